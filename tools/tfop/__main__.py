@@ -1,0 +1,7 @@
+"""`python -m tfop`."""
+
+import sys
+
+from tfop.cli import main
+
+sys.exit(main())

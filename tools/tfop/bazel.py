@@ -1,0 +1,47 @@
+"""Starts Bazel."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tfop import process, releases
+from tfop.errors import TfopError
+
+_INSTALL = (
+    "Install bazelisk (`npm install -g @bazel/bazelisk`) or Bazel "
+    f"{releases.BAZEL_RANGE}, and put it on PATH or name it in TFOP_BAZEL."
+)
+
+
+def find() -> str:
+    named = os.environ.get("TFOP_BAZEL")
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)])
+    for name in [named] if named else ["bazel", "bazelisk"]:
+        if found := shutil.which(name, path=path):
+            return os.path.abspath(found)
+    raise TfopError(f"{named or 'Bazel'} was not found.", _INSTALL)
+
+
+def version(root: Path) -> str:
+    result = process.run([find(), "--version"], fix=_INSTALL, timeout=600, cwd=str(root))
+    found = re.search(r"^bazel (\d+\.\d+\.\w+)", result.output, re.M)
+    if not found:
+        raise TfopError(f"{find()} does not tell its version.{result.tail(3)}", _INSTALL)
+    return found[1]
+
+
+def run(root: Path, *arguments: str, capture: bool = False) -> str:
+    """Runs a Bazel command. Its progress goes to the terminal; its output too unless `capture`."""
+    stdout = subprocess.PIPE if capture else None
+    result = subprocess.run([find(), *arguments], cwd=root, stdin=subprocess.DEVNULL, stdout=stdout)
+    if result.returncode:
+        raise TfopError(
+            f"`bazel {arguments[0]}` failed (exit {result.returncode}).",
+            "Mend the first error above. `tfop doctor -` explains the usual ones.",
+        )
+    return os.fsdecode(result.stdout or b"")

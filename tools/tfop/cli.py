@@ -1,0 +1,110 @@
+"""The command line: finds the command, and is the one place that prints errors and exits."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import shlex
+import sys
+
+from tfop import __version__, resources
+from tfop.errors import TfopError
+
+# Name to summary and example. Only the chosen command's module is imported.
+COMMANDS = {
+    "new": ("start a project with one op", "tfop new my_ops --op Scale"),
+    "add-op": ("add an op to such a project", "tfop add-op Shift --cuda"),
+    "configure": ("set a workspace up for the installed TensorFlow", "tfop configure --cuda"),
+    "wheel": ("configure, build, repair and verify a wheel", "tfop wheel --tensorflow 2.20,2.22"),
+    "repair": ("make any op wheel a manylinux wheel", "tfop repair ops.whl -w wheelhouse"),
+    "doctor": ("say whether an op will load, and why not", "tfop doctor dist/ops.whl"),
+    "flags": (
+        "print the flags for Make, CMake or g++",
+        "g++ -shared op.cc -o op.so $(tfop flags --cflags --ldflags)",
+    ),
+    "compile-commands": ("write compile_commands.json for clangd", "tfop compile-commands //..."),
+    "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
+}
+# What Bazel runs: the symbol check, and the executable of an op_wheel.
+_INTERNAL = {"_check": "", "_pack": "bazel-bin/build_pip_pkg artifacts"}
+_REQUIREMENTS = {
+    "auditwheel": "auditwheel",
+    "elftools": "pyelftools",
+    "jinja2": "jinja2",
+    "markupsafe": "markupsafe",
+    "packaging": "packaging",
+    "patchelf": "patchelf",
+    "pyproject_metadata": "pyproject-metadata",
+    "rich": "rich",
+    "tomli": "tomli",
+}
+
+
+def _overview() -> argparse.ArgumentParser:
+    listing = "".join(f"\n  {name:<18}{text}" for name, (text, _) in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="tfop",
+        description=f"Build, package and ship TensorFlow custom ops.\n\ncommands:{listing}",
+        epilog="`tfop COMMAND --help` gives its options and an example.",
+        usage="tfop COMMAND [options]",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"tfop {__version__}")
+    parser.add_argument("COMMAND", choices=list(COMMANDS), help=argparse.SUPPRESS)
+    return parser
+
+
+def _run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name not in COMMANDS and name not in _INTERNAL:
+        _overview().parse_args([name])
+    summary, example = COMMANDS.get(name) or (None, _INTERNAL[name])
+    module = importlib.import_module("tfop.commands." + name.lstrip("_").replace("-", "_"))
+    parser = argparse.ArgumentParser(
+        prog="build_pip_pkg" if name == "_pack" else f"tfop {name}",
+        description=summary,
+        epilog=f"example:\n  {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    module.add_arguments(parser)
+    return int(module.run(parser.parse_args(arguments[1:])) or 0)
+
+
+def _missing_dependency(error: ModuleNotFoundError) -> TfopError:
+    module = (error.name or "").partition(".")[0]
+    if module not in _REQUIREMENTS:
+        raise error
+    checkout = (resources.ROOT / "pyproject.toml").is_file()
+    wanted = [str(resources.ROOT)] if checkout else sorted(_REQUIREMENTS.values())
+    return TfopError(
+        f"tfop needs {_REQUIREMENTS[module]}, which {sys.executable} does not have.",
+        shlex.join([sys.executable, "-m", "pip", "install", *wanted]),
+    )
+
+
+def main(arguments: list[str] | None = None) -> int:
+    if sys.version_info < (3, 9):  # noqa: UP036 (configure.py runs on any Python)
+        print("error: tfop needs Python 3.9 or newer.", file=sys.stderr)
+        print("fix: Run it with one, and name this interpreter with --python.", file=sys.stderr)
+        return 1
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except ModuleNotFoundError as error:
+        failure = _missing_dependency(error)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        fix = "Check that the path exists, that you may use it, and that the disk has room."
+        failure = TfopError(f"{where}{error.strerror or error}.", fix)
+    except TfopError as error:
+        failure = error
+    print(f"error: {failure}", file=sys.stderr)
+    return failure.exit_code

@@ -1,0 +1,63 @@
+"""Compiles with nvcc what Bazel wrote as a gcc command line."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from . import depfile
+
+# TensorFlow's crosstool spelled nvcc's options like this.
+_NVCC_OPTIONS = {"relaxed-constexpr": "expt-relaxed-constexpr"}
+
+
+def split(options: list[str]) -> tuple[list[str], list[str]]:
+    """Returns the options that nvcc must see itself, and those for the host compiler alone."""
+    own, host, standard = ["-x", "cu"], [], []
+    words = iter(options)
+    for word in words:
+        if word == "-x":
+            next(words)
+        elif word in ("-o", "-MF", "-c", "-include"):
+            own += [word, next(words)]
+        elif word == "-MD":
+            own.append(word)
+        elif word.startswith("-nvcc_options"):
+            for option in (word.partition("=")[2] or next(words)).split():
+                name = option.lstrip("-")
+                own.append(option if option != name else "--" + _NVCC_OPTIONS.get(name, name))
+        elif word.startswith(("-std=", "--std=")):
+            standard = ["-std=" + word.partition("=")[2].replace("gnu", "c")]
+        elif word != "-xcuda":
+            host.append(word)
+    return own + standard, host
+
+
+def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[str]) -> int:
+    if not nvcc:
+        print("error: A source is compiled with `-x cuda`, but CUDA is off.", file=sys.stderr)
+        print("fix: Configure with --cuda, or put the option in if_cuda().", file=sys.stderr)
+        return 1
+    own, host_options = split(options)
+    with tempfile.TemporaryDirectory() as scratch:
+        # nvcc splits options at commas and passes them through a shell. The host compiler does
+        # all of its preprocessing, so a wrapper can hand them over untouched.
+        wrapper = Path(scratch, "clang++" if "clang" in Path(host[-1]).name else "g++")
+        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(host + host_options)} "$@"\n')
+        wrapper.chmod(0o755)
+        # nvcc names its temporary files after its process, and those names reach the object.
+        command = [nvcc, *flags, "-ccbin", str(wrapper), "--keep", "--keep-dir", scratch, *own]
+        code = subprocess.call(command)
+    if code == 0 and "-MF" in own:
+        # nvcc finds its own headers by absolute path, which a cached result must not name. The
+        # toolkit is part of every action's key instead.
+        path = own[own.index("-MF") + 1]
+        relative = [re.sub(r"^(\./)+", "", name) for name in depfile.read(path)]
+        kept = [name for name in relative if not os.path.isabs(name)]
+        depfile.write(path, own[own.index("-o") + 1], kept)
+    return code

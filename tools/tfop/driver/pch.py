@@ -1,0 +1,135 @@
+"""Compiles a source with a precompiled header of its own preamble, kept in a small cache."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import depfile, preamble
+
+KEPT = 6  # Precompiled headers, of up to 420 MB each.
+
+
+def _values(options: list[str], flag: str) -> list[str]:
+    separate = [value for name, value in zip(options, options[1:]) if name == flag]
+    return separate + [
+        word[len(flag) :] for word in options if word.startswith(flag) and word != flag
+    ]
+
+
+def _shared_options(options: list[str]) -> list[str]:
+    """Returns the options less those that name this one source or its outputs."""
+    shared = []
+    words = iter(options)
+    for word in words:
+        if word in ("-c", "-o", "-MF"):
+            next(words)
+        elif word != "-MD" and not word.startswith("-frandom-seed"):
+            shared.append(word)
+    return shared
+
+
+def _stamps(paths: list[str]) -> dict[str, list[int]]:
+    found = {}
+    for path in paths:
+        with contextlib.suppress(OSError):
+            status = os.stat(path)
+            found[path] = [status.st_mtime_ns, status.st_size]
+    return found
+
+
+def _valid_headers(entry: Path) -> list[str] | None:
+    """Returns the headers in the precompiled header, if it exists and none has changed."""
+    try:
+        stamps = json.loads((entry / "headers.json").read_text())
+    except (OSError, ValueError):
+        return None
+    return list(stamps) if _stamps(list(stamps)) == stamps else None
+
+
+def _can_be_read_twice(command: list[str], header: Path) -> bool:
+    """The source repeats its preamble after the precompiled one. That must add nothing."""
+    twice = header.with_name("twice.h")
+    twice.write_bytes(header.read_bytes() * 2)
+    for mode in ("-P", "-dM"):
+        results = [
+            subprocess.run([*command, "-E", mode, "-xc++", str(path)], capture_output=True)
+            for path in (header, twice)
+        ]
+        words = [result.stdout.split() for result in results]
+        if mode == "-dM":
+            words = [sorted(result.stdout.splitlines()) for result in results]
+        if any(result.returncode or result.stderr for result in results) or words[0] != words[1]:
+            return False
+    return True
+
+
+def _evict(cache: Path) -> None:
+    built = sorted(cache.glob("*/headers.json"), key=lambda path: path.stat().st_mtime)
+    for old in built[:-KEPT]:
+        with contextlib.suppress(OSError), (old.parent / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(old.parent)
+
+
+def _build(command: list[str], entry: Path, text: str) -> None:
+    header, listing = entry / "preamble.h", str(entry / "preamble.d")
+    for name in ("headers.json", "preamble.h.gch"):
+        (entry / name).unlink(missing_ok=True)
+    header.write_text(text, errors="surrogateescape")
+    build = [*command, "-MD", "-MF", listing, "-xc++-header", str(header), "-o", f"{header}.gch"]
+    if not _can_be_read_twice(command, header) or subprocess.call(build, stderr=subprocess.DEVNULL):
+        (entry / "unusable").touch()
+        return
+    headers = [path for path in depfile.read(listing) if path != str(header)]
+    (entry / "headers.json").write_text(json.dumps(_stamps(headers)))
+    _evict(entry.parent)
+
+
+def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -> int | None:
+    """Returns the compiler's exit code, or None where a plain compile should be done."""
+    if not entry.exists():
+        # Precompiling costs three compiles, so it waits until a preamble comes a second time.
+        entry.mkdir(parents=True)
+        return None
+    if (entry / "unusable").exists():
+        return None
+    with (entry / "lock").open("w") as lock:
+        # Neither lock waits: while another action precompiles, a plain compile gets on.
+        if _valid_headers(entry) is None:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if _valid_headers(entry) is None:
+                _build(host + _shared_options(options), entry, text)
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        headers = _valid_headers(entry)
+        if headers is None:
+            return None
+        os.utime(entry / "headers.json")
+        code = subprocess.call([*host, "-include", str(entry / "preamble.h"), *options])
+    if code == 0:
+        # Bazel must learn of the headers inside the precompiled one, and nothing of the cache.
+        listing = _values(options, "-MF")[0]
+        direct = [path for path in depfile.read(listing) if not path.startswith(str(entry))]
+        depfile.write(listing, _values(options, "-o")[0], direct + headers)
+    return code
+
+
+def compile_source(host: list[str], options: list[str], cache: str) -> int:
+    source = options[options.index("-c") + 1]
+    # A forced include comes before the preamble, and a response file may hold one.
+    plain = any(word.startswith(("-include", "-imacros", "@")) for word in options)
+    if source.endswith((".cc", ".cpp", ".cxx")) and "-MF" in options and not plain:
+        text = preamble.find(source, _values(options, "-iquote"), _values(options, "-I"))
+        key = repr([os.getcwd(), host, _shared_options(options), text])
+        entry = Path(cache, hashlib.sha256(key.encode()).hexdigest()[:20])
+        with contextlib.suppress(OSError):
+            code = _compile_with(host, options, entry, text) if text else None
+            if code is not None:
+                return code
+    return subprocess.call(host + options)

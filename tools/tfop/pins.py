@@ -1,0 +1,36 @@
+"""The requirement that admits exactly the TensorFlow releases that a wheel was built for."""
+
+from __future__ import annotations
+
+import re
+
+from tfop import releases
+from tfop.errors import InputError
+
+
+def pin(distribution: str, versions: list[str]) -> str:
+    """Returns a requirement. A release keeps its ABI through its patches; a nightly has none."""
+    public = [version.partition("+")[0] for version in versions]
+    covered = sorted({releases.release(version) for version in public})
+    if any("dev" in version for version in public):
+        if len(set(public)) > 1:
+            raise InputError(
+                "A nightly must be pinned exactly, so it cannot share a wheel with other releases.",
+                "Build a wheel of its own for the nightly.",
+            )
+        return f"{distribution}=={public[0]}"
+    first, last = covered[0], covered[-1]
+    oldest = min(public, key=releases.release)
+    candidate = re.match(r"[\d.]+(a|b|rc)\d+", oldest)
+    if first == last and not candidate:
+        return f"{distribution}=={releases.dotted(first)}.*"
+    # 1.15 is the last of its line, so only the majors' ends that are known can be spanned.
+    if first[0] != last[0] and (first != releases.OLDEST_TENSORFLOW or last[0] != 2):
+        raise InputError(
+            f"No requirement admits just {releases.dotted(first)} and {releases.dotted(last)}.",
+            "Build a wheel for each major version, or set `tensorflow_requirement` on op_wheel.",
+        )
+    between = [(last[0], minor) for minor in range(last[1])]
+    gaps = [f"!={releases.dotted(gap)}.*" for gap in between if gap > first and gap not in covered]
+    lowest = candidate[0] if candidate else releases.dotted(first)
+    return ",".join([f"{distribution}>={lowest}", *gaps, f"<{last[0]}.{last[1] + 1}"])

@@ -1,0 +1,1 @@
+"""Decides what to generate. Pure: facts and settings in, a plan out."""

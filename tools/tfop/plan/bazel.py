@@ -1,0 +1,133 @@
+"""How tfop joins the workspace: which Bazel, which set-up file, and which stand-ins."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from tfop import marks, releases
+from tfop.errors import InputError
+from tfop.facts import Workspace
+from tfop.settings import Settings
+
+# tfop's only Bazel dependencies, at the oldest versions that export what it loads.
+MODULES = {"platforms": "0.0.10", "rules_cc": "0.1.1"}
+
+# What Bazel downloads for any C++ build, and does not use.
+_WORKSPACE_STAND_INS = ["local_jdk", "remote_coverage_tools", "rules_cc", "rules_java"]
+_WORKSPACE_STAND_INS += ["rules_python"]
+_MODULE_STAND_INS = ["apple_support", "buildozer", "platforms", "protobuf", "rules_cc"]
+_MODULE_STAND_INS += ["rules_java", "rules_license", "rules_proto", "rules_python", "zlib"]
+
+_CLASHES = {
+    r"\btf_configure\s*\(": "calls tf_configure, which also defines @local_config_tf",
+    r"\bcuda_configure\s*\(": "calls cuda_configure, which also defines @local_config_cuda",
+    r"\btf_workspace\d?\s*\(": "calls tf_workspace, which also defines @local_config_cuda",
+    r"--crosstool_top\b": "sets --crosstool_top, which replaces the toolchain that knows CUDA",
+}
+
+
+@dataclass(frozen=True)
+class Bazel:
+    version: str
+    major: int
+    bzlmod: bool
+    owned: bool  # Whether WORKSPACE and MODULE.bazel are tfop's to write.
+    mode_flag: str | None
+    offline_flags: list[str]
+    stand_ins: list[str]
+    workspace_stand_ins: list[str]  # Those that WORKSPACE declares unless the user has.
+    missing_modules: dict[str, str]  # What the user's MODULE.bazel lacks of MODULES.
+    unjoined: list[str]  # The files that lack tfop's lines.
+    clashes: list[str]
+
+
+def supported(version: str) -> str:
+    """Returns the plain form of a Bazel version that tfop works with."""
+    version = version.rpartition("/")[2].lower().lstrip("v")  # bazelisk allows FORK/VERSION.
+    found = re.match(r"(\d{1,3})(?:\.(\d{1,3}))?", version)
+    if not found:
+        raise InputError(
+            f"Cannot tell which Bazel {version!r} is.",
+            f"Name a version from {releases.BAZEL_RANGE} with --bazel-version.",
+        )
+    major, minor = int(found[1]), int(found[2] or 99)
+    if (major, minor) < releases.OLDEST_BAZEL or major > releases.NEWEST_BAZEL:
+        raise InputError(
+            f"Bazel {version} is not supported: tfop works with {releases.BAZEL_RANGE}.",
+            "Name one of those in .bazelversion or with --bazel-version.",
+        )
+    return version
+
+
+def _uses_bzlmod(settings: Settings, major: int, own: dict[str, str]) -> bool:
+    if settings.bzlmod is not None and major != 7 and settings.bzlmod != (major > 7):
+        raise InputError(
+            f"On Bazel {major}, tfop works only {'with' if major > 7 else 'without'} Bzlmod.",
+            "Remove the bzlmod setting, or use Bazel 7, which does both.",
+        )
+    if major != 7:
+        return major > 7
+    if settings.bzlmod is not None:
+        return settings.bzlmod
+    disabled = re.search(r"--noenable_bzlmod|--enable_bzlmod=(0|false)", own.get(".bazelrc", ""))
+    return "MODULE.bazel" in own and not disabled
+
+
+def make(settings: Settings, workspace: Workspace) -> Bazel:
+    version = supported(settings.bazel_version or workspace.pinned_bazel or releases.PINNED_BAZEL)
+    major = releases.release(version)[0]
+    texts = {name: marks.statements(text) for name, text in workspace.user_files.items()}
+    # Bazel 7 leaves a MODULE.bazel of comments in any workspace. That is no choice of Bzlmod.
+    own = {
+        name: marks.statements(workspace.user_files[name], own=False)
+        for name in texts
+        if name != "MODULE.bazel" or texts[name].strip()
+    }
+    owned = set(texts) <= {".bazelrc"}
+    bzlmod = _uses_bzlmod(settings, major, own)
+    offline = (owned and major < 8) if settings.offline is None else settings.offline
+    if offline and major >= 8:
+        raise InputError(
+            f"Bazel {major} needs the real rules_cc, so it cannot use --offline.",
+            "Use Bazel 7, or give it a registry or vendor folder and drop --offline.",
+        )
+
+    def declared(name: str) -> bool:
+        return bool(re.search(rf"""name\s*=\s*["']{name}["']""", own.get("MODULE.bazel", "")))
+
+    folder = f"%workspace%/{marks.FOLDER}/current/offline"
+    stand_ins, in_workspace, flags = [], [], []
+    if offline and bzlmod:
+        stand_ins = [name for name in _MODULE_STAND_INS if not declared(name)]
+        flags = [f"--override_module={name}={folder}/{name}" for name in stand_ins]
+        flags.append("--lockfile_mode=off")
+    elif offline:
+        in_workspace = _WORKSPACE_STAND_INS
+        stand_ins = [*in_workspace, "rules_java_builtin"]
+        flags = [f"--override_repository=rules_java_builtin={folder}/rules_java_builtin"]
+
+    setup = "WORKSPACE.bazel" if "WORKSPACE.bazel" in texts else "WORKSPACE"
+    setup = "MODULE.bazel" if bzlmod else setup
+    unjoined = [] if owned or "@tfop//" in texts.get(setup, "") else [setup]
+    if f"{marks.FOLDER}/bazelrc" not in texts.get(".bazelrc", "") and (texts or not owned):
+        unjoined.append(".bazelrc")
+    sets_mode = major < 8 and (owned or offline or settings.bzlmod is not None)
+    return Bazel(
+        version=version,
+        major=major,
+        bzlmod=bzlmod,
+        owned=owned,
+        mode_flag=f"--{'' if bzlmod else 'no'}enable_bzlmod" if sets_mode else None,
+        offline_flags=flags,
+        stand_ins=stand_ins,
+        workspace_stand_ins=in_workspace,
+        missing_modules={name: at for name, at in MODULES.items() if not declared(name)},
+        unjoined=unjoined,
+        clashes=[
+            f"{name} {what}. Remove that."
+            for name, text in own.items()
+            for pattern, what in _CLASHES.items()
+            if re.search(pattern, text)
+        ],
+    )

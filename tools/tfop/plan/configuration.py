@@ -1,0 +1,148 @@
+"""The whole plan of one configuration."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from tfop import marks, pins
+from tfop.errors import InputError
+from tfop.facts import Compiler, Machine, TensorFlow, Tool
+from tfop.plan import bazel, cuda, headers, toolchain
+from tfop.settings import Settings
+
+_CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: str
+    tool: Tool
+    tensorflow: TensorFlow
+    compiler: Compiler
+    cuda: cuda.Cuda | None
+    bazel: bazel.Bazel
+    toolchain: toolchain.Toolchain
+    build_id: str  # Changes with TensorFlow, compiler and toolkit, and not with their places.
+    build_record: dict[str, Any]  # What the loader in the wheel reads.
+    abi_flag: str
+    standard_flag: str
+    version_integer_flag: str
+    defines: list[str]
+    headers: headers.Headers
+    cuda_headers: headers.Headers
+    library_targets: dict[str, str]
+    cuda_library_targets: dict[str, list[str]]
+    watched: dict[str, list[str]]
+    links: dict[str, str]  # Path in the generated folder to its target.
+    hidden_packages: list[str]
+    shares_tmp: bool
+
+
+def _watched(machine: Machine, gpu: cuda.Cuda | None) -> list[tuple[str, str, str]]:
+    groups = {"TensorFlow": machine.tensorflow.watched, "The compiler": machine.compiler.watched}
+    groups["The CUDA toolkit"] = gpu.toolkit.watched if gpu else {}
+    return [(what, *file) for what, files in groups.items() for file in files.items()]
+
+
+def _build_id(machine: Machine, gpu: cuda.Cuda | None, chain: toolchain.Toolchain) -> str:
+    tensorflow = machine.tensorflow
+    parts: list[Any] = [machine.tool.version, tensorflow.fingerprint, tensorflow.abseil]
+    parts += [machine.compiler.fingerprint, chain.flags]
+    parts += [gpu.nvcc_flags, list(gpu.toolkit.watched.values())] if gpu else []
+    digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
+    major, minor, _, _ = toolchain.version_numbers(tensorflow)
+    return f"tf{major}.{minor}-{'cuda-' if gpu else ''}{digest}"
+
+
+def _build_record(tensorflow: TensorFlow, gpu: cuda.Cuda | None) -> dict[str, Any]:
+    return {
+        "tensorflow": tensorflow.version,
+        "distribution": tensorflow.distribution,
+        "requirement": pins.pin(tensorflow.distribution, [tensorflow.version]),
+        "cxx11_abi": tensorflow.cxx11_abi,
+        "folder": ".",
+        "cuda": gpu
+        and {
+            "toolkit": gpu.toolkit.version,
+            "tensorflow": tensorflow.cuda_version,
+            "architectures": gpu.architectures,
+            "mismatch_allowed": gpu.mismatch,
+        },
+    }
+
+
+def _refuse_odd_paths(machine: Machine) -> None:
+    for path in [machine.workspace.root, *machine.tool.path]:
+        if odd := re.search(r"[:\n\r]", path):
+            raise InputError(
+                f"{path!r} holds {odd[0]!r}, which Bazel cannot take.",
+                "Move it to a path without that character.",
+            )
+
+
+def make(settings: Settings, machine: Machine) -> Plan:
+    _refuse_odd_paths(machine)
+    tensorflow = machine.tensorflow
+    gpu = cuda.make(settings, machine) if settings.cuda else None
+    toolkit = gpu.toolkit if gpu else None
+    chain = toolchain.make(tensorflow, machine.compiler)
+    tf_headers = headers.for_tensorflow(tensorflow, toolkit)
+    cuda_headers = headers.for_cuda(toolkit)
+    watched = _watched(machine, gpu)
+    major, minor, patch, suffix = toolchain.version_numbers(tensorflow)
+    defines = toolchain.defines(tensorflow)
+    defines += [] if tensorflow.has_version_macros else [f'TF_VERSION_SUFFIX="{suffix}"']
+
+    found = {
+        "libtensorflow_framework": tensorflow.framework,
+        "libtensorflow_cc": tensorflow.cc_library,
+        "pywrap_tensorflow_internal": tensorflow.pywrap_library,
+    }
+    libraries = {name: path for name, path in found.items() if path}
+    cuda_libraries = toolkit.libraries if toolkit else {}
+
+    def link(path: str) -> str:
+        return "lib/" + os.path.basename(path)
+
+    tf_links = {link(path): path for path in libraries.values()} | tf_headers.links
+    tf_links |= {f"watched/{index}": path for index, (_, path, _) in enumerate(watched)}
+    cuda_links = {link(path): path for path in cuda_libraries.values()} | cuda_headers.links
+    links = {f"local_config_tf/{name}": path for name, path in tf_links.items()}
+    links |= {f"local_config_cuda/cuda/{name}": path for name, path in cuda_links.items()}
+    places = [*links.values(), machine.workspace.root, tensorflow.python, machine.tool.python]
+    return Plan(
+        folder=f"{machine.workspace.root}/{marks.FOLDER}",
+        tool=machine.tool,
+        tensorflow=tensorflow,
+        compiler=machine.compiler,
+        cuda=gpu,
+        bazel=bazel.make(settings, machine.workspace),
+        toolchain=chain,
+        build_id=_build_id(machine, gpu, chain),
+        build_record=_build_record(tensorflow, gpu),
+        abi_flag=f"-D{defines[0]}",
+        standard_flag=f"-std={tensorflow.cxx_standard}",
+        version_integer_flag=f"-DTF_VERSION_INTEGER={major}{int(minor):02}{patch}",
+        defines=defines,
+        headers=tf_headers,
+        cuda_headers=cuda_headers,
+        library_targets={name: link(path) for name, path in libraries.items()},
+        cuda_library_targets={
+            name: [link(cuda_libraries[name])] if name in cuda_libraries else []
+            for name in _CUDA_LIBRARIES
+        },
+        watched={str(index): [what, digest] for index, (what, _, digest) in enumerate(watched)},
+        links=links,
+        # Bazel takes no other names for packages anyway.
+        hidden_packages=[
+            name
+            for name in machine.workspace.environment_packages
+            if not re.search("[,:\\\\]", name)
+        ],
+        shares_tmp=tensorflow.system == "linux"
+        and any(path.startswith("/tmp/") for path in places),
+    )

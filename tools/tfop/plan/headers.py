@@ -1,0 +1,78 @@
+"""Lays out include paths as links, so that old and new spellings of a header both resolve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tfop import releases
+from tfop.facts import TensorFlow, Toolkit
+
+_CUDA_PREFIX = "third_party/gpus/cuda/include"
+
+
+@dataclass(frozen=True)
+class Headers:
+    roots: list[str] = field(default_factory=list)  # The include path, in search order.
+    links: dict[str, str] = field(default_factory=dict)  # Path in the repository to its target.
+
+
+def _moved(tensorflow: TensorFlow) -> list[dict[str, str]]:
+    """Returns layers of links. A link cannot lie below another, so those get a layer each."""
+    layers: list[dict[str, str]] = []
+    for row in releases.MOVED_HEADERS:
+        homes = [home for home in row if home in tensorflow.header_homes]
+        # TSL moves a few headers a release, so one of its homes may lack what another has.
+        names = row if "tsl" in row else [name for name in row if name not in homes]
+        for name, home in ((name, home) for name in names for home in homes if name != home):
+            free = (
+                layer
+                for layer in layers
+                if not any(
+                    f"{a}/".startswith(f"{b}/")
+                    for old in layer
+                    for a, b in ((name, old), (old, name))
+                )
+            )
+            layer = next(free, None)
+            if layer is None:
+                layers.append(layer := {})
+            layer[name] = f"{tensorflow.include_dir}/{home}"
+    return layers
+
+
+def _join(trees: dict[str, dict[str, str]]) -> Headers:
+    return Headers(
+        roots=[root for root, tree in trees.items() if tree],
+        links=dict(
+            sorted(
+                (f"{root}/{name}".rstrip("/"), target)
+                for root, tree in trees.items()
+                for name, target in tree.items()
+            )
+        ),
+    )
+
+
+def _prefixed(toolkit: Toolkit | None) -> dict[str, str]:
+    headers = toolkit.headers if toolkit else {}
+    return {f"{_CUDA_PREFIX}/{name}": path for name, path in headers.items()}
+
+
+def for_tensorflow(tensorflow: TensorFlow, toolkit: Toolkit | None) -> Headers:
+    return _join(
+        {
+            # First, so that the toolkit's headers are not mixed with TensorFlow's copy of others.
+            "toolkit": _prefixed(toolkit),
+            "include": {"": tensorflow.include_dir},
+            "separate": tensorflow.separate_headers,
+            **{f"moved{index}": layer for index, layer in enumerate(_moved(tensorflow))},
+        }
+    )
+
+
+def for_cuda(toolkit: Toolkit | None) -> Headers:
+    if not toolkit:
+        return Headers()
+    # addons includes CUB as gpu/cub/.
+    cub = {"gpu/cub": toolkit.headers["cub"]} if "cub" in toolkit.headers else {}
+    return _join({"include": toolkit.headers, "prefixed": {**_prefixed(toolkit), **cub}})

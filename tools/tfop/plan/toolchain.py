@@ -1,0 +1,104 @@
+"""The compiler's flags: those of Bazel's own Unix toolchain, and TensorFlow's."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from tfop.errors import TfopError
+from tfop.facts import Compiler, TensorFlow
+
+_CPUS = {"arm64": "aarch64", "amd64": "x86_64", "ppc64le": "ppc", "armv7l": "arm"}
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    os: str
+    cpu: str
+    include_dirs: list[str]
+    flags: dict[str, list[str]]
+
+
+def version_numbers(tensorflow: TensorFlow) -> list[str]:
+    """Returns major, minor, patch and suffix."""
+    found = re.match(r"(\d+)\.(\d+)(?:\.(\d+))?\.?((?:a|b|rc|dev)\d+)?", tensorflow.version)
+    major, minor, patch, suffix = found.groups() if found else ("0", "0", "0", "")
+    return [major, minor, patch or "0", f"-{suffix}" if suffix else ""]
+
+
+def defines(tensorflow: TensorFlow) -> list[str]:
+    """Returns the macros that code must see to agree with this TensorFlow."""
+    # Without NDEBUG, inline checks disagree with the release build and abort at random.
+    macros = [f"_GLIBCXX_USE_CXX11_ABI={tensorflow.cxx11_abi}", *tensorflow.defines, "NDEBUG"]
+    if not tensorflow.has_version_macros:
+        # Otherwise `#if TF_MINOR_VERSION >= 16` takes the old branch in silence.
+        major, minor, patch, _ = version_numbers(tensorflow)
+        macros += [f"TF_MAJOR_VERSION={major}", f"TF_MINOR_VERSION={minor}"]
+        macros += [f"TF_PATCH_VERSION={patch}"]
+    return macros
+
+
+def compile_flags(target: TensorFlow) -> list[str]:
+    folders = [target.include_dir]
+    if "absl" in target.separate_headers:
+        folders.append(os.path.dirname(target.separate_headers["absl"]))
+    return [
+        *(word for folder in folders for word in ("-isystem", folder)),
+        f"-std={target.cxx_standard}",
+        "-fPIC",
+        *(f"-D{macro}" for macro in defines(target)),
+    ]
+
+
+def link_flags(target: TensorFlow) -> list[str]:
+    folder, name = os.path.split(target.framework)
+    if target.system == "darwin":
+        return [f"-L{folder}", "-l" + name.removeprefix("lib").removesuffix(".dylib")]
+    # Where --as-needed is the default, the library would be dropped if it came before the sources.
+    return [f"-L{folder}", "-Wl,--push-state,--no-as-needed", f"-l:{name}", "-Wl,--pop-state"]
+
+
+def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
+    linux = tensorflow.system != "darwin"
+    if linux and tensorflow.cxx11_abi not in compiler.string_abis:
+        raise TfopError(
+            f"{compiler.command[-1]} ignores -D_GLIBCXX_USE_CXX11_ABI=1, which TensorFlow "
+            f"{tensorflow.version} needs. The compiler of manylinux2014 and CentOS 7 does that.",
+            "Build in a manylinux_2_28 image, or name another compiler with --compiler.",
+        )
+    link = ["-headerpad_max_install_names"]
+    if linux:
+        link = [f"-fuse-ld={compiler.linker}"] if compiler.linker else []
+        link += ["-Wl,-no-as-needed", "-Wl,-z,relro,-z,now"]
+    # Both keep the paths of linked headers relative, as Bazel needs them.
+    relative = ["-no-canonical-prefixes"]
+    relative += ["-fno-canonical-system-headers"] if compiler.family == "gcc" else []
+    # A cached compile may name the headers of the same compiler at another path.
+    movable = any(not folder.startswith("/usr/") for folder in compiler.include_dirs)
+    return Toolchain(
+        os="linux" if linux else "osx",
+        cpu=_CPUS.get(tensorflow.machine, tensorflow.machine),
+        include_dirs=["/"] if movable else compiler.include_dirs,
+        flags={
+            "compile_flags": ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"],
+            "coverage_compile_flags": ["--coverage"],
+            "coverage_link_flags": ["--coverage"],
+            "dbg_compile_flags": ["-g"],
+            "link_flags": link,
+            "link_libs": ["-lstdc++" if linux else "-lc++", "-lm", "-pthread"],
+            "opt_compile_flags": [
+                "-g0",
+                "-O2",
+                "-DNDEBUG",
+                "-ffunction-sections",
+                "-fdata-sections",
+            ],
+            "opt_link_flags": ["-Wl,--gc-sections" if linux else "-Wl,-dead_strip"],
+            "unfiltered_compile_flags": [
+                *relative,
+                "-Wno-builtin-macro-redefined",
+                *(f'-D__{name}__="redacted"' for name in ("DATE", "TIME", "TIMESTAMP")),
+            ],
+        },
+    )

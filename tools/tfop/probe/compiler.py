@@ -1,0 +1,96 @@
+"""Finds the host compiler, and asks it about itself."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import sys
+
+from tfop import process
+from tfop.errors import InputError, TfopError
+from tfop.facts import Compiler
+from tfop.probe.files import digests
+
+_INSTALL = (
+    "Install one (`apt-get install g++`, `dnf install gcc-c++`, `xcode-select --install`), or "
+    "name it with --compiler or CC."
+)
+_TOOLS = ["ar", "cpp", "dwp", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
+
+
+def _command(named: str | None) -> list[str]:
+    if not named:
+        found = next(filter(None, map(shutil.which, ["gcc", "clang", "cc"])), None)
+        if not found:
+            raise TfopError("There is no C++ compiler on PATH.", _INSTALL)
+        return [os.path.abspath(found)]
+    try:
+        words = [named] if os.path.exists(named) else shlex.split(named)  # As in `ccache gcc`.
+    except ValueError:
+        words = [named]
+    if not shutil.which(words[0]):
+        raise InputError(f"The compiler {named} is not a program that can be run.", _INSTALL)
+    return [os.path.abspath(path) if (path := shutil.which(word)) else word for word in words]
+
+
+def _preprocess(command: list[str], abi: int) -> tuple[dict[str, str], str]:
+    flags = ["-E", "-dM", "-v", "-xc++", f"-D_GLIBCXX_USE_CXX11_ABI={abi}", "-include", "cstddef"]
+    result = process.run(
+        [*command, *flags, "-no-canonical-prefixes", os.devnull],
+        fix=_INSTALL,
+        # Bazel's actions see none of CPATH and the like.
+        env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
+    )
+    macros = dict(re.findall(r"^#define (\w+) (.*)$", result.output, re.M))
+    if result.code or "__GNUC__" not in macros:
+        raise TfopError(f"{shlex.join(command)} cannot compile C++.{result.tail(2)}", _INSTALL)
+    return macros, result.output
+
+
+def _linker(family: str, major: int, search_path: str) -> str | None:
+    if sys.platform != "linux":
+        return None
+    if (family == "clang" or major >= 9) and shutil.which("ld.lld", path=search_path):
+        return "lld"
+    # gold is not kept up on other architectures.
+    usable = os.uname().machine == "x86_64" and shutil.which("ld.gold", path=search_path)
+    return "gold" if usable else None
+
+
+def probe(named: str | None) -> Compiler:
+    command = _command(named)
+    programs = [word for word in command if os.path.isabs(word) and os.path.isfile(word)]
+    macros, output = _preprocess(command, 1)
+    family = "clang" if "__clang__" in macros else "gcc"
+    parts = ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]
+    if family == "clang":
+        parts = ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"]
+    listed = output.partition("#include <...> search starts here:")[2].partition("End of search")[0]
+    folders = [line.strip().removesuffix(" (framework directory)") for line in listed.splitlines()]
+    search_path = list(dict.fromkeys([*map(os.path.dirname, programs), "/usr/bin", "/bin"]))
+    # The system's tools come first: their paths are part of action keys.
+    tool_path = os.pathsep.join(["/usr/bin", *search_path, os.environ.get("PATH", "")])
+    watched = digests(programs)
+    identity = [macros.get(name, "") for name in ("__VERSION__", "__GLIBCXX__", "__GLIBC_MINOR__")]
+    return Compiler(
+        command=command,
+        family=family,
+        version=".".join(macros[part] for part in parts),
+        fingerprint=" ".join(
+            [*identity, *watched.values(), *(word for word in command if word not in programs)]
+        ),
+        include_dirs=list(
+            dict.fromkeys(
+                spelling(folder)
+                for folder in filter(None, folders)
+                for spelling in (os.path.normpath, os.path.realpath)
+            )
+        ),
+        string_abis=[0, 1] if macros.get("_GLIBCXX_USE_CXX11_ABI") == "1" else [0],
+        linker=_linker(family, int(macros[parts[0]]), os.pathsep.join(search_path)),
+        tools={tool: shutil.which(tool, path=tool_path) or "/bin/false" for tool in _TOOLS},
+        search_path=search_path,
+        watched=watched,
+    )

@@ -1,0 +1,76 @@
+"""Runs other programs, with a limit on their time and output."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from tfop.errors import TfopError
+
+_MAX_OUTPUT = 16 << 20
+
+
+class Result(NamedTuple):
+    code: int
+    output: str  # Both streams.
+
+    def tail(self, lines: int = 8) -> str:
+        """Returns the end of the output, indented for an error message."""
+        last = self.output.strip().splitlines()[-lines:]
+        return "".join(f"\n  {line[:600]}" for line in last)
+
+
+def run(
+    command: Sequence[str],
+    *,
+    fix: str,
+    timeout: float = 20,
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+) -> Result:
+    """Runs `command`. `fix` is the remedy if it cannot start, hangs or never stops printing."""
+    with contextlib.suppress(KeyError, ValueError):
+        timeout = float(os.environ["TFOP_TIMEOUT"])
+    try:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise TfopError(f"Cannot run {command[0]}: {error.strerror}.", fix) from None
+    assert child.stdout
+    output = bytearray()
+    deadline = time.monotonic() + timeout
+    with child, selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        try:
+            while True:
+                left = deadline - time.monotonic()
+                if left <= 0 or not selector.select(left):
+                    raise subprocess.TimeoutExpired(command, timeout)
+                chunk = os.read(child.stdout.fileno(), 1 << 16)
+                if not chunk:
+                    return Result(child.wait(left), output.decode(errors="replace"))
+                output += chunk
+                if len(output) > _MAX_OUTPUT:
+                    raise TfopError(f"{command[0]} prints without end.", fix)
+        except subprocess.TimeoutExpired:
+            raise TfopError(
+                f"{command[0]} did not answer within {timeout:g} seconds.",
+                f"{fix} If it is only slow, set TFOP_TIMEOUT to more seconds.",
+            ) from None
+        finally:
+            if child.returncode is None:
+                with contextlib.suppress(OSError):
+                    os.killpg(child.pid, signal.SIGKILL)

@@ -1,0 +1,147 @@
+"""Settings of `configure`: flags beat the environment, which beats [tool.tfop]."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tfop import textfiles
+from tfop.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    python: str | None = None
+    compiler: str | None = None
+    bazel_version: str | None = None
+    bzlmod: bool | None = None
+    offline: bool | None = None
+    cuda: bool | None = None
+    cuda_path: str | None = None
+    cuda_version: str | None = None
+    cuda_archs: str | None = None
+    allow_cuda_mismatch: bool | None = None
+    cudnn_path: str | None = None
+    header_dir: str | None = None
+    library_dir: str | None = None
+    library_name: str | None = None
+    cxx11_abi: bool | None = None
+    wheel_target: str | None = None
+
+
+class Option(NamedTuple):
+    kind: str  # "SWITCH", or what the value is called in the help.
+    variables: list[str]
+    help: str
+
+
+OPTIONS = {
+    "python": Option("PATH", ["PYTHON_BIN_PATH"], "the interpreter whose TensorFlow is the target"),
+    "compiler": Option("PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the host compiler"),
+    "bazel_version": Option("VERSION", [], "the Bazel to generate for, if not the pinned one"),
+    "bzlmod": Option("SWITCH", [], "use MODULE.bazel on Bazel 7"),
+    "offline": Option("SWITCH", [], "replace the repositories that Bazel would download"),
+    "cuda": Option("SWITCH", ["TF_NEED_CUDA"], "build GPU kernels"),
+    "cuda_path": Option("DIR", ["CUDA_TOOLKIT_PATH", "CUDA_HOME", "CUDA_PATH"], "the toolkit"),
+    "cuda_version": Option("VERSION", ["TF_CUDA_VERSION"], "take only this toolkit version"),
+    "cuda_archs": Option("LIST", ["TF_CUDA_COMPUTE_CAPABILITIES"], "such as 8.0,9.0+PTX or native"),
+    "allow_cuda_mismatch": Option("SWITCH", [], "take another CUDA major than TensorFlow's"),
+    "cudnn_path": Option("DIR", ["CUDNN_INSTALL_PATH"], "cuDNN, for ops that use it"),
+    "header_dir": Option("DIR", ["TF_HEADER_DIR"], "TensorFlow's headers"),
+    "library_dir": Option("DIR", ["TF_SHARED_LIBRARY_DIR"], "the framework library's folder"),
+    "library_name": Option("NAME", ["TF_SHARED_LIBRARY_NAME"], "the framework library's name"),
+    "cxx11_abi": Option("SWITCH", ["TF_CXX11_ABI_FLAG"], "TensorFlow's string ABI"),
+    "wheel_target": Option("LABEL", [], "the op_wheel to build (default //:build_pip_pkg)"),
+}
+BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "wheel_target")]
+
+_SWITCH_WORDS = {
+    **dict.fromkeys(["1", "true", "yes", "y", "on"], True),
+    **dict.fromkeys(["0", "false", "no", "n", "off"], False),
+}
+
+
+def add_flags(parser: argparse.ArgumentParser, names: list[str]) -> None:
+    for name in names:
+        kind, variables, text = OPTIONS[name]
+        flag = "--" + name.replace("_", "-")
+        if variables:
+            text += f" [{', '.join(variables)}]"
+        if kind == "SWITCH":
+            parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        else:
+            parser.add_argument(flag, metavar=kind, help=text)
+
+
+def _convert(name: str, value: Any, source: str, base: Path) -> Any:
+    kind = OPTIONS[name].kind
+    if kind == "SWITCH":
+        word = str(value).strip().lower()
+        if word not in _SWITCH_WORDS:
+            raise InputError(f"{source} is {value!r}.", "Set it to true or false, or to 1 or 0.")
+        return _SWITCH_WORDS[word]
+    if kind == "LIST" and isinstance(value, list):
+        value = ",".join(map(str, value))
+    if not isinstance(value, str) or "\0" in value:
+        raise InputError(f"{source} is {value!r}, which is not text.", "Write it in quotes.")
+    if kind not in ("DIR", "PATH"):
+        return value.strip()
+    # A bare program name is looked up on PATH later. Links stay: a venv's python is one.
+    path = os.path.expanduser(value if os.path.lexists(base / value) else value.strip())
+    is_path = kind == "DIR" or "/" in path.split(" -")[0].split(" /")[0]
+    return os.path.abspath(base / path) if is_path else path
+
+
+def known_names(table: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """Returns `table` under the names of `OPTIONS`. Letter case, `-` and `_` do not matter."""
+    values = {}
+    for key, value in table.items():
+        name = key.strip().lower().replace("-", "_")
+        if name not in OPTIONS:
+            import difflib
+
+            keys = [option.replace("_", "-") for option in OPTIONS]
+            close = difflib.get_close_matches(key.lower(), keys, 1)
+            raise InputError(
+                f"{source} has the unknown key {key!r}.",
+                f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(keys)}.",
+            )
+        if name in values:
+            raise InputError(f"{source} sets {key!r} twice.", "Remove one spelling.")
+        values[name] = value
+    return values
+
+
+def _file_table(path: Path) -> dict[str, Any]:
+    # Most projects have no such table, and importing the parser is a tenth of configure's time.
+    if "tfop" not in textfiles.read_text(path).lower():
+        return {}
+    table: Any = textfiles.read_toml(path)
+    for key in ("tool", "tfop"):
+        table = next((value for name, value in table.items() if name.lower() == key), {})
+        if not isinstance(table, dict):
+            raise InputError(f"`{key}` in {path} is not a table.", "Write it as [tool.tfop].")
+    return known_names(table, f"[tool.tfop] in {path}")
+
+
+def load(flags: Mapping[str, Any], root: Path, environ: Mapping[str, str] = os.environ) -> Settings:
+    """Returns the settings of the workspace at `root`. A path in its file is relative to it."""
+    file = root / "pyproject.toml"
+    table = _file_table(file)
+    values = {}
+    for name, option in OPTIONS.items():
+        key = name.replace("_", "-")
+        sources = [
+            (flags.get(name), f"--{key}", Path.cwd()),
+            *((environ.get(variable), variable, Path.cwd()) for variable in option.variables),
+            (table.get(name), f"`{key}` in {file}", root),
+        ]
+        for value, source, base in sources:
+            if value is not None and str(value).strip():
+                values[name] = _convert(name, value, source, base)
+                break
+    return Settings(**values)

@@ -1,0 +1,82 @@
+"""Loads this package's op libraries, if they were built for the installed TensorFlow.
+
+`_tfop_build.json` beside this file lists the builds. A library for another TensorFlow may crash
+the process, so the check comes before the load.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any
+
+OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
+_HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:2]]
+
+
+def _nightly(version: str) -> str | None:
+    found = re.search(r"dev(\d+)", version)
+    return found.group(1) if found else None
+
+
+def fits(build: dict[str, Any], version: str, abi: int) -> bool:
+    """Returns whether a build works with this TensorFlow version and string ABI."""
+    return bool(
+        _release(build["tensorflow"]) == _release(version)
+        and _nightly(build["tensorflow"]) == _nightly(version)
+        and build["cxx11_abi"] == abi
+    )
+
+
+def _refusal(builds: list[dict[str, Any]], version: str, abi: int) -> str:
+    show_abi = any(_release(build["tensorflow"]) == _release(version) for build in builds)
+
+    def describe(number: str, string_abi: int) -> str:
+        return f"{number} (C++11 string ABI {string_abi})" if show_abi else number
+
+    built = ", ".join(describe(build["tensorflow"], build["cxx11_abi"]) for build in builds)
+    return (
+        f"{__package__} was built for TensorFlow {built}, "
+        f"but TensorFlow {describe(version, abi)} is installed.\n"
+        f"Install one that fits:  pip install '{builds[-1]['requirement']}'\n"
+        f"or rebuild the package for yours. To try it anyway, set {OVERRIDE}=1."
+    )
+
+
+def choose(builds: list[dict[str, Any]], version: str, abi: int) -> dict[str, Any]:
+    """Returns the build to load. `builds` is sorted from the oldest TensorFlow to the newest."""
+    for build in builds:
+        if fits(build, version, abi):
+            return build
+    if os.environ.get(OVERRIDE, "").strip().lower() in ("", "0", "false", "no", "off"):
+        raise ImportError(_refusal(builds, version, abi))
+    older = [build for build in builds if _release(build["tensorflow"]) <= _release(version)]
+    return older[-1] if older else builds[0]
+
+
+def load(name: str) -> Any:
+    """Returns the module of ops in the library `name`, a path relative to this package."""
+    with open(os.path.join(_HERE, "_tfop_build.json"), encoding="utf-8") as file:
+        builds = json.load(file)["builds"]
+
+    import tensorflow as tf
+
+    build = choose(builds, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
+    path = os.path.normpath(os.path.join(_HERE, build["folder"], name))
+    if not os.path.exists(path):
+        raise ImportError(f"{path} is missing. List it in the `ops` of this package's BUILD file.")
+    try:
+        return tf.load_op_library(path)
+    except tf.errors.NotFoundError as error:
+        raise ImportError(
+            f"{error}\n{__package__} was built for {build['distribution']} {build['tensorflow']}, "
+            f"and TensorFlow {tf.__version__} is installed. The same version from another source, "
+            "such as conda against PyPI, is another build.\n"
+            f"Install that one:  pip install --force-reinstall '{build['requirement']}'\n"
+            "or rebuild the package for yours. `tfop doctor` on the library names the cause."
+        ) from None

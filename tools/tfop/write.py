@@ -1,0 +1,147 @@
+"""The only code that changes a workspace: atomically, only what changed, only what is tfop's."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tfop import marks, state, textfiles
+from tfop.errors import InputError, TfopError
+from tfop.state import Link, Tree
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _default_mode(data: bytes) -> int:
+    umask = os.umask(0)
+    os.umask(umask)
+    return (0o777 if data.startswith(b"#!") else 0o666) & ~umask
+
+
+def replace_file(path: Path, data: bytes) -> bool:
+    """Gives `path` this content in one step, and returns whether it had other content."""
+    path = path.resolve()  # A link stays a link.
+    if path.is_file() and path.read_bytes() == data:
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".tfop-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+        os.chmod(temporary, path.stat().st_mode if path.exists() else _default_mode(data))
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    return True
+
+
+def create_files(root: Path, files: Mapping[str, str]) -> None:
+    """Creates all of `files` or none. One that exists with other content is an error."""
+    new = []
+    for name, text in files.items():
+        if not os.path.lexists(root / name):
+            new.append(name)
+        elif textfiles.read_text(root / name) != text:
+            raise InputError(
+                f"{root / name} exists, and tfop never overwrites a file.",
+                "Move it away, or choose another name.",
+            )
+    try:
+        for name in new:
+            replace_file(root / name, _bytes(files[name]))
+    except BaseException:
+        for name in new:
+            with contextlib.suppress(OSError):
+                (root / name).unlink()
+        raise
+
+
+@contextlib.contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Keeps other runs of tfop out of the workspace."""
+    import fcntl  # Not on Windows, which is refused with a message before this.
+
+    descriptor = os.open(root, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # Some network file systems cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    except OSError as error:
+        raise TfopError(
+            f"Cannot write {error.filename or root}: {error.strerror}.",
+            "Make the workspace writable, free some space, or work in a copy of it.",
+        ) from None
+    finally:
+        os.close(descriptor)
+
+
+def _link(path: Path, target: str) -> None:
+    if not path.is_symlink() or os.readlink(path) != target:
+        temporary = path.with_name(path.name + ".new")
+        temporary.unlink(missing_ok=True)
+        temporary.symlink_to(target)
+        os.replace(temporary, path)
+
+
+def generated_folder(root: Path, tree: Tree) -> bool:
+    """Makes `tree` the configuration by switching one link. Returns whether it changed."""
+    folder = root / marks.FOLDER
+    ignore, current = folder / ".gitignore", folder / "current"
+    ours = ignore.exists() or current.is_symlink()
+    if folder.is_file() or (not ours and any(folder.glob("[!.]*"))):
+        raise InputError(f"{folder} was not made by tfop.", "Move it away: tfop needs that name.")
+    replace_file(ignore, _bytes(f"# {marks.GENERATED}\n*\n"))
+    changed = state.read_tree(current) != tree
+    if changed:
+        old, new = state.SLOTS
+        if current.is_symlink() and os.readlink(current) == new:
+            old, new = new, old
+        shutil.rmtree(folder / new, ignore_errors=True)
+        # Links come last, so that nothing is written through one.
+        for name, content in sorted(tree.items(), key=lambda item: isinstance(item[1], Link)):
+            path = folder / new / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, Link):
+                path.symlink_to(content.target)
+            else:
+                path.write_bytes(_bytes(content))
+                if content.startswith("#!"):
+                    path.chmod(0o755)
+        if current.is_dir() and not current.is_symlink():
+            shutil.rmtree(current)  # A copy that followed links.
+        _link(current, new)
+        shutil.rmtree(folder / old, ignore_errors=True)
+    _link(folder / "bazelrc", "current/bazelrc")
+    return changed
+
+
+def with_block(data: bytes, lines: str, at_top: bool) -> bytes:
+    """Returns a file's bytes with `lines` as a marked block, in the file's own line ends."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError("A set-up file is UTF-16, which Bazel cannot read.", "Save it as UTF-8.")
+    end = b"\r\n" if b"\r\n" in data else b"\n"
+    block = _bytes(f"{marks.BLOCK_BEGIN}\n{lines}{marks.BLOCK_END}\n").replace(b"\n", end)
+    mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    body = data[len(mark) :]
+    if not body:
+        return mark + block
+    if at_top:
+        return mark + block + end + body
+    return data + (b"" if body.endswith(b"\n") else end) + end + block
+
+
+def adopt(root: Path, blocks: Mapping[str, str]) -> None:
+    """Adds tfop's lines to the user's files, where the user's own lines will still win."""
+    contents = {}
+    for name, lines in blocks.items():
+        data = textfiles.read_bytes(root / name) if (root / name).exists() else b""
+        contents[name] = with_block(data, lines, at_top=name == ".bazelrc")
+    for name, data in contents.items():
+        replace_file(root / name, data)
