@@ -1,0 +1,1 @@
+"""Says whether binaries will load, without running them."""

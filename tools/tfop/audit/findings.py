@@ -1,0 +1,67 @@
+"""What an audit reports. The codes are stable, and docs/troubleshooting.md explains each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+# Code to the usual fix.
+FIXES = {
+    "string-abi": "Compile every source and static library with `tfop flags --cflags`. If the "
+    "flag was given, the compiler ignored it, as manylinux2014's does: use manylinux_2_28.",
+    "cxx-standard": "Compile with TensorFlow's standard, not a newer one: remove your own -std.",
+    "compiler-mangling": "Build with clang 18 or newer (--compiler), as TensorFlow was, or avoid "
+    "that template.",
+    "other-tensorflow": "Rebuild it against this TensorFlow and its own Abseil, or install the "
+    "release that it was built for.",
+    "needs-tensorflow-library": "Add that dependency.",
+    "tensorflow-not-linked": "Add @local_config_tf//:libtensorflow_framework to `deps`, or link "
+    "with `tfop flags --ldflags`.",
+    "undefined-symbol": "Add the source that defines it to `srcs`, or its library to `deps`. A "
+    "template needs an explicit instantiation.",
+    "cuda-runtime": "Add @local_config_cuda//cuda:cudart_static to `deps`.",
+    "cuda-mismatch": "Rebuild with a toolkit of TensorFlow's CUDA major version.",
+    "bundled-tensorflow": "Repair the original wheel with `tfop repair`, not plain auditwheel.",
+    "wrong-soname": "Rebuild it against this TensorFlow, or install the major version it needs.",
+    "missing-library": "Install that library, or bundle it with `tfop repair`.",
+    "missing-runpath": "Run `tfop repair` on the wheel, or link with that $ORIGIN runpath.",
+    "loose-pin": "Require the distribution and minor version that it was built against.",
+    "wrong-architecture": "Install or build the library for this machine.",
+    "system-too-old": "Build it on an older system, such as the manylinux_2_28 image, or run it "
+    "on a newer one.",
+    "op-not-registered": "Import the op's package, or call tf.load_op_library, before loading "
+    "the graph. If you do, run `tfop doctor` on its wheel: it may bundle TensorFlow.",
+    "kernel-not-registered": "Register a kernel for that device and type. For a GPU, configure "
+    "with --cuda.",
+    "op-registered-twice": "Load one copy of the library, or rename the op.",
+    "status-ok": "Write `tensorflow::Status()`, which every release has.",
+    "moved-header": "Build with tfop, where old and new paths both resolve, or use the new path.",
+    "missing-headers": "Add @local_config_tf//:tf_header_lib to `deps`, or compile with "
+    "`tfop flags --cflags`.",
+    "cuda-architecture": "Configure with --cuda-archs naming your GPU's architecture.",
+    "stale-configuration": "Run configure again.",
+    "tensorflow-unusable": "Install TensorFlow.",
+    "compiler-unusable": "Install a C++ compiler, or name one with --compiler.",
+    "bazel-unusable": "Install bazelisk, or a supported Bazel.",
+    "cuda-unusable": "Install a toolkit that suits TensorFlow.",
+}
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    cause: str
+    fix: str
+    examples: list[str] = field(default_factory=list)
+    count: int = 0  # How many there are of what `examples` shows.
+
+    def __str__(self) -> str:
+        lines = [f"[{self.code}] {self.cause}", *(f"    {name}" for name in self.examples)]
+        if self.count > len(self.examples):
+            lines.append(f"    and {self.count - len(self.examples)} more")
+        return "\n".join([*lines, f"  fix: {self.fix}"])
+
+
+def finding(code: str, cause: str, items: list[str] | None = None, fix: str = "") -> Finding:
+    items = items or []
+    return Finding(code, cause, fix or FIXES[code], items[:_EXAMPLES], len(items))

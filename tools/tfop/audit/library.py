@@ -1,0 +1,126 @@
+"""The audit of one library, which serves the build, the packager and the doctor."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfop import elf, releases
+from tfop.audit import causes, fatbin, vintage
+from tfop.audit.findings import Finding, finding
+from tfop.audit.loader import Loader, Scope
+
+_REGISTERS = re.compile(
+    r"10tensorflow10OpRegistry6GlobalEv|14kernel_factory17OpKernelRegistrar12InitInternal"
+    r"|11register_op(19OpDefBuilderWrapper|20OpDefBuilderReceiver)"
+    r"|^TF_Register(OpDefinition|KernelBuilder)"
+)
+_SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    loads: bool
+    built_for: str | None
+    cuda_architectures: list[str]
+    findings: list[Finding]
+
+
+def is_tensorflow(name: str) -> bool:
+    return bool(releases.TENSORFLOW_LIBRARY.fullmatch(name))
+
+
+def registers_ops(library: elf.Library) -> bool:
+    return any(_REGISTERS.search(symbol.name) for symbol in library.imports)
+
+
+def _missing_library(
+    loader: Loader, name: str, user: elf.Library, beside: Sequence[Path]
+) -> Finding:
+    target = loader.tensorflow
+    if name.startswith("libtensorflow_framework") and is_tensorflow(name):
+        cause = f"It needs {name}, and TensorFlow {target.version} has {target.soname}."
+        return finding("wrong-soname", cause)
+    if is_tensorflow(name):
+        return finding("other-tensorflow", f"It needs {name}, which {target.version} lacks.")
+    if place := next((path for path in beside if path.name == name), None):
+        runpath = "$ORIGIN/" + os.path.relpath(place.parent, user.path.parent)
+        cause = f"{user.path.name} needs {name}, which lies in {runpath}, outside its runpath."
+        return finding("missing-runpath", cause)
+    cause = f"{user.path.name} needs {name}, which is not on its runpath or on this system."
+    if name.startswith("libcudart"):
+        return finding("cuda-runtime", cause)
+    if name.startswith("libcuda.so"):
+        fix = "Install the NVIDIA driver, or reach it through the CUDA runtime and not by linking."
+        return finding("missing-library", cause, fix=fix)
+    return finding("missing-library", cause)
+
+
+def _missing_versions(library: elf.Library, scope: Scope) -> dict[str, str]:
+    """Returns each symbol version that is asked for and absent, with the library that lacks it."""
+    return {
+        version: name
+        for name, version in library.needed_versions.values()
+        if (provider := scope.by_name.get(name))
+        and provider.defined_versions
+        and version not in provider.defined_versions.values()
+    }
+
+
+def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> list[Finding]:
+    """Returns what stops `library` from loading."""
+    if library.machine != loader.framework.machine:
+        cause = f"It is for {library.machine}, and TensorFlow for {loader.framework.machine}."
+        return [finding("wrong-architecture", cause)]
+    scope = loader.scope(library)
+    if scope.missing:
+        # Their symbols would be missing too, which would only hide the cause.
+        return [_missing_library(loader, *pair, beside) for pair in scope.missing.items()]
+    new = [each for each in scope.libraries if each not in loader.loaded.values()]
+    providers = scope.libraries + loader.global_scope
+    versions = {key: name for each in new for key, name in _missing_versions(each, scope).items()}
+    symbols = {
+        symbol.name: None
+        for each in new
+        for symbol in each.imports
+        if not symbol.weak
+        and not (symbol.version in versions and _SYSTEM_VERSION.match(symbol.version))
+        and not any(provider.defines(symbol.name, symbol.version) for provider in providers)
+    }
+    findings = causes.explain(loader, list(symbols), _vintage(library))
+    system = sorted(
+        f"{key} of {name}" for key, name in versions.items() if _SYSTEM_VERSION.match(key)
+    )
+    if system:
+        cause = "It was built with a newer glibc or libstdc++ than this system's."
+        findings.append(finding("system-too-old", cause, system))
+    if versions and not findings:
+        code = (
+            "other-tensorflow" if any(map(is_tensorflow, versions.values())) else "missing-library"
+        )
+        names = [f"{key} of {name}" for key, name in versions.items()]
+        findings.append(finding(code, "It needs symbol versions that are not here.", names))
+    return findings
+
+
+def _vintage(library: elf.Library) -> vintage.Vintage | None:
+    return vintage.guess([symbol.name for symbol in library.imports], library.needed)
+
+
+def audit(loader: Loader, library: elf.Library, beside: Sequence[Path] = ()) -> Verdict:
+    """Says whether `library` loads. `beside` are the libraries that ship with it."""
+    findings = _blockers(loader, library, beside)
+    loads = not findings
+    copies = [name for name in library.needed if is_tensorflow(name) and "-" in name]
+    if copies:
+        cause = "It links a renamed copy of TensorFlow, so its ops never reach the real one."
+        findings = [each for each in findings if each.code != "wrong-soname"]
+        findings.insert(0, finding("bundled-tensorflow", cause, copies))
+    built_for = _vintage(library)
+    return Verdict(
+        library.label, loads, built_for and str(built_for), fatbin.architectures(library), findings
+    )

@@ -1,0 +1,83 @@
+"""Reads C++ symbol names."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import re
+from typing import Any, NamedTuple
+
+# The namespaces between which TensorFlow moves its classes.
+NAMESPACES = ["tensorflow", "tsl", "absl", "xla", "stream_executor"]
+_MAX_LENGTH = 1000  # The demangler recurses, and its output can grow exponentially.
+
+
+class Name(NamedTuple):
+    namespace: str  # The outermost one, or "".
+    parts: tuple[str, ...]  # The mangled names inside it, less Abseil's release.
+
+    @property
+    def text(self) -> str:
+        return "".join(self.parts)
+
+
+def parse(symbol: str) -> Name:
+    """Splits off the qualified name, up to any template arguments."""
+    start = re.match(r"_Z(?:T[VISHW]|GV|Thn?\d+_)?(N[rVKRO]*)?", symbol)
+    if not start:
+        return Name("", ())
+    position, parts = start.end(), []
+    while length := re.compile(r"\d{1,4}").match(symbol, position):
+        end = length.end() + int(length[0])
+        parts.append(symbol[position:end])
+        position = end
+        if not start[1]:
+            return Name("", tuple(parts))
+    if special := re.compile(r"[CD]\d|[a-z][a-zA-Z]").match(symbol, position):
+        parts.append(special[0])  # A constructor, destructor or operator.
+    if symbol.startswith(("St", "Ss", "Sa", "So", "Si"), start.end()):
+        return Name("std", ())
+    inner = [part for part in parts[1:] if not re.match(r"\d+lts_", part)]
+    return Name(parts[0].lstrip("0123456789") if parts else "", tuple(inner))
+
+
+def abseil_release(text: str) -> str | None:
+    found = re.search(r"4absl(\d\d)(lts_\w+)", text)
+    return found[2][: int(found[1])] if found else None
+
+
+@functools.cache
+def _demangler() -> Any:
+    for name in ("libstdc++.so.6", "libc++abi.dylib"):
+        try:
+            function = ctypes.CDLL(name)["__cxa_demangle"]
+        except (OSError, AttributeError):
+            continue
+        function.restype = ctypes.c_char_p
+        return function
+    return None
+
+
+@functools.cache
+def demangle(symbol: str) -> str:
+    """Returns the name as C++ spells it, or as it is where that cannot be done."""
+    function = _demangler() if symbol.startswith("_Z") and len(symbol) < _MAX_LENGTH else None
+    readable = function(symbol.encode(), None, None, None) if function else None
+    return readable.decode(errors="replace") if readable else symbol
+
+
+def without_string_abi(symbol: str) -> str:
+    text = re.sub(r" |\[abi:cxx11\]|__cxx11::", "", demangle(symbol))
+    return text.replace("basic_string<char,std::char_traits<char>,std::allocator<char>>", "string")
+
+
+def without_standard(symbol: str) -> str:
+    """Abseil's string_view, optional and variant are the standard's from C++17 on."""
+    text = without_string_abi(symbol)
+    text = text.replace("basic_string_view<char,std::char_traits<char>>", "string_view")
+    return re.sub(r"absl::(lts_\w+::)?(?=string_view|optional|variant|any\b)", "std::", text)
+
+
+def has_typed_template_argument(symbol: str) -> bool:
+    """clang 18 writes the type of a non-type template argument, after `Tn`; gcc does not."""
+    return bool(re.search(r"I\w*Tn(NSt|N[0-9S]|P|T\d*_|[a-z]L)", symbol))

@@ -1,0 +1,53 @@
+"""Which TensorFlow releases a library was likely built for, from the names that it imports."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from tfop import releases
+from tfop.audit import mangling
+from tfop.releases import Release
+
+_UNBOUNDED: Release = (99, 0)
+
+
+class Vintage(NamedTuple):
+    first: Release
+    last: Release
+
+    def __str__(self) -> str:
+        first, last = releases.dotted(self.first), releases.dotted(self.last)
+        if self.last == _UNBOUNDED:
+            return f"{first} or newer"
+        if self.first < releases.OLDEST_TENSORFLOW:
+            return f"{last} or older"
+        return first if first == last else f"{first} to {last}"
+
+
+def guess(symbols: list[str], needed: list[str]) -> Vintage | None:
+    names = "\n".join(name for name in symbols if re.search("10tensorflow|3tsl|4absl", name))
+    ranges = [span for mark, span in releases.STATUS_HOMES.items() if re.search(mark, names, re.M)]
+    if abseil := mangling.abseil_release(names):
+        newest = max(releases.ABSEIL.values())[1]
+        if abseil in releases.ABSEIL:
+            ranges.insert(0, releases.ABSEIL[abseil])
+        elif abseil > max(releases.ABSEIL, key=lambda name: releases.ABSEIL[name]):
+            ranges.insert(0, ((newest[0], newest[1] + 1), _UNBOUNDED))
+    if "libtensorflow_framework.so.1" in needed:
+        ranges.append(((1, 14), (1, 15)))
+    if "libtensorflow_framework.so.2" in needed:
+        ranges.append(((2, 0), _UNBOUNDED))
+    major, minor = releases.CXX11_ABI_SINCE
+    if "cxx11" in names:
+        ranges.append(((major, minor), _UNBOUNDED))
+    elif re.search(r"(E|RK)Ss", names):
+        ranges.append(((1, 0), (major, minor - 1)))
+    if not ranges:
+        return None
+    # The strongest evidence comes first. What contradicts it is left out.
+    first, last = ranges[0]
+    for low, high in ranges[1:]:
+        if low <= last and high >= first:
+            first, last = max(first, low), min(last, high)
+    return Vintage(first, last)

@@ -1,0 +1,1 @@
+"""Packs, repairs, merges and verifies wheels."""

@@ -1,0 +1,74 @@
+"""Makes a wheel's .dist-info from a PEP 621 [project] table."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from pyproject_metadata import ConfigurationError, StandardMetadata
+
+from tfop import __version__, textfiles
+from tfop.errors import InputError
+from tfop.probe.distribution import NAMES
+
+
+def read(pyproject: Path) -> StandardMetadata:
+    document = textfiles.read_toml(pyproject)
+    try:
+        project = StandardMetadata.from_pyproject(
+            document, pyproject.parent, allow_extra_keys=False
+        )
+        project.as_rfc822()
+    except (ConfigurationError, UnicodeError, ValueError) as error:
+        raise InputError(
+            f"The [project] table of {pyproject.name} cannot be used: {error}",
+            "Correct it, with a static `version`. List the files that it names in the "
+            "`metadata_files` of op_wheel.",
+        ) from None
+    return project
+
+
+def stem(project: StandardMetadata) -> str:
+    return f"{canonicalize_name(project.name).replace('-', '_')}-{project.version}"
+
+
+def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
+    """Adds `pin` in place of any TensorFlow that the table lists, keeping that one's extras."""
+    try:
+        requirement = Requirement(pin)
+    except InvalidRequirement:
+        fix = "Write one as pip takes it, such as 'tensorflow-cpu==2.16.*'."
+        raise InputError(f"{pin!r} is not a requirement.", fix) from None
+    if extra and not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", extra, re.ASCII):
+        raise InputError(f"{extra!r} is not the name of an extra.", "Use letters, digits and -.")
+    listed = [
+        each for each in project.dependencies if NAMES.fullmatch(canonicalize_name(each.name))
+    ]
+    project.dependencies = [each for each in project.dependencies if each not in listed]
+    requirement.extras |= {name for each in listed for name in each.extras}
+    group = project.optional_dependencies.setdefault(extra, []) if extra else project.dependencies
+    group.append(requirement)
+
+
+def write(project: StandardMetadata, source: Path, folder: Path, tag: str) -> None:
+    """Writes the .dist-info into `folder`. `source` is the folder of the pyproject file."""
+    info = folder / f"{stem(project)}.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_bytes(bytes(project.as_rfc822()))
+    (info / "WHEEL").write_text(
+        f"Wheel-Version: 1.0\nGenerator: tfop {__version__}\nRoot-Is-Purelib: false\nTag: {tag}\n"
+    )
+    for name in project.license_files or []:
+        (info / "licenses" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, info / "licenses" / name)
+    groups = {"console_scripts": project.scripts, "gui_scripts": project.gui_scripts}
+    sections = [
+        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
+        for group, entries in (groups | project.entrypoints).items()
+        if entries
+    ]
+    if sections:
+        (info / "entry_points.txt").write_text("\n".join(sections), encoding="utf-8")
