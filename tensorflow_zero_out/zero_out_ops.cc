@@ -2,7 +2,7 @@
 #include "tensorflow/core/framework/op.h"
 
 REGISTER_OP("ZeroOut")
-    .Attr("T: {int32, float} = DT_INT32")
+    .Attr("T: {int32, float}")
     .Input("to_zero: T")
     .Output("zeroed: T")
     .SetShapeFn(tensorflow::shape_inference::UnchangedShape)

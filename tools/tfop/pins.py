@@ -3,9 +3,32 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from tfop import releases
 from tfop.errors import InputError
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+_DISTRIBUTIONS = re.compile(
+    r"(intel-)?tensorflow(-(cpu|gpu|rocm|macos|aarch64|intel|cpu-aws))?|tf-nightly(-[a-z-]+)?"
+)
+_RELEASES = [(1, 14), (1, 15), *((2, minor) for minor in range(60)), (3, 0)]
+
+
+def is_tensorflow(distribution: str) -> bool:
+    return bool(_DISTRIBUTIONS.fullmatch(re.sub(r"[-_.]+", "-", distribution).lower()))
+
+
+def releases_admitted(requirement: Requirement) -> int:
+    """Counts the minor releases that a requirement admits."""
+    if requirement.url:
+        return 1
+    return sum(
+        any(f"{major}.{minor}.{patch}" in requirement.specifier for patch in range(8))
+        for major, minor in _RELEASES
+    )
 
 
 def pin(distribution: str, versions: list[str]) -> str:

@@ -58,7 +58,7 @@ def _json(document: dict[str, Any]) -> str:
 
 
 def _repositories(plan: Plan) -> dict[str, str]:
-    files = {}
+    files: dict[str, str] = {}
     for name in ("local_config_cuda", "local_config_tf"):
         tree = folder(resources.BAZEL_FILES / name, plan=plan)
         files |= {f"{name}/{path}": text for path, text in tree.items()}
@@ -67,7 +67,8 @@ def _repositories(plan: Plan) -> dict[str, str]:
         f"local_config_tf/toolchain/tfop_driver/{path}": text for path, text in driver.items()
     }
     for name in plan.bazel.stand_ins:
-        files |= {f"offline/{name}/{path}": text for path, text in standins.files(name).items()}
+        tree = standins.files(name, plan.toolchain.os, plan.toolchain.cpu)
+        files |= {f"offline/{name}/{path}": text for path, text in tree.items()}
     return files
 
 

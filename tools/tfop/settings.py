@@ -77,13 +77,17 @@ def add_flags(parser: argparse.ArgumentParser, names: list[str]) -> None:
             parser.add_argument(flag, metavar=kind, help=text)
 
 
+def switch(value: object, source: str) -> bool:
+    word = str(value).strip().lower()
+    if word not in _SWITCH_WORDS:
+        raise InputError(f"{source} is {value!r}.", "Set it to true or false, or to 1 or 0.")
+    return _SWITCH_WORDS[word]
+
+
 def _convert(name: str, value: Any, source: str, base: Path) -> Any:
     kind = OPTIONS[name].kind
     if kind == "SWITCH":
-        word = str(value).strip().lower()
-        if word not in _SWITCH_WORDS:
-            raise InputError(f"{source} is {value!r}.", "Set it to true or false, or to 1 or 0.")
-        return _SWITCH_WORDS[word]
+        return switch(value, source)
     if kind == "LIST" and isinstance(value, list):
         value = ",".join(map(str, value))
     if not isinstance(value, str) or "\0" in value:

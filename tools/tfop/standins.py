@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tfop.quoting import starlark
+
 
 def _macros(names: list[str], body: str, docstring: str) -> str:
     parts = [f'"""{docstring}"""\n']
@@ -74,9 +76,8 @@ _FILES = {
             arm="aarch32",
             arm64="aarch64",
         ),
-        "host/BUILD": _targets(
-            ("platform", {"name": '"host"', "parents": '["@local_config_platform//:host"]'})
-        ),
+        "host/BUILD": 'load(":constraints.bzl", "HOST_CONSTRAINTS")\n\n'
+        + _targets(("platform", {"name": '"host"', "constraint_values": "HOST_CONSTRAINTS"})),
         "os/BUILD": _constraints(
             "os",
             "android freebsd ios linux netbsd none openbsd osx qnx tvos visionos wasi watchos "
@@ -110,9 +111,12 @@ _FILES = {
 }
 
 
-def files(name: str) -> dict[str, str]:
+def files(name: str, os: str, cpu: str) -> dict[str, str]:
     """Returns the files of one stand-in, which serves as a repository and as a module."""
-    own = _FILES.get(name, {})
+    own = dict(_FILES.get(name, {}))
+    if name == "platforms":
+        host = starlark([f"@platforms//cpu:{cpu}", f"@platforms//os:{os}"])
+        own["host/constraints.bzl"] = f'"""This machine."""\n\nHOST_CONSTRAINTS = {host}\n'
     packages = {path.rpartition("/")[0] for path in own} | {""}
     return {
         **{f"{package}/BUILD".lstrip("/"): "" for package in packages},

@@ -122,19 +122,28 @@ def generated_folder(root: Path, tree: Tree) -> bool:
     return changed
 
 
-def with_block(data: bytes, lines: str, at_top: bool) -> bytes:
-    """Returns a file's bytes with `lines` as a marked block, in the file's own line ends."""
+def _in_style_of(data: bytes, text: str) -> bytes:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("A set-up file is UTF-16, which Bazel cannot read.", "Save it as UTF-8.")
-    end = b"\r\n" if b"\r\n" in data else b"\n"
-    block = _bytes(f"{marks.BLOCK_BEGIN}\n{lines}{marks.BLOCK_END}\n").replace(b"\n", end)
-    mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-    body = data[len(mark) :]
-    if not body:
-        return mark + block
+        raise InputError(
+            "A file to add to is UTF-16, which Bazel and Python cannot read.", "Save it as UTF-8."
+        )
+    return _bytes(text).replace(b"\n", b"\r\n" if b"\r\n" in data else b"\n")
+
+
+def with_line(data: bytes, text: str) -> bytes:
+    """Returns a file's bytes with `text` after them, in the file's own line ends."""
+    ended = data.removeprefix(codecs.BOM_UTF8)[-1:] in (b"", b"\n")
+    return data + _in_style_of(data, text if ended else "\n" + text)
+
+
+def with_block(data: bytes, lines: str, at_top: bool) -> bytes:
+    """Returns a file's bytes with `lines` as a marked block."""
+    block = f"{marks.BLOCK_BEGIN}\n{lines}{marks.BLOCK_END}\n"
+    body = data.removeprefix(codecs.BOM_UTF8)
+    gap = "\n" if body else ""
     if at_top:
-        return mark + block + end + body
-    return data + (b"" if body.endswith(b"\n") else end) + end + block
+        return data[: len(data) - len(body)] + _in_style_of(data, block + gap) + body
+    return with_line(data, gap + block)
 
 
 def adopt(root: Path, blocks: Mapping[str, str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 from email.parser import HeaderParser
@@ -9,19 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
-from tfop import elf, releases
+from tfop import elf, pins, releases
 from tfop.audit import library as single
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
 from tfop.facts import TensorFlow
-from tfop.probe.distribution import NAMES
 from tfop.probe.files import read
 from tfop.target.loader import fits
 from tfop.wheels import contents
-
-_RELEASES = [(1, 14), (1, 15), *((2, minor) for minor in range(60)), (3, 0)]
 
 
 @dataclass(frozen=True)
@@ -43,23 +40,14 @@ def bundled_tensorflow(root: Path, paths: list[Path]) -> list[Finding]:
 
 
 def _loose_pin(metadata: Path, covered: int) -> list[Finding]:
-    pins = []
+    listed = []
     for line in HeaderParser().parsestr(read(metadata)).get_all("Requires-Dist", []):
-        try:
-            pins.append(Requirement(line))
-        except InvalidRequirement:
-            continue
-    pins = [pin for pin in pins if NAMES.fullmatch(canonicalize_name(pin.name))]
-    if not pins:
+        with contextlib.suppress(InvalidRequirement):
+            listed.append(Requirement(line))
+    listed = [each for each in listed if pins.is_tensorflow(each.name)]
+    if not listed:
         return [finding("loose-pin", "It requires no TensorFlow, so pip installs it beside any.")]
-
-    def admitted(pin: Requirement) -> int:
-        return sum(
-            any(f"{major}.{minor}.{patch}" in pin.specifier for patch in range(8))
-            for major, minor in _RELEASES
-        )
-
-    loose = [str(pin) for pin in pins if admitted(pin) > covered]
+    loose = [str(each) for each in listed if pins.releases_admitted(each) > covered]
     cause = "It admits TensorFlow releases that its libraries were not built for."
     return [finding("loose-pin", cause, loose)] if loose else []
 

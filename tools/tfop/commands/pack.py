@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-repair", action="store_true", help="skip auditwheel")
     parser.add_argument("--tensorflow-requirement", metavar="SPEC", help="replace the pin")
     parser.add_argument("--tensorflow-extra", metavar="NAME", help="move the pin to this extra")
+    parser.add_argument("--quiet", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--editable", action="store_true", help=argparse.SUPPRESS)
 
 
@@ -74,4 +75,4 @@ def run(arguments: argparse.Namespace) -> None:
             shutil.copytree(files, home, symlinks=True)
             (root / f"{name}.pth").write_text(f"{home}\n", encoding="utf-8")
             targets = []
-        finish(archive.pack(root, scratch / "done"), targets, folder)
+        finish(archive.pack(root, scratch / "done"), targets, folder, arguments.quiet)

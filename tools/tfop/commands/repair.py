@@ -28,15 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     settings.add_flags(parser, ["python"])
 
 
-def finish(wheel: Path, targets: list[TensorFlow], folder: Path) -> Path:
+def finish(wheel: Path, targets: list[TensorFlow], folder: Path, quiet: bool = False) -> None:
     """Verifies a wheel on each of `targets`, and only then puts it into `folder`."""
     for target in targets:
         terminal.step(f"Loading the wheel into TensorFlow {target.version}")
         for line in verify.wheel(wheel, target):
             terminal.say(f"  {line}")
     delivered = archive.deliver(wheel, folder)
-    terminal.say(f"Wrote {delivered}", "green")
-    return delivered
+    if not quiet:
+        terminal.say(f"Wrote {delivered}", "green")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -12,6 +12,7 @@ from tfop import marks, pins
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, TensorFlow, Tool
 from tfop.plan import bazel, cuda, headers, toolchain
+from tfop.plan.headers import Headers
 from tfop.settings import Settings
 
 _CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
@@ -32,8 +33,8 @@ class Plan:
     standard_flag: str
     version_integer_flag: str
     defines: list[str]
-    headers: headers.Headers
-    cuda_headers: headers.Headers
+    headers: Headers
+    cuda_headers: Headers
     library_targets: dict[str, str]
     cuda_library_targets: dict[str, list[str]]
     watched: dict[str, list[str]]

@@ -32,7 +32,7 @@ def parse_architectures(text: str, native: list[str]) -> list[str]:
             "Name the architectures, as in --cuda-archs 8.0,9.0+PTX.",
         )
     names = set()
-    for word in [part for word in words for part in (native if word == "native" else [word])]:
+    for word in [part for each in words for part in (native if each == "native" else [each])]:
         found = _ARCHITECTURE.fullmatch(word)
         if not found:
             raise InputError(

@@ -6,14 +6,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop import pins
 from tfop.errors import TfopError
 from tfop.probe.files import read
 from tfop.quoting import shell
-
-# Those that may own the package although they list no files, as Debian's and Nix's do not.
-NAMES = re.compile(
-    r"(intel-)?tensorflow(-(cpu|gpu|rocm|macos|aarch64|intel|cpu-aws))?|tf-nightly(-[a-z-]+)?"
-)
 
 
 class Distribution(NamedTuple):
@@ -31,7 +27,8 @@ def _owner(folder: Path) -> Distribution | None:
     name = re.sub(r"[-_.]+", "-", headers["Name"]).lower()
     record = "\n" + read(folder / "RECORD")
     if not record.strip():
-        listed = NAMES.fullmatch(name)
+        # Debian's and Nix's packages list no files.
+        listed = pins.is_tensorflow(name)
         return Distribution(name, headers["Version"], metadata, []) if listed else None
     if "\ntensorflow/__init__.py," not in record:
         return None

@@ -10,9 +10,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
-from tfop import __version__, textfiles
+from tfop import __version__, pins, textfiles
 from tfop.errors import InputError
-from tfop.probe.distribution import NAMES
 
 
 def read(pyproject: Path) -> StandardMetadata:
@@ -44,9 +43,7 @@ def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
         raise InputError(f"{pin!r} is not a requirement.", fix) from None
     if extra and not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", extra, re.ASCII):
         raise InputError(f"{extra!r} is not the name of an extra.", "Use letters, digits and -.")
-    listed = [
-        each for each in project.dependencies if NAMES.fullmatch(canonicalize_name(each.name))
-    ]
+    listed = [each for each in project.dependencies if pins.is_tensorflow(each.name)]
     project.dependencies = [each for each in project.dependencies if each not in listed]
     requirement.extras |= {name for each in listed for name in each.extras}
     group = project.optional_dependencies.setdefault(extra, []) if extra else project.dependencies

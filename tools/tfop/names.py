@@ -1,0 +1,52 @@
+"""Checks and converts the names of new packages and ops."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import sys
+
+from tfop.errors import InputError
+
+# A package of one of these names would hide a module that TensorFlow or tfop imports, or be
+# taken by Bazel for something else.
+_TAKEN = {"absl", "external", "google", "keras", "numpy", "tensorflow", "tf", "tfop", "configure"}
+_MAX_LENGTH = 100
+
+
+def package(folder: str) -> str:
+    """Returns the import name of a project in a folder of this name."""
+    name = re.sub(r"[-. ]+", "_", folder.strip()).lower()
+    fix = "Choose a folder name of ASCII letters, digits, - and _, such as my_ops."
+    if not re.fullmatch(r"[a-z]([a-z0-9_]*[a-z0-9])?", name) or len(name) > _MAX_LENGTH:
+        raise InputError(f"{folder!r} cannot be the name of a Python package.", fix)
+    if keyword.iskeyword(name):
+        raise InputError(f"{name!r} is a Python keyword.", fix)
+    if name in _TAKEN or name in getattr(sys, "stdlib_module_names", sys.builtin_module_names):
+        raise InputError(f"A package named {name!r} would hide the module of that name.", fix)
+    return name
+
+
+def snake_case(op: str) -> str:
+    return re.sub(
+        r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", op
+    ).lower()
+
+
+def op(name: str) -> str:
+    """Returns the CamelCase op name for `name`, which may be in snake case."""
+    fix = "Choose a name of ASCII letters and digits, such as MyScale or my_scale."
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) or len(name) > _MAX_LENGTH:
+        raise InputError(f"{name!r} cannot be the name of an op.", fix)
+    camel = "".join(part[:1].upper() + part[1:] for part in re.split("[_-]", name))
+    if keyword.iskeyword(snake_case(camel)) or keyword.iskeyword(camel):
+        raise InputError(f"{name!r} would be a Python keyword.", fix)
+    return camel
+
+
+def require_unregistered(name: str, registered: list[str]) -> None:
+    if name in registered:
+        raise InputError(
+            f"TensorFlow already registers an op named {name}, so a second would not load.",
+            f"Choose another name, such as My{name}.",
+        )

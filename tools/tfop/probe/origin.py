@@ -1,0 +1,45 @@
+"""Finds where this tfop came from. It is not on PyPI, where a stranger could own its name."""
+
+from __future__ import annotations
+
+import json
+import re
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from tfop import resources
+from tfop.errors import InputError
+
+_FIX = "Pass --tfop-requirement 'tfop @ git+https://HOST/PATH', or a folder or wheel."
+
+
+def _named(text: str) -> str:
+    if Path(text).exists():
+        return f"tfop @ {Path(text).resolve().as_uri()}"
+    text = f"tfop @ {text}" if re.match(r"[a-z+]+://", text) else text
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        raise InputError(f"{text!r} is not a requirement.", _FIX) from None
+    if not requirement.url and not requirement.specifier:
+        raise InputError(f"The bare name {text!r} could install a stranger's package.", _FIX)
+    return str(requirement)
+
+
+def requirement(named: str | None) -> str:
+    """Returns a requirement that installs tfop: the named one, or else this tfop's source."""
+    if named:
+        return _named(named)
+    if (resources.ROOT / "pyproject.toml").is_file():
+        return f"tfop @ {resources.ROOT.as_uri()}"
+    try:
+        source = json.loads(metadata.distribution("tfop").read_text("direct_url.json") or "")
+    except (metadata.PackageNotFoundError, ValueError):
+        raise InputError("This tfop does not record where it was installed from.", _FIX) from None
+    url = source["url"]
+    if control := source.get("vcs_info"):
+        url = f"{control['vcs']}+{url}@{control['commit_id']}"
+    folder = source.get("subdirectory")
+    return f"tfop @ {url}" + (f"#subdirectory={folder}" if folder else "")

@@ -1,0 +1,54 @@
+"""The files of a new project, a new op, and CI. Pure, like `render`."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from tfop import names, releases, render, resources
+
+
+def _tree(source: str, **values: Any) -> dict[str, str]:
+    # Templates of dot files are named dot.NAME, so that they do not act on tfop's own tree.
+    files = render.folder(resources.BAZEL_FILES / source, **values)
+    return {re.sub(r"^dot\.", ".", path): text for path, text in files.items()}
+
+
+def op_folder(package: str, op: str) -> str:
+    return f"{package}/{names.snake_case(op)}_op"
+
+
+def op_files(package: str, op: str, cuda: bool) -> dict[str, str]:
+    files = _tree("op", package=package, op=op, function=names.snake_case(op), cuda=cuda)
+    return {
+        f"{op_folder(package, op)}/{path}": text
+        for path, text in files.items()
+        if cuda or not path.startswith("gpu.")
+    }
+
+
+def export_line(op: str) -> str:
+    function = names.snake_case(op)
+    return f"from .{function}_op import {function} as {function}\n"
+
+
+def project_files(
+    package: str, op: str, cuda: bool, tfop_requirement: str, tensorflow_requirement: str | None
+) -> dict[str, str]:
+    tree = _tree(
+        "project",
+        package=package,
+        distribution=package.replace("_", "-"),
+        function=names.snake_case(op),
+        cuda=cuda,
+        tfop_requirement=tfop_requirement,
+        tensorflow_requirement=tensorflow_requirement,
+        bazel_version=releases.PINNED_BAZEL,
+    )
+    files = {path.replace("PACKAGE", package): text for path, text in tree.items()}
+    files[f"{package}/__init__.py"] += export_line(op)
+    return files | op_files(package, op, cuda)
+
+
+def ci_files(provider: str, **values: Any) -> dict[str, str]:
+    return _tree("ci/common", **values) | _tree(f"ci/{provider}", **values)
