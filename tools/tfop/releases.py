@@ -35,8 +35,8 @@ ABSEIL: dict[str, tuple[Release, Release]] = {
 
 # The mangled name of the Status class, which nearly every op uses, and the releases with it.
 STATUS_HOMES: dict[str, tuple[Release, Release]] = {
-    r"N(?:10tensorflow|S_)6StatusE|^_ZNK?10tensorflow6Status(?![a-z]|Or)": ((1, 0), (2, 10)),
-    r"N3tsl6StatusE|^_ZNK?3tsl6Status(?![a-z]|Or)": ((2, 11), (2, 13)),
+    r"N10tensorflow6StatusE|^_ZNK?10tensorflow(6Status|.*NS_6StatusE)": ((1, 0), (2, 10)),
+    r"N3tsl6StatusE|^_ZNK?3tsl6Status": ((2, 11), (2, 13)),
 }
 
 # Each row lists the folders that one set of headers has lived in.

@@ -60,6 +60,18 @@ def _missing_library(
     return finding("missing-library", cause)
 
 
+def _grouped(findings: list[Finding]) -> list[Finding]:
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for each in findings:
+        groups.setdefault((each.code, each.fix), []).append(each)
+    return [
+        finding(code, "It needs libraries that are not found.", [each.cause for each in group], fix)
+        if len(group) > 1
+        else group[0]
+        for (code, fix), group in groups.items()
+    ]
+
+
 def _missing_versions(library: elf.Library, scope: Scope) -> dict[str, str]:
     """Returns each symbol version that is asked for and absent, with the library that lacks it."""
     return {
@@ -79,7 +91,7 @@ def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> l
     scope = loader.scope(library)
     if scope.missing:
         # Their symbols would be missing too, which would only hide the cause.
-        return [_missing_library(loader, *pair, beside) for pair in scope.missing.items()]
+        return _grouped([_missing_library(loader, *pair, beside) for pair in scope.missing.items()])
     new = [each for each in scope.libraries if each not in loader.loaded.values()]
     providers = scope.libraries + loader.global_scope
     versions = {key: name for each in new for key, name in _missing_versions(each, scope).items()}

@@ -43,7 +43,10 @@ def parse(symbol: str) -> Name:
 
 def abseil_release(text: str) -> str | None:
     found = re.search(r"4absl(\d\d)(lts_\w+)", text)
-    return found[2][: int(found[1])] if found else None
+    if found:
+        return found[2][: int(found[1])]
+    plain = re.search(r"\bAbsl\w+_(lts_[\d_]+)", text)  # Its C functions carry it as a suffix.
+    return plain[1] if plain else None
 
 
 @functools.cache

@@ -58,14 +58,21 @@ def _other_variants(root: Path, target: TensorFlow) -> list[Path]:
     return others
 
 
-def libraries(root: Path, target: TensorFlow | None = None) -> list[elf.Library]:
-    """Returns the shared libraries, less the variants that `target` would not load."""
-    others = _other_variants(root, target) if target else []
-    found = [
+def binaries(root: Path) -> list[elf.Library]:
+    """Returns the ELF files, programs included."""
+    return [
         elf.Library(path, str(path.relative_to(root)))
         for path in files(root)
         # An empty or cut .so must be refused, not passed over.
-        if (elf.is_elf(path) or (path.suffix == ".so" and path.stat().st_size < 4))
-        and not any(folder in path.parents for folder in others)
+        if elf.is_elf(path) or (path.suffix == ".so" and path.stat().st_size < len(elf.MAGIC))
     ]
-    return [library for library in found if library.is_shared]
+
+
+def libraries(root: Path, target: TensorFlow | None = None) -> list[elf.Library]:
+    """Returns the shared libraries, less the variants that `target` would not load."""
+    others = _other_variants(root, target) if target else []
+    return [
+        each
+        for each in binaries(root)
+        if each.is_shared and not any(folder in each.path.parents for folder in others)
+    ]

@@ -44,7 +44,7 @@ def _nearest(user: elf.Library, places: list[Path]) -> str:
 
 def mend_runpaths(root: Path) -> list[str]:
     """Lets libraries find each other, and returns the build machine's folders that it removed."""
-    libraries = contents.libraries(root)
+    libraries = contents.binaries(root)
     removed = []
     for library in libraries:
         kept = [

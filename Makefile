@@ -1,0 +1,34 @@
+PYTHON ?= python3
+TENSORFLOW ?= tensorflow==2.22.*
+BIN := .venv/bin
+# Each worker takes whole files, since the tests of a file share their builds.
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+
+.PHONY: all setup lint test test-matrix bench
+
+all: setup
+	$(BIN)/python configure.py --bazel-version "$$($(BIN)/bazel --version | sed 's/^bazel \([0-9.]*\).*/\1/')"
+	$(BIN)/bazel build build_pip_pkg
+	bazel-bin/build_pip_pkg artifacts
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps "$$(ls -t artifacts/*.whl | head -n 1)"
+	$(BIN)/python -I -c "import tensorflow_zero_out as z, tensorflow_time_two as t; \
+	print(z.zero_out([[1, 2], [3, 4]])); print(t.time_two([[1, 2], [3, 4]]))"
+
+setup:
+	$(PYTHON) tools/bootstrap.py '$(TENSORFLOW)'
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/python tools/testbed.py
+	$(PYTEST)
+
+test-matrix: setup
+	$(BIN)/python tools/testbed.py --matrix
+	$(PYTEST) -m matrix
+
+bench: setup
+	$(BIN)/python tools/bench.py $(BENCH)

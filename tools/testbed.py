@@ -1,0 +1,105 @@
+"""Provides what the tests and the benchmark run against. Usage: testbed.py [--matrix]"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import provide
+from tfop import environments, releases
+
+OLDEST, NEWEST = "1.15", "2.22"
+MATRIX = [OLDEST, "2.8", "2.13", "2.16", "2.20", NEWEST, "conda"]
+BAZELS = ["6.6.0", provide.PINNED_BAZEL]
+_OLD_PYTHONS = {"1.15": "3.7", "2.8": "3.10"}
+_DEBIAN = {
+    "nginx": "nginx-light",
+    "gdb": "gdb",
+    "clangd-16": "clangd-16",
+    "shellcheck": "shellcheck",
+}
+
+
+def tensorflow(version: str) -> str:
+    """Returns an interpreter with this TensorFlow: a release, or "conda"."""
+    if version == "conda":
+        prefix = provide.conda("tensorflow-conda", "python=3.11", "pip", "tensorflow-cpu=2.19.1")
+        return str(prefix / "bin/python")
+    if releases.release(metadata.version("tensorflow")) == releases.release(version):
+        return sys.executable
+    number = _OLD_PYTHONS.get(version, "3.11")
+    base = sys.executable
+    if number != f"{sys.version_info[0]}.{sys.version_info[1]}":
+        base = str(provide.conda(f"python-{number}", f"python={number}") / "bin/python")
+    os.environ["TFOP_CACHE"] = str(provide.CACHE)
+    return environments.provide(version, base)
+
+
+def cuda(version: str = "12.9") -> Path:
+    packages = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static", "cuda-cuobjdump"]
+    return provide.conda(f"cuda-{version}", f"cuda-version={version}", *packages)
+
+
+def pypi_cuda_13() -> Path:
+    """Returns a toolkit in PyPI's layout."""
+    with provide.once("cuda-13-pypi") as folder:
+        if folder:
+            names = ["nvidia-cuda-nvcc", "nvidia-cuda-runtime", "nvidia-cuda-crt", "nvidia-nvvm"]
+            install = [sys.executable, "-m", "uv", "pip", "install", "-q", "--target", str(folder)]
+            subprocess.check_call([*install, *(f"{name}==13.0.*" for name in names)])
+    return provide.CACHE / "cuda-13-pypi/nvidia/cu13"
+
+
+def linter(name: str) -> str:
+    return str(provide.conda("linters", "buildifier=8.5.1", "actionlint") / "bin" / name)
+
+
+def debian(program: str) -> str:
+    """Returns a program of Debian's. Only on a CI machine is a missing one installed."""
+    path = os.environ["PATH"] + ":/usr/sbin"
+    if not shutil.which(program, path=path):
+        install = ["apt-get", "install", "-qqy", "--no-install-recommends", *_DEBIAN.values()]
+        if not os.environ.get("CI") and os.geteuid() != 0:
+            sys.exit(f"error: The tests need {program}.\nfix: sudo {' '.join(install)}")
+        sudo = ["sudo"] if os.geteuid() else []
+        subprocess.check_call([*sudo, "apt-get", "update", "-qq"])
+        subprocess.check_call([*sudo, *install], stdout=subprocess.DEVNULL)
+    return shutil.which(program, path=path) or program
+
+
+def published_wheel(requirement: str, python: str) -> Path:
+    name = "wheel-" + requirement.replace("==", "-")
+    with provide.once(name) as folder:
+        if folder:
+            download = [
+                sys.executable,
+                "-m",
+                "pip",
+                "download",
+                "-qq",
+                "--no-deps",
+                "-d",
+                str(folder),
+            ]
+            subprocess.check_call([*download, f"--python-version={python}", requirement])
+    return next((provide.CACHE / name).glob("*.whl"))
+
+
+def main(matrix: bool) -> None:
+    for program in _DEBIAN:
+        debian(program)
+    for version in MATRIX if matrix else [OLDEST, NEWEST]:
+        tensorflow(version)
+    for version in BAZELS:
+        provide.conda_bazel(version)
+    cuda()
+    pypi_cuda_13()
+    linter("buildifier")
+
+
+if __name__ == "__main__":
+    main("--matrix" in sys.argv)
