@@ -82,7 +82,7 @@ def conda_bazel(version: str) -> Path:
     home = shlex.quote(str(prefix))
     return write_script(
         prefix / "launcher/bazel",
-        f'export JAVA_HOME={home}/lib/jvm\n'
+        f"export JAVA_HOME={home}/lib/jvm\n"
         f'[ "$1" != --version ] || exec {home}/bin/bazel-real "$1"\n'
         f'exec {home}/bin/bazel-real --output_user_root={home}/share/bazel "$@"',
     )

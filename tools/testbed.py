@@ -24,6 +24,12 @@ _DEBIAN = {
 }
 
 
+def python(version: str) -> str:
+    if version == f"{sys.version_info[0]}.{sys.version_info[1]}":
+        return sys.executable
+    return str(provide.conda(f"python-{version}", f"python={version}") / "bin/python")
+
+
 def tensorflow(version: str) -> str:
     """Returns an interpreter with this TensorFlow: a release, or "conda"."""
     if version == "conda":
@@ -31,12 +37,8 @@ def tensorflow(version: str) -> str:
         return str(prefix / "bin/python")
     if releases.release(metadata.version("tensorflow")) == releases.release(version):
         return sys.executable
-    number = _OLD_PYTHONS.get(version, "3.11")
-    base = sys.executable
-    if number != f"{sys.version_info[0]}.{sys.version_info[1]}":
-        base = str(provide.conda(f"python-{number}", f"python={number}") / "bin/python")
     os.environ["TFOP_CACHE"] = str(provide.CACHE)
-    return environments.provide(version, base)
+    return environments.provide(version, python(_OLD_PYTHONS.get(version, "3.11")))
 
 
 def cuda(version: str = "12.9") -> Path:
@@ -71,7 +73,7 @@ def debian(program: str) -> str:
     return shutil.which(program, path=path) or program
 
 
-def published_wheel(requirement: str, python: str) -> Path:
+def published_wheel(requirement: str, for_python: str) -> Path:
     name = "wheel-" + requirement.replace("==", "-")
     with provide.once(name) as folder:
         if folder:
@@ -85,7 +87,7 @@ def published_wheel(requirement: str, python: str) -> Path:
                 "-d",
                 str(folder),
             ]
-            subprocess.check_call([*download, f"--python-version={python}", requirement])
+            subprocess.check_call([*download, f"--python-version={for_python}", requirement])
     return next((provide.CACHE / name).glob("*.whl"))
 
 
@@ -96,6 +98,7 @@ def main(matrix: bool) -> None:
         tensorflow(version)
     for version in BAZELS:
         provide.conda_bazel(version)
+    python("3.9")
     cuda()
     pypi_cuda_13()
     linter("buildifier")

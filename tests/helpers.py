@@ -1,0 +1,261 @@
+"""Runs the real tools, and makes the environments that cannot be installed."""
+
+import contextlib
+import functools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import provide
+import testbed
+from tfop.probe import tensorflow
+from tfop.settings import Settings
+
+ROOT = provide.ROOT
+SAMPLES = ["BUILD", "LICENSE", "samples.toml", "tensorflow_time_two", "tensorflow_zero_out"]
+CALL_SAMPLES = """
+import tensorflow as tf
+tf.compat.v1.enable_eager_execution()
+import tensorflow_zero_out as z, tensorflow_time_two as t
+print(z.zero_out([[1, 2], [3, 4]]).numpy().tolist(), t.time_two([1.5, -2]).numpy().tolist())
+"""
+SAMPLE_RESULTS = "[[1, 0], [0, 0]] [3.0, -4.0]"
+
+
+def run(*command, code=0, cwd=None, env=None, stdin=None):
+    """Runs a command and checks its exit code; None stands for any failure."""
+    result = subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd,
+        env={**os.environ, **{key: str(value) for key, value in (env or {}).items()}},
+        input=stdin or "",
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    result.text = result.stdout + result.stderr
+    expected = result.returncode != 0 if code is None else result.returncode == code
+    assert expected, f"{command} exited {result.returncode}:\n{result.text[-6000:]}"
+    return result
+
+
+def tfop(*arguments, **options):
+    result = run(sys.executable, "-m", "tfop", *arguments, **options)
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def refused(*arguments, code=None, **options):
+    """Returns tfop's one error message, which has a fix."""
+    message = tfop(*arguments, code=code, **options).stderr
+    assert message.count("error: ") == 1 and "\nfix: " in message, message
+    return message
+
+
+def doctor(python, *paths, code=1, **options):
+    answer = tfop("doctor", "--json", "--python", python, *paths, code=code, **options)
+    return json.loads(answer.stdout)["reports"][0]
+
+
+def findings(report):
+    listed = report["findings"] + [item for one in report["libraries"] for item in one["findings"]]
+    return {item["code"]: item for item in listed}
+
+
+def write(root, files):
+    for name, content in files.items():
+        path = Path(root, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        if path.read_bytes().startswith(b"#!"):
+            path.chmod(0o755)
+    return Path(root)
+
+
+def replace(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def snapshot(root):
+    """Returns what would show that anything below `root` was touched."""
+    paths = [Path(top, name) for top, folders, names in os.walk(root) for name in folders + names]
+    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ino) for path in paths}
+
+
+def copy_samples(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in SAMPLES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+    return folder
+
+
+def copy_checkout(folder):
+    """Copies the working tree into a git repository of its own."""
+    listing = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).stdout
+    for name in filter(lambda name: (ROOT / name).is_file(), listing.split("\0")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    run("git", "init", "-q", cwd=folder)
+    run("git", "add", "-A", cwd=folder)
+    run("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qmt", cwd=folder)
+    return folder
+
+
+class Workspace:
+    def __init__(self, root, bazel=provide.PINNED_BAZEL):
+        self.root = root
+        self.program = provide.conda_bazel(bazel) if isinstance(bazel, str) else bazel
+        self.version = provide.bazel_version(self.program)
+        self.env = {"TFOP_BAZEL": self.program}
+        extra = os.environ.get("TFOP_TEST_BAZELRC")
+        self.online = int(self.version[0]) >= 8
+        self.startup = [f"--bazelrc={extra}"] if extra and self.online else []
+
+    def tfop(self, *arguments, **options):
+        return tfop(*arguments, cwd=self.root, env=self.env, **options)
+
+    def configure(self, python, *flags):
+        return self.tfop("configure", "--python", python, "--bazel-version", self.version, *flags)
+
+    def bazel(self, command, *arguments, **options):
+        flags = [] if self.online else ["--experimental_repository_disable_download"]
+        flags += ["--test_output=errors"] if command == "test" else []
+        return run(
+            self.program, *self.startup, command, *flags, *arguments, cwd=self.root, **options
+        )
+
+    def compiled(self, *arguments):
+        """Builds, and returns the names of the sources that were compiled."""
+        log = self.bazel("build", "--subcommands", *arguments).stderr
+        actions = [line for line in log.splitlines() if line.startswith("SUBCOMMAND")]
+        sources = [line.split("Compiling ")[1] for line in actions if "Compiling " in line]
+        return sorted(Path(source.split("'")[0]).name for source in sources)
+
+    def pack(self, folder, *flags, target="build_pip_pkg"):
+        self.packed = run(self.root / "bazel-bin" / target, folder, *flags).stdout
+        (wheel,) = Path(folder).glob("*.whl")
+        return wheel
+
+
+@contextlib.contextmanager
+def workspace(root, bazel=provide.PINNED_BAZEL):
+    space = Workspace(root, bazel)
+    try:
+        yield space
+    finally:
+        subprocess.run([space.program, "clean", "--expunge"], cwd=root, capture_output=True)
+
+
+@functools.cache
+def facts(version):
+    return tensorflow.probe(Settings(python=testbed.tensorflow(version)))
+
+
+def site_of(python):
+    code = "import sysconfig; print(sysconfig.get_path('purelib'))"
+    return Path(run(python, "-c", code).stdout.strip())
+
+
+def empty_environment(folder):
+    venv.create(folder, symlinks=True)
+    return folder / "bin/python"
+
+
+def overlay(folder, python):
+    """Returns a new environment that also sees the packages of `python`."""
+    run(python, "-m", "venv", "--without-pip", folder)
+    (site_of(folder / "bin/python") / "base.pth").write_text(f"{site_of(python)}\n")
+    pip = 'exec "$(dirname "$0")/python" -m pip "$@"'
+    provide.write_script(folder / "bin/pip", pip)
+    return folder / "bin/python"
+
+
+def install(wheel, python, folder):
+    """Installs a wheel outside the checkout. pip must find its requirements already met."""
+    new = overlay(folder, python)
+    # `make` installs the samples into the environment underneath, so the wheel is forced in first.
+    run(new, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--ignore-installed", wheel)
+    run(new, "-m", "pip", "install", "-q", "--no-index", wheel)
+    return new
+
+
+def call(python, code, **options):
+    return run(python, "-I", "-c", code, **options)
+
+
+def copy_of_oldest(folder):
+    """Returns an environment with the files of TensorFlow 1.15 that a build reads."""
+    python = empty_environment(folder)
+    source, site = site_of(testbed.tensorflow(testbed.OLDEST)), site_of(python)
+    for name in ("tensorflow", "tensorflow-1.15.5.dist-info", "tensorflow_core/include"):
+        shutil.copytree(source / name, site / name)
+    (site / "tensorflow_core/python/platform").mkdir(parents=True)
+    for name in ("libtensorflow_framework.so.1", "python/platform/build_info.py"):
+        shutil.copy(source / "tensorflow_core" / name, site / "tensorflow_core" / name)
+    return python
+
+
+def fake_tensorflow(folder, version="2.16.2", name="tensorflow", library=".so.2", files=None):
+    """Returns an environment with a TensorFlow that is wrong in a way that no real one is."""
+    python = folder / "bin/python" if folder.exists() else empty_environment(folder)
+    info = f"{name.replace('-', '_')}-{version}.dist-info"
+    site = write(
+        site_of(python),
+        {
+            f"{info}/METADATA": f"Name: {name}\nVersion: {version}\n",
+            f"{info}/RECORD": "tensorflow/__init__.py,,\n",
+            "tensorflow/__init__.py": "raise SystemExit('imported')",
+            "tensorflow/include/tensorflow/core/framework/op.h": "",
+            **(files or {}),
+        },
+    )
+    if library:
+        source = (
+            "#include <string>\n"
+            "namespace tensorflow { struct Tensor { std::string DebugString(int) const; };\n"
+            "std::string Tensor::DebugString(int) const { return {}; } }"
+        )
+        shared_library(site / f"tensorflow/libtensorflow_framework{library}", source)
+    return python
+
+
+def shared_library(path, source, *flags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = ["g++", "-shared", "-fPIC", "-fuse-ld=gold", "-xc++", "-", "-xnone", "-o", path]
+    run(*command, f"-Wl,-soname,{path.name}", *flags, stdin=source)
+    return path
+
+
+def make_wheel(path, files, requires="tensorflow==1.15.*", name="other", version="1.0"):
+    """Writes a wheel as another tool would."""
+    path.mkdir(parents=True, exist_ok=True)
+    wheel, info = (
+        path / f"{name}-{version}-py3-none-linux_x86_64.whl",
+        f"{name}-{version}.dist-info",
+    )
+    files = {
+        **files,
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        f"Requires-Dist: {requires}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-linux_x86_64\n",
+    }
+    files[f"{info}/RECORD"] = "".join(f"{entry},,\n" for entry in files)
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for entry, content in files.items():
+            archive.writestr(entry, content.read_bytes() if isinstance(content, Path) else content)
+    return wheel
+
+
+def wheel_files(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def wheel_metadata(wheel):
+    return next(data for name, data in wheel_files(wheel).items() if "METADATA" in name).decode()

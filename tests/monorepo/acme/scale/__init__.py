@@ -1,0 +1,3 @@
+from ._tfop_loader import load
+
+scale = load("_scale.so").acme_scale

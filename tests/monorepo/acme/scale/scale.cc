@@ -1,0 +1,7 @@
+#include "common/unary.h"
+#include "common/step.h"
+
+static float Apply(float x) { return x * Step(); }
+
+REGISTER_OP("AcmeScale").Input("x: float").Output("y: float");
+REGISTER_KERNEL_BUILDER(Name("AcmeScale").Device("CPU"), Unary<Apply>);

@@ -1,0 +1,3 @@
+#include "common/step.h"
+
+float Step() { return 3; }

@@ -1,0 +1,26 @@
+#pragma once
+
+// Old spellings, which new releases have dropped.
+#include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/public/version.h"
+#include "third_party/eigen3/unsupported/Eigen/CXX11/Tensor"
+
+#if TF_MAJOR_VERSION * 100 + TF_MINOR_VERSION != TF_VERSION_INTEGER / 10
+#error "the version macros are missing or wrong"
+#endif
+#if TF_MINOR_VERSION >= 16
+#include "tensorflow/compiler/xla/tsl/platform/macros.h"
+#include "tensorflow/tsl/platform/status.h"
+#include "xla/tsl/platform/mutex.h"
+#endif
+
+template <float (*Function)(float)>
+struct Unary : tensorflow::OpKernel {
+  using OpKernel::OpKernel;
+
+  void Compute(tensorflow::OpKernelContext* context) override {
+    tensorflow::Tensor* y = nullptr;
+    OP_REQUIRES_OK(context, context->allocate_output(0, {}, &y));
+    y->scalar<float>()() = Function(context->input(0).scalar<float>()());
+  }
+};

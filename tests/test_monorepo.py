@@ -1,0 +1,160 @@
+"""Someone else's monorepo, with an installed tfop alone, on each Bazel."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import helpers
+import provide
+import testbed
+from helpers import run, write
+from tfop import elf
+
+ABSEIL = {
+    "WORKSPACE": 'load("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
+    "MODULE.bazel": 'tensorflow_abseil = use_repo_rule("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
+}
+CALL = """
+import acme.shift, scale
+print(float(acme.shift.shift(2.0)), float(scale.scale(2.0)), acme.shift.NOTE)
+"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """tfop from a wheel built here, on the oldest Python that it supports."""
+    folder = tmp_path_factory.mktemp("installed")
+    uv = [sys.executable, "-m", "uv", "-q"]
+    run(*uv, "build", "-o", folder, helpers.ROOT)  # The wheel is made from the sdist.
+    run(*uv, "venv", "--python", testbed.python("3.9"), folder / "env")
+    run(*uv, "pip", "install", "--python", folder / "env", next(folder.glob("*.whl")))
+    return folder / "env/bin/tfop"
+
+
+def monorepo(folder, setup):
+    shutil.copytree(Path(__file__).parent / "monorepo", folder)
+    own = 'workspace(name = "acme")\n' if setup == "WORKSPACE" else 'module(name = "acme")\n'
+    return write(folder, {setup: own, ".bazelrc": "build --copt=-DACME\n"})
+
+
+def adopt(space, tfop, setup, *flags):
+    offline = [] if space.online else ["--offline"]
+    command = ["configure", "--adopt", "--bazel-version", space.version, *offline, *flags]
+    run(tfop, *command, cwd=space.root / "acme/shift")
+    with (space.root / setup).open("a") as file:
+        file.write(ABSEIL[setup] + 'tensorflow_abseil(name = "com_google_absl")\n')
+        if setup == "MODULE.bazel":
+            file.write('bazel_dep(name = "rules_python", version = "1.0.0")\n')
+
+
+def newer_bazel(major):
+    """Bazel 8 and 9 need the real rules_cc, from a registry or from an rc file's overrides."""
+    if not os.environ.get("TFOP_TEST_BAZELRC") and not os.environ.get("TFOP_TEST_REGISTRY"):
+        pytest.skip(f"Bazel {major} NOT run: set TFOP_TEST_REGISTRY=1 or TFOP_TEST_BAZELRC")
+    if os.environ.get("TFOP_TEST_BAZELRC"):
+        return {8: "8.7.0", 9: "9.0.0"}[major]
+    script = f'USE_BAZEL_VERSION={major}.x exec {provide.bazelisk()} "$@"'
+    return provide.write_script(provide.CACHE / f"bazelisk-{major}/bazel", script)
+
+
+@pytest.mark.parametrize(
+    ("bazel", "setup", "cuda"),
+    [
+        ("6.6.0", "WORKSPACE", False),
+        ("7.7.1", "WORKSPACE", False),
+        ("7.7.1", "MODULE.bazel", True),
+        pytest.param(8, "MODULE.bazel", True, marks=pytest.mark.matrix),
+        pytest.param(9, "MODULE.bazel", True, marks=pytest.mark.matrix),
+    ],
+)
+def test_two_wheels_from_one_workspace(installed, newest, tmp_path, bazel, setup, cuda):
+    bazel = newer_bazel(bazel) if isinstance(bazel, int) else bazel
+    flags = ["--cuda", "--cuda-path", testbed.cuda(), "--cuda-archs", "80"] if cuda else []
+    with helpers.workspace(monorepo(tmp_path / "acme", setup), bazel) as space:
+        adopt(space, installed, setup, "--python", newest, *flags)
+        space.bazel("build", "//...")
+        wheels = [
+            space.pack(tmp_path / name, "--no-verify", target=f"acme/{name}/wheel")
+            for name in ("shift", "scale")
+        ]
+    python = helpers.overlay(tmp_path / "env", newest)
+    run(python, "-m", "pip", "install", "-q", "--no-index", *wheels)
+    assert helpers.call(python, CALL).stdout.strip() == "5.0 6.0 a data file"
+    site = helpers.site_of(python)
+    shift = elf.Library(site / "acme/shift/_shift.so")
+    assert shift.runpath == ["$ORIGIN/../../common"] and bool(shift.section(".nv_fatbin")) == cuda
+    assert elf.Library(site / "scale/_scale.so").runpath == ["$ORIGIN/../acme_scale.libs"]
+    for wheel in wheels:
+        assert re.findall("Requires-Dist: (.*)", helpers.wheel_metadata(wheel)) == [
+            "tensorflow==2.22.*"
+        ]
+        assert not any(b"_solib" in data for data in helpers.wheel_files(wheel).values())
+
+
+def test_tfops_wheel_carries_every_template(installed):
+    (wheel,) = installed.parents[2].glob("*.whl")
+    packed = {name.removeprefix("tfop/data/") for name in helpers.wheel_files(wheel)}
+    templates = [*helpers.ROOT.glob("*.tmpl"), *(helpers.ROOT / "third_party").rglob("*")]
+    assert {str(p.relative_to(helpers.ROOT)) for p in templates if p.is_file()} <= packed
+
+
+def test_a_stand_in_never_shadows_the_users_repository(tmp_path, oldest):
+    files = {
+        "WORKSPACE": 'load("//:deps.bzl", "deps")\ndeps()\n',
+        "BUILD": "",
+        "deps.bzl": 'def deps():\n    native.local_repository(name = "rules_python", path = "own")\n',
+        "own/WORKSPACE": "",
+        "own/BUILD": 'filegroup(name = "mine")',
+    }
+    with helpers.workspace(write(tmp_path, files)) as space:
+        space.configure(oldest, "--adopt", "--offline")
+        assert "//:mine" in space.bazel("query", "@rules_python//:all").stdout
+
+
+@pytest.fixture
+def cache(tmp_path):
+    """A real HTTP cache on loopback."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folder = tmp_path / "nginx"
+    kinds = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
+    config = f"""daemon off; master_process off; pid {folder}/pid; events {{}}
+    http {{ access_log off; {"".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
+      server {{ listen 127.0.0.1:{port}; root {folder}/data; client_max_body_size 0;
+        dav_methods PUT; create_full_put_path on; }} }}"""
+    user = "user root;" if os.geteuid() == 0 else ""
+    write(folder, {"nginx.conf": user + config, "data/.keep": ""})
+    command = [testbed.debian("nginx"), "-e", folder / "log", "-c", folder / "nginx.conf"]
+    with subprocess.Popen(command) as server:
+        for _ in range(100):
+            if (folder / "pid").exists():
+                break
+            time.sleep(0.1)
+        yield f"--remote_cache=http://127.0.0.1:{port}"
+        server.terminate()
+
+
+def test_the_remote_cache_follows_tensorflow_and_not_its_place(cache, tmp_path, oldest, newest):
+    def compiles(space, python):
+        """Returns, for each compile, whether the cache had it."""
+        space.env["PATH"] = f"{Path(python).parent}:{os.environ['PATH']}"
+        space.configure(python)
+        log = space.root / "log.json"
+        target = "//tensorflow_zero_out:_zero_out_ops.so"
+        space.bazel("build", cache, f"--execution_log_json_file={log}", target, env=space.env)
+        actions = [part for part in log.read_text().split("}{") if '"CppCompile"' in part]
+        return ['"cacheHit": true' in action for action in actions]
+
+    with helpers.workspace(helpers.copy_samples(tmp_path / "first")) as space:
+        assert compiles(space, oldest) == [False] * 3
+    with helpers.workspace(helpers.copy_samples(tmp_path / "second")) as space:
+        assert compiles(space, helpers.copy_of_oldest(tmp_path / "moved")) == [True] * 3
+        assert compiles(space, newest) == [False] * 3

@@ -1,0 +1,196 @@
+"""Generated projects: the tutorial, the build backend, several TensorFlows and CI files."""
+
+import os
+import re
+import shutil
+import sys
+import tarfile
+
+import pytest
+
+import helpers
+import provide
+import testbed
+from helpers import call, refused, run, snapshot, tfop, write
+
+CALL = """
+import tensorflow as tf
+tf.compat.v1.enable_eager_execution()
+import my_ops
+print(my_ops.scale([1.0]).numpy())
+"""
+
+
+def tools(python):
+    bazel = provide.conda_bazel(provide.PINNED_BAZEL).parent
+    return {"PATH": f"{os.path.dirname(python)}:{bazel}:{os.environ['PATH']}"}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, newest):
+    """What the tutorial leaves, starting from an empty folder."""
+    folder = tmp_path_factory.mktemp("tutorial")
+    source = helpers.copy_checkout(tmp_path_factory.mktemp("tfop"))
+    python = helpers.overlay(tmp_path_factory.mktemp("env"), newest)
+    page = (helpers.ROOT / "docs/tutorial.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
+    with helpers.workspace(folder) as space:
+        space.env = {**tools(python), "TFOP_SOURCE": source}
+        space.root, space.python, space.source = folder / "my_ops", python, source
+        try:
+            space.printed = run("bash", "-euc", script, cwd=folder, env=space.env).stdout
+            yield space
+        finally:
+            run(space.program, "clean", "--expunge", cwd=space.root)
+
+
+def test_the_tutorial(project):
+    assert "2 tests pass" in project.printed
+    assert project.printed.splitlines()[-1] == "[2. 4.] [6.]"
+    pyproject = (project.root / "pyproject.toml").read_text()
+    assert re.search(rf'"tfop @ git\+file://{project.source}@[0-9a-f]{{40}}"', pyproject)
+    assert not list(project.root.glob("my_ops/**/*.bzl"))
+
+
+def test_an_editable_install_follows_python_edits(project, tmp_path, newest):
+    python = helpers.overlay(tmp_path, newest)
+    (helpers.site_of(python) / "tfop.pth").write_text(str(helpers.site_of(project.python)))
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python]
+    run(*uv, "--no-build-isolation", "--no-deps", "-e", ".", cwd=project.root, env=project.env)
+    with (project.root / "my_ops/__init__.py").open("a") as file:
+        file.write("EDITED = True\n")
+    (helpers.site_of(python) / "tfop.pth").unlink()
+    assert call(python, CALL + "print(my_ops.EDITED)").stdout.split() == ["[2.]", "True"]
+
+
+@pytest.mark.parametrize("provider", ["github", "kokoro"])
+def test_ci_files_pass_their_linters(project, provider):
+    project.tfop("generate-ci", provider, "--tfop-requirement", "git+https://example.com/a'$b")
+    scripts = [*project.root.glob("ci/*.sh"), *project.root.glob("kokoro/*.sh")]
+    run(testbed.debian("shellcheck"), *scripts)
+    run(testbed.linter("actionlint"), project.root / ".github/workflows/wheels.yml")
+    assert "never overwrites" in refused("generate-ci", provider, cwd=project.root)
+
+
+def test_the_ci_script_runs_locally(project, tmp_path):
+    env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}
+    env |= {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": testbed.NEWEST}
+    log = run("kokoro/run.sh", cwd=project.root, env=project.env | env).text
+    assert "\x1b" not in log and len(list(tmp_path.glob("wheels/2.22/*manylinux*.whl"))) == 1
+
+
+def test_this_repositorys_workflow_is_the_generated_one(tmp_path):
+    write(tmp_path, {"pyproject.toml": '[project]\nname = "tfop"\n'})
+    tfop("generate-ci", "github", "--all-platforms", cwd=tmp_path)
+    for name in (".github/workflows/wheels.yml", "ci/build.sh"):
+        assert (tmp_path / name).read_text() == (helpers.ROOT / name).read_text()
+    run(testbed.linter("actionlint"), *helpers.ROOT.glob(".github/workflows/*.yml"))
+
+
+def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
+    before = (project.root / ".tfop/bazelrc").read_text()
+    project.tfop("wheel", "-o", tmp_path / "out", "--python", newest, "--python", oldest)
+    assert (project.root / ".tfop/bazelrc").read_text() == before
+    (wheel,) = tmp_path.glob("out/*.whl")
+    for index, python in enumerate([oldest, newest]):
+        installed = helpers.install(wheel, python, tmp_path / str(index))
+        assert call(installed, CALL).stdout.strip() == "[2.]"
+        assert len(helpers.doctor(python, wheel, code=0)["libraries"]) == 2
+        project.configure(python)
+        assert project.compiled("build_pip_pkg") == []
+
+
+@pytest.mark.parametrize("requirement", ["", '"tensorflow>=2.1",'])
+def test_an_isolated_build_does_not_guess_its_tensorflow(tmp_path, requirement):
+    backend = "backend-path = ['.']\nbuild-backend = 'tfop.backend'\n"
+    needs = '"packaging", "jinja2", "pyelftools", "pyproject-metadata", "tomli"'
+    # The listed TensorFlow is an empty one: only its being unpinned matters here.
+    write(
+        tmp_path,
+        {"app/pyproject.toml": f"[build-system]\nrequires = [{needs}, {requirement}]\n{backend}"},
+    )
+    shutil.copytree(helpers.ROOT / "tools/tfop", tmp_path / "app/tfop")
+    helpers.make_wheel(tmp_path / "links", {}, "packaging", "tensorflow", "99")
+    command = [sys.executable, "-m", "pip", "wheel", "-f", tmp_path / "links", tmp_path / "app"]
+    assert "--no-build-isolation" in run(*command, cwd=tmp_path, code=1).text
+
+
+def test_the_sdist_holds_the_sources_alone(project, tmp_path):
+    run(project.python, "-m", "build", "-nxs", "-o", tmp_path, cwd=project.root)
+    with tarfile.open(tmp_path / "my_ops-0.1.0.tar.gz") as sdist:
+        names = {name.partition("/")[2] for name in sdist.getnames()}
+    assert {"PKG-INFO", ".bazelrc", "my_ops/scale_op/kernel.cc"} <= names
+    assert not [name for name in names if re.match(r"\.tfop|bazel-|WORKSPACE|dist/", name)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["class"], "keyword"),
+        (["2fast"], "cannot be the name"),
+        (["tensorflow"], "would hide"),
+        (["ok", "--op", "Lambda"], "keyword"),
+        (["ok", "--op", 'A");'], "cannot be the name"),
+        (["ok", "--op", "mat_mul"], "already registers an op named MatMul"),
+        (["ok", "--tfop-requirement", "tfop"], "stranger"),
+        (["full"], "not an empty folder"),
+    ],
+)
+def test_names_are_checked(tmp_path, oldest, arguments, message):
+    before = snapshot(write(tmp_path, {"full/file": ""}))
+    assert message in refused("new", *arguments, "--python", oldest, cwd=tmp_path)
+    assert snapshot(tmp_path) == before
+
+
+def test_add_op_overwrites_nothing(project, oldest):
+    before = snapshot(project.root / "my_ops")
+    assert "exists" in refused("add-op", "scale", "--python", oldest, cwd=project.root)
+    assert snapshot(project.root / "my_ops") == before
+
+
+@pytest.mark.matrix
+def test_one_wheel_runs_on_three_releases_and_is_refused_on_a_fourth(tmp_path):
+    with helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space:
+        space.env["TFOP_CACHE"] = provide.CACHE
+        space.tfop("wheel", "--tensorflow", "2.16,2.20,2.22")
+    (wheel,) = tmp_path.glob("samples/dist/*.whl")
+    for version in ("2.16", "2.20", "2.22"):
+        python = helpers.install(wheel, testbed.tensorflow(version), tmp_path / version)
+        assert call(python, helpers.CALL_SAMPLES).stdout.strip() == helpers.SAMPLE_RESULTS
+    python = helpers.overlay(tmp_path / "2.19", testbed.tensorflow("2.19"))
+    pip = [python, "-m", "pip", "install", "--no-index", wheel]
+    assert re.search("conflict|No matching", run(*pip, "tensorflow==2.19.*", code=1).text)
+    run(*pip, "--no-deps")
+    message = call(python, "import tensorflow_zero_out", code=1).stderr
+    assert re.search(
+        r"ImportError: .* 2\.16\.\d, 2\.20\.\d, 2\.22\.\d, but TensorFlow 2\.19", message
+    )
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    "frontend",
+    [["build", "--installer=uv"], ["uv", "build"], ["pip", "wheel", "--no-deps", "-wdist", "."]],
+)
+def test_an_isolated_build_uses_the_pinned_tensorflow(tmp_path, frontend):
+    tfop("new", tmp_path / "my_ops", "--op", "Scale", "--python", testbed.tensorflow("2.16"))
+    with helpers.workspace(tmp_path / "my_ops") as space:
+        run(sys.executable, "-m", *frontend, cwd=space.root, env=space.env)
+    (wheel,) = tmp_path.glob("my_ops/dist/*.whl")
+    python = helpers.install(wheel, testbed.tensorflow("2.16"), tmp_path / "env")
+    assert call(python, CALL).stdout.strip() == "[2.]"
+
+
+@pytest.mark.matrix
+def test_a_cuda_project_through_the_ci_script_from_nothing(tmp_path):
+    tfop("new", tmp_path / "my_ops", "--cuda", "--op", "Conv2DScale")
+    with helpers.workspace(tmp_path / "my_ops") as space:
+        space.tfop("generate-ci", "github")
+        env = {
+            "TENSORFLOW": "2.16",
+            "PYTHON": testbed.python("3.11"),
+            "CI_CACHE": tmp_path / "cache",
+        }
+        env |= {"CUDA_HOME": testbed.cuda(), "TF_CUDA_COMPUTE_CAPABILITIES": "8.0"}
+        log = run("ci/build.sh", cwd=space.root, env=space.env | env).stdout
+    assert "Conv2DScale (CPU, GPU)" in log
