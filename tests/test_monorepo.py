@@ -19,7 +19,8 @@ from tfop import elf
 
 ABSEIL = {
     "WORKSPACE": 'load("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
-    "MODULE.bazel": 'tensorflow_abseil = use_repo_rule("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
+    "MODULE.bazel": "tensorflow_abseil = "
+    'use_repo_rule("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
 }
 CALL = """
 import acme.shift, scale
@@ -109,7 +110,8 @@ def test_a_stand_in_never_shadows_the_users_repository(tmp_path, oldest):
     files = {
         "WORKSPACE": 'load("//:deps.bzl", "deps")\ndeps()\n',
         "BUILD": "",
-        "deps.bzl": 'def deps():\n    native.local_repository(name = "rules_python", path = "own")\n',
+        "deps.bzl": "def deps():\n"
+        '    native.local_repository(name = "rules_python", path = "own")\n',
         "own/WORKSPACE": "",
         "own/BUILD": 'filegroup(name = "mine")',
     }

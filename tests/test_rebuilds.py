@@ -57,7 +57,8 @@ def space(tmp_path_factory):
 
 
 def value(space):
-    code = "import ctypes, sys; ctypes.CDLL(sys.argv[1]); print(ctypes.CDLL('bazel-bin/op.so').value())"
+    code = "import ctypes, sys; ctypes.CDLL(sys.argv[1]);"
+    "print(ctypes.CDLL('bazel-bin/op.so').value())"
     framework = space.site / "tensorflow_core/libtensorflow_framework.so.1"
     return int(run(space.python, "-c", code, framework, cwd=space.root).stdout)
 

@@ -60,7 +60,8 @@ NEWEST = {
         "",
     ),
     "mangling": (
-        '#include "absl/strings/cord.h"\nabsl::Cord f(std::string s) { return absl::Cord(std::move(s)); }',
+        '#include "absl/strings/cord.h"\n'
+        "absl::Cord f(std::string s) { return absl::Cord(std::move(s)); }",
         "",
     ),
 }

@@ -93,9 +93,14 @@ def symbols(text: str) -> list[str]:
     found = []
     for match in _SYMBOL.finditer(text):
         pieces = [match[1], *match[2].split()]
-        joins = ["".join(pieces[:count]) for count in range(len(pieces), 0, -1)]
-        whole = (name for name in joins if mangling.demangle(name) != name)
-        found.append(next(whole, joins[0] if joins[0].startswith("_Z") else pieces[0]))
+        joins = ["".join(pieces[:count]) for count in range(1, len(pieces) + 1)]
+        whole = None
+        for piece, name in zip(pieces, joins):
+            # A word on the next line, such as "Done", can happen to be valid mangling.
+            if whole and re.fullmatch("[A-Z][a-z]{3,}", piece):
+                break
+            whole = name if mangling.demangle(name) != name else whole
+        found.append(whole or (joins[-1] if pieces[0].startswith("_Z") else pieces[0]))
         if len(found) == _MAX_SYMBOLS:
             break
     return list(dict.fromkeys(found))
