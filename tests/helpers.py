@@ -254,7 +254,7 @@ def make_wheel(path, files, requires="tensorflow==1.15.*", name="other", version
 
 def wheel_files(wheel):
     with zipfile.ZipFile(wheel) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
+        return {name: archive.read(name) for name in archive.namelist() if name[-1] != "/"}
 
 
 def wheel_metadata(wheel):

@@ -188,9 +188,11 @@ def test_native_windows(monkeypatch, capsys, tmp_path):
     assert "WSL2" in capsys.readouterr().err
 
 
-def test_a_path_that_bazel_cannot_take(tmp_path):
-    (tmp_path / "a:b").mkdir()
-    assert "holds ':'" in refusal(tmp_path / "a:b")
+@pytest.mark.parametrize(("letter", "bazel"), [(":", "9.0.0"), ("é", "7.7.1"), (" ", "6.6.0")])
+def test_a_path_that_bazel_cannot_take(tmp_path, letter, bazel):
+    folder = tmp_path / f"a{letter}b"
+    folder.mkdir()
+    assert f"holds '{letter}'" in refusal(folder, "--bazel-version", bazel)
 
 
 def test_an_interruption_leaves_the_old_configuration_whole(root, monkeypatch):

@@ -123,7 +123,7 @@ def test_a_sibling_is_found_after_repair_and_a_third_party_is_bundled(link, olde
 def test_an_op_linked_without_tensorflow(link, oldest, tmp_path):
     path = link(tmp_path / "op.so", tensorflow=False)
     error = really_load(oldest, path)
-    assert "undefined symbol: _ZTIN10tensorflow8OpKernelE" in error
+    assert re.search("undefined symbol: _ZT[IV]N10tensorflow", error)
     (found,) = findings(doctor(oldest, path)).values()
     assert found["code"] == "tensorflow-not-linked" and found["count"] > len(found["examples"]) == 3
     assert set(findings(doctor(oldest, "-", stdin=error))) == {"tensorflow-not-linked"}

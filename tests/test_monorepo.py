@@ -158,5 +158,5 @@ def test_the_remote_cache_follows_tensorflow_and_not_its_place(cache, tmp_path, 
     with helpers.workspace(helpers.copy_samples(tmp_path / "first")) as space:
         assert compiles(space, oldest) == [False] * 3
     with helpers.workspace(helpers.copy_samples(tmp_path / "second")) as space:
-        assert compiles(space, helpers.copy_of_oldest(tmp_path / "moved")) == [True] * 3
+        assert compiles(space, helpers.copy_of_oldest(tmp_path / "mövéd 漢")) == [True] * 3
         assert compiles(space, newest) == [False] * 3

@@ -47,9 +47,9 @@ int main() {
 @pytest.fixture(scope="module")
 def space(tmp_path_factory):
     """Odd paths in the temporary folder, with a TensorFlow of its own to change."""
-    root = write(tmp_path_factory.mktemp("rebuilds") / "wörk $pace", FILES)
+    root = write(tmp_path_factory.mktemp("rebuilds") / "work's $pace", FILES)
     with helpers.workspace(root) as space:
-        space.python = helpers.copy_of_oldest(root / "env" / 'it\'s "é" $HOME')
+        space.python = helpers.copy_of_oldest(root / "env" / 'it\'s "a" $HOME')
         space.site = helpers.site_of(space.python)
         write(space.site, {"stray/BUILD": "not Starlark"})
         space.configure(space.python)

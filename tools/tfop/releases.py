@@ -65,6 +65,13 @@ OLDEST_BAZEL: Release = (6, 5)
 NEWEST_BAZEL = 9
 BAZEL_RANGE = "6.5 to 9"
 
+# (last Bazel, what it cannot take in the workspace's path).
+BAD_PATHS = [
+    (6, " "),  # It refuses them itself, but only once its server has started.
+    (7, r"[^\x00-\x7f]"),  # It misreads them unless a Latin-1 locale is installed.
+    (NEWEST_BAZEL, r"[:\n\r]"),  # They separate the entries of search paths and rc files.
+]
+
 TENSORFLOW_LIBRARY = re.compile(
     r"(libtensorflow(_framework|_cc)?|_pywrap_tensorflow_internal|lib_pywrap_tensorflow_common)"
     r"(-[0-9a-f]{8})*(\.so[\d.]*|[\d.]*\.dylib)"

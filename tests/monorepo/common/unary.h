@@ -5,8 +5,9 @@
 #include "tensorflow/core/public/version.h"
 #include "third_party/eigen3/unsupported/Eigen/CXX11/Tensor"
 
-#if TF_MAJOR_VERSION * 100 + TF_MINOR_VERSION != TF_VERSION_INTEGER / 10
-#error "the version macros are missing or wrong"
+#ifdef TF_VERSION_INTEGER
+static_assert(TF_MAJOR_VERSION * 1000 + TF_MINOR_VERSION * 10 + TF_PATCH_VERSION == TF_VERSION_INTEGER,
+              "the version macros are wrong");
 #endif
 #if TF_MINOR_VERSION >= 16
 #include "tensorflow/compiler/xla/tsl/platform/macros.h"

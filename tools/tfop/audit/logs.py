@@ -14,6 +14,8 @@ _TERMINAL = re.compile(
 _SYMBOL = re.compile(
     r"\s*".join("undefinedsymbol:") + r"\s*(\w+)((?:[ \t]*\n[ \t]*\w+(?![\w:]| +\w)){0,40})"
 )
+# The loader misses these first when TensorFlow is not linked. Every release has them.
+_ALWAYS_THERE = re.compile(r"_ZT[IV]N10tensorflow(8OpKernelE|13AsyncOpKernelE|14kernel_factory)")
 _MAX_SYMBOLS = 200
 
 # Matched against the text without any white space, so that a line may be wrapped anywhere.
@@ -112,7 +114,7 @@ def _by_name(names: list[str]) -> list[Finding]:
     for name in names:
         ours = mangling.parse(name).namespace in mangling.NAMESPACES
         code = "other-tensorflow" if ours else "undefined-symbol"
-        code = "tensorflow-not-linked" if name == "_ZTIN10tensorflow8OpKernelE" else code
+        code = "tensorflow-not-linked" if _ALWAYS_THERE.match(name) else code
         groups.setdefault(code, []).append(mangling.demangle(name))
     built_for = vintage.guess(names, [])
     texts = {

@@ -104,8 +104,11 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
         flags.append("--lockfile_mode=off")
     elif offline:
         in_workspace = _WORKSPACE_STAND_INS
-        stand_ins = [*in_workspace, "rules_java_builtin"]
-        flags = [f"--override_repository=rules_java_builtin={folder}/rules_java_builtin"]
+        stand_ins = list(in_workspace)
+    if offline:
+        # Bazel 7 declares this one itself before WORKSPACE, which it reads under Bzlmod too.
+        stand_ins.append("rules_java_builtin")
+        flags.append(f"--override_repository=rules_java_builtin={folder}/rules_java_builtin")
 
     setup = "WORKSPACE.bazel" if "WORKSPACE.bazel" in texts else "WORKSPACE"
     setup = "MODULE.bazel" if bzlmod else setup

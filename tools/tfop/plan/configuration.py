@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from tfop import marks, pins
+from tfop import marks, pins, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, TensorFlow, Tool
 from tfop.plan import bazel, cuda, headers, toolchain
@@ -76,17 +76,19 @@ def _build_record(tensorflow: TensorFlow, gpu: cuda.Cuda | None) -> dict[str, An
     }
 
 
-def _refuse_odd_paths(machine: Machine) -> None:
-    for path in [machine.workspace.root, *machine.tool.path]:
-        if odd := re.search(r"[:\n\r]", path):
+def _refuse_odd_paths(machine: Machine, major: int) -> None:
+    limits = [(machine.workspace.root, bad) for last, bad in releases.BAD_PATHS if major <= last]
+    for path, characters in [*limits, *((path, "[:\n\r]") for path in machine.tool.path)]:
+        if odd := re.search(characters, path):
             raise InputError(
-                f"{path!r} holds {odd[0]!r}, which Bazel cannot take.",
+                f"{path!r} holds {odd[0]!r}, which Bazel {major} cannot take there.",
                 "Move it to a path without that character.",
             )
 
 
 def make(settings: Settings, machine: Machine) -> Plan:
-    _refuse_odd_paths(machine)
+    joining = bazel.make(settings, machine.workspace)
+    _refuse_odd_paths(machine, joining.major)
     tensorflow = machine.tensorflow
     gpu = cuda.make(settings, machine) if settings.cuda else None
     toolkit = gpu.toolkit if gpu else None
@@ -121,7 +123,7 @@ def make(settings: Settings, machine: Machine) -> Plan:
         tensorflow=tensorflow,
         compiler=machine.compiler,
         cuda=gpu,
-        bazel=bazel.make(settings, machine.workspace),
+        bazel=joining,
         toolchain=chain,
         build_id=_build_id(machine, gpu, chain),
         build_record=_build_record(tensorflow, gpu),
@@ -142,7 +144,7 @@ def make(settings: Settings, machine: Machine) -> Plan:
         hidden_packages=[
             name
             for name in machine.workspace.environment_packages
-            if not re.search("[,:\\\\]", name)
+            if not re.search(r"[,:\\]|[^ -~]", name)
         ],
         shares_tmp=tensorflow.system == "linux"
         and any(path.startswith("/tmp/") for path in places),
