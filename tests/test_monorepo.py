@@ -23,6 +23,8 @@ ABSEIL = {
     'use_repo_rule("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
 }
 CALL = """
+import tensorflow as tf
+tf.compat.v1.enable_eager_execution()
 import acme.shift, scale
 print(float(acme.shift.shift(2.0)), float(scale.scale(2.0)), acme.shift.NOTE)
 """
@@ -66,26 +68,27 @@ def newer_bazel(major):
 
 
 @pytest.mark.parametrize(
-    ("bazel", "setup", "cuda"),
+    ("bazel", "setup", "version"),
     [
-        ("6.6.0", "WORKSPACE", False),
-        ("7.7.1", "WORKSPACE", False),
-        ("7.7.1", "MODULE.bazel", True),
-        pytest.param(8, "MODULE.bazel", True, marks=pytest.mark.matrix),
-        pytest.param(9, "MODULE.bazel", True, marks=pytest.mark.matrix),
+        ("6.6.0", "WORKSPACE", testbed.OLDEST),
+        ("7.7.1", "WORKSPACE", testbed.OLDEST),
+        ("7.7.1", "MODULE.bazel", testbed.NEWEST),
+        pytest.param(8, "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
+        pytest.param(9, "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
     ],
 )
-def test_two_wheels_from_one_workspace(installed, newest, tmp_path, bazel, setup, cuda):
+def test_two_wheels_from_one_workspace(installed, tmp_path, bazel, setup, version):
+    target, cuda = testbed.tensorflow(version), version == testbed.NEWEST
     bazel = newer_bazel(bazel) if isinstance(bazel, int) else bazel
     flags = ["--cuda", "--cuda-path", testbed.cuda(), "--cuda-archs", "80"] if cuda else []
     with helpers.workspace(monorepo(tmp_path / "acme", setup), bazel) as space:
-        adopt(space, installed, setup, "--python", newest, *flags)
+        adopt(space, installed, setup, "--python", target, *flags)
         space.bazel("build", "//...")
         wheels = [
             space.pack(tmp_path / name, "--no-verify", target=f"acme/{name}/wheel")
             for name in ("shift", "scale")
         ]
-    python = helpers.overlay(tmp_path / "env", newest)
+    python = helpers.overlay(tmp_path / "env", target)
     run(python, "-m", "pip", "install", "-q", "--no-index", *wheels)
     assert helpers.call(python, CALL).stdout.strip() == "5.0 6.0 a data file"
     site = helpers.site_of(python)
@@ -94,7 +97,7 @@ def test_two_wheels_from_one_workspace(installed, newest, tmp_path, bazel, setup
     assert elf.Library(site / "scale/_scale.so").runpath == ["$ORIGIN/../acme_scale.libs"]
     for wheel in wheels:
         assert re.findall("Requires-Dist: (.*)", helpers.wheel_metadata(wheel)) == [
-            "tensorflow==2.22.*"
+            f"tensorflow=={version}.*"
         ]
         assert not any(b"_solib" in data for data in helpers.wheel_files(wheel).values())
 

@@ -48,7 +48,7 @@ def test_the_tutorial(project):
     assert "2 tests pass" in project.printed
     assert project.printed.splitlines()[-1] == "[2. 4.] [6.]"
     pyproject = (project.root / "pyproject.toml").read_text()
-    assert re.search(rf'"tfop @ git\+file://{project.source}@[0-9a-f]{{40}}"', pyproject)
+    assert re.search(rf'"tfop @ git\+file://localhost{project.source}@[0-9a-f]{{40}}"', pyproject)
     assert not list(project.root.glob("my_ops/**/*.bzl"))
 
 

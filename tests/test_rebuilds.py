@@ -57,8 +57,7 @@ def space(tmp_path_factory):
 
 
 def value(space):
-    code = "import ctypes, sys; ctypes.CDLL(sys.argv[1]);"
-    "print(ctypes.CDLL('bazel-bin/op.so').value())"
+    code = "import ctypes as c, sys; c.CDLL(sys.argv[1]); print(c.CDLL('bazel-bin/op.so').value())"
     framework = space.site / "tensorflow_core/libtensorflow_framework.so.1"
     return int(run(space.python, "-c", code, framework, cwd=space.root).stdout)
 
@@ -113,6 +112,7 @@ def test_after_an_upgrade_the_build_stops_until_configure(space):
     assert "TensorFlow changed" in space.bazel("build", "tiny", code=1).stderr
 
 
+@pytest.mark.matrix
 def test_gdb_breaks_in_a_kernel(tmp_path, oldest):
     with helpers.workspace(helpers.copy_samples(tmp_path)) as space:
         space.configure(oldest)

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("@rules_cc//cc:cc_import.bzl", "cc_import")
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
@@ -12,12 +13,19 @@ cc_binary(
     linkshared = True,
 )
 
+cc_import(
+    name = "imported",
+    shared_library = ":libstep.so",
+)
+
 cc_library(
     name = "step",
-    srcs = [":libstep.so"],
     hdrs = [
         "step.h",
         "unary.h",
     ],
-    deps = ["@com_google_absl//absl/strings"],
+    deps = [
+        ":imported",
+        "@com_google_absl//absl/strings",
+    ],
 )

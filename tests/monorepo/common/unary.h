@@ -9,7 +9,7 @@
 static_assert(TF_MAJOR_VERSION * 1000 + TF_MINOR_VERSION * 10 + TF_PATCH_VERSION == TF_VERSION_INTEGER,
               "the version macros are wrong");
 #endif
-#if TF_MINOR_VERSION >= 16
+#if TF_MAJOR_VERSION == 2
 #include "tensorflow/compiler/xla/tsl/platform/macros.h"
 #include "tensorflow/tsl/platform/status.h"
 #include "xla/tsl/platform/mutex.h"

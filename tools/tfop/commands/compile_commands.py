@@ -13,7 +13,7 @@ from tfop.probe.files import read
 
 # Marks the file as tfop's: the format allows no comment and no other key.
 _MARK = "-DTFOP_COMPILE_COMMANDS"
-_GCC_ONLY = ("-fno-canonical-system-headers", "-frandom-seed", "-nvcc_options", "-MD")
+_GCC_ONLY = ("-fno-canonical-system-headers", "-frandom-seed", "-nvcc_options", "-MD", "--param")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

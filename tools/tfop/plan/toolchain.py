@@ -74,6 +74,9 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     # Both keep the paths of linked headers relative, as Bazel needs them.
     relative = ["-no-canonical-prefixes"]
     relative += ["-fno-canonical-system-headers"] if compiler.family == "gcc" else []
+    # TensorFlow's headers are nearly all live data, which gcc would sweep again and again. This
+    # trades about 200 MB for a seventh of the time, and does not change the code.
+    heap = ["--param=ggc-min-heapsize=524288"] if compiler.family == "gcc" else []
     # A cached compile may name the headers of the same compiler at another path.
     movable = any(not folder.startswith("/usr/") for folder in compiler.include_dirs)
     return Toolchain(
@@ -81,7 +84,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
         cpu=_CPUS.get(tensorflow.machine, tensorflow.machine),
         include_dirs=["/"] if movable else compiler.include_dirs,
         flags={
-            "compile_flags": ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer"],
+            "compile_flags": ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", *heap],
             "coverage_compile_flags": ["--coverage"],
             "coverage_link_flags": ["--coverage"],
             "dbg_compile_flags": ["-g"],

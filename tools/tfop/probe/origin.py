@@ -40,6 +40,8 @@ def requirement(named: str | None) -> str:
         raise InputError("This tfop does not record where it was installed from.", _FIX) from None
     url = source["url"]
     if control := source.get("vcs_info"):
+        # Before 24.1, pip takes a URL without a host for an invalid requirement.
+        url = re.sub("^file:///", "file://localhost/", url)
         url = f"{control['vcs']}+{url}@{control['commit_id']}"
     folder = source.get("subdirectory")
     return f"tfop @ {url}" + (f"#subdirectory={folder}" if folder else "")
