@@ -23,7 +23,10 @@ def lint(*paths):
 
 @pytest.mark.parametrize("name", ["linux-aarch64", "macos-arm64"])
 def test_golden(name):
-    """The facts are written from the layout of published wheels. UPDATE_GOLDEN=1 rewrites."""
+    """TensorFlow's facts were probed from its unpacked 2.19.1 wheels, on x86-64.
+
+    The compilers' facts, and the string ABI on macOS, are typical values.
+    """
     facts = json.loads((GOLDEN / f"{name}.json").read_text())
     machine = Machine(
         Workspace("/src/ops", {}, None, []),

@@ -52,22 +52,11 @@ def test_the_tutorial(project):
     assert not list(project.root.glob("my_ops/**/*.bzl"))
 
 
-def test_an_editable_install_follows_python_edits(project, tmp_path, newest):
-    python = helpers.overlay(tmp_path, newest)
-    (helpers.site_of(python) / "tfop.pth").write_text(str(helpers.site_of(project.python)))
-    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python]
-    run(*uv, "--no-build-isolation", "--no-deps", "-e", ".", cwd=project.root, env=project.env)
-    with (project.root / "my_ops/__init__.py").open("a") as file:
-        file.write("EDITED = True\n")
-    (helpers.site_of(python) / "tfop.pth").unlink()
-    assert call(python, CALL + "print(my_ops.EDITED)").stdout.split() == ["[2.]", "True"]
-
-
 @pytest.mark.parametrize("provider", ["github", "kokoro"])
 def test_ci_files_pass_their_linters(project, provider):
     project.tfop("generate-ci", provider, "--tfop-requirement", "git+https://example.com/a'$b")
     scripts = [*project.root.glob("ci/*.sh"), *project.root.glob("kokoro/*.sh")]
-    run(testbed.debian("shellcheck"), *scripts)
+    run(testbed.debian("shellcheck"), "--exclude=SC2016", *scripts)  # That `$` is meant as text.
     run(testbed.linter("actionlint"), project.root / ".github/workflows/wheels.yml")
     assert "never overwrites" in refused("generate-ci", provider, cwd=project.root)
 
@@ -113,6 +102,17 @@ def test_an_isolated_build_does_not_guess_its_tensorflow(tmp_path, requirement):
     helpers.make_wheel(tmp_path / "links", {}, "packaging", "tensorflow", "99")
     command = [sys.executable, "-m", "pip", "wheel", "-f", tmp_path / "links", tmp_path / "app"]
     assert "--no-build-isolation" in run(*command, cwd=tmp_path, code=1).text
+
+
+def test_an_editable_install_follows_python_edits(project, tmp_path, newest):
+    python = helpers.overlay(tmp_path, newest)
+    (helpers.site_of(python) / "tfop.pth").write_text(str(helpers.site_of(project.python)))
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python]
+    run(*uv, "--no-build-isolation", "--no-deps", "-e", ".", cwd=project.root, env=project.env)
+    with (project.root / "my_ops/__init__.py").open("a") as file:
+        file.write("EDITED = True\n")
+    (helpers.site_of(python) / "tfop.pth").unlink()
+    assert call(python, CALL + "print(my_ops.EDITED)").stdout.split() == ["[2.]", "True"]
 
 
 def test_the_sdist_holds_the_sources_alone(project, tmp_path):

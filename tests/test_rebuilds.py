@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -89,8 +90,11 @@ def test_a_changed_header_flag_or_compiler_rebuilds(space, tmp_path):
 def test_precompiled_headers_keep_the_meaning_and_follow_changes(space):
     def edit(number):
         (space.root / "value.h").write_text(f"#define VALUE {number}\n")
-        log = space.bazel("build", "--config=dev", "--copt=-H", "op").stderr
-        return value(space), "preamble.h.gch" in log
+        start = time.time()
+        space.bazel("build", "--config=dev", "--copt=-Werror=invalid-pch", "op")
+        # A use dates the entry, so that the cache keeps it.
+        entries = space.root.glob(".tfop/pch/*/headers.json")
+        return value(space), any(entry.stat().st_mtime > start for entry in entries)
 
     assert [edit(2), edit(3), edit(4)] == [(2, False), (3, True), (4, True)]
     with (space.site / "tensorflow_core/include/tensorflow/core/framework/op_def_util.h").open(

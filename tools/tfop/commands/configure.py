@@ -104,7 +104,7 @@ def summary(plan: Plan) -> str:
 
 
 def _next_command(plan: Plan, root: Path) -> str:
-    pinned = textfiles.read_text(root / ".bazelversion").strip() or releases.PINNED_BAZEL
+    pinned = workspace.pinned_bazel(root) or releases.PINNED_BAZEL
     prefix = "" if plan.bazel.version in pinned else f"USE_BAZEL_VERSION={plan.bazel.version} "
     builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
     if "op_wheel" in builds and '"build_pip_pkg"' in builds:

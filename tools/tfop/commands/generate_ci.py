@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 
-from tfop import environments, marks, releases, scaffold, textfiles, write
+from tfop import environments, releases, scaffold, textfiles, write
 from tfop.errors import InputError
 from tfop.probe import origin, workspace
 
@@ -38,8 +38,7 @@ def _requirement(named: str | None, pyproject: dict[str, object]) -> str:
 def run(arguments: argparse.Namespace) -> None:
     root = workspace.find_root(None)
     versions = environments.parse(arguments.tensorflow)
-    pinned = marks.statements(textfiles.read_text(root / ".bazelversion")).split()
-    bazel = pinned[0] if pinned else releases.PINNED_BAZEL
+    bazel = workspace.pinned_bazel(root) or releases.PINNED_BAZEL
     requirement = _requirement(
         arguments.tfop_requirement, textfiles.read_toml(root / "pyproject.toml")
     )

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from tfop import marks, pins, releases
+from tfop import pins, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, TensorFlow, Tool
 from tfop.plan import bazel, cuda, headers, toolchain
@@ -20,7 +20,6 @@ _CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusol
 
 @dataclass(frozen=True)
 class Plan:
-    folder: str
     tool: Tool
     tensorflow: TensorFlow
     compiler: Compiler
@@ -118,7 +117,6 @@ def make(settings: Settings, machine: Machine) -> Plan:
     links |= {f"local_config_cuda/cuda/{name}": path for name, path in cuda_links.items()}
     places = [*links.values(), machine.workspace.root, tensorflow.python, machine.tool.python]
     return Plan(
-        folder=f"{machine.workspace.root}/{marks.FOLDER}",
         tool=machine.tool,
         tensorflow=tensorflow,
         compiler=machine.compiler,

@@ -44,9 +44,15 @@ def _environment_packages(root: Path, environments: list[Path]) -> list[str]:
     return sorted(found)
 
 
+def pinned_bazel(root: Path) -> str | None:
+    words = marks.statements(textfiles.read_text(root / ".bazelversion")).split()
+    return words[0] if words else None
+
+
 def probe(root: Path, python: str) -> Workspace:
     texts = {name: textfiles.read_text(root / name) for name in _SETUP_FILES}
-    pinned = marks.statements(textfiles.read_text(root / ".bazelversion")).split()
+    # bazelisk obeys the variable first. It may also be a path, which tells no version.
+    chosen = os.environ.get("USE_BAZEL_VERSION", "")
     environments = [Path(path).resolve() for path in (Path(python).parent.parent, sys.prefix)]
     return Workspace(
         root=str(root),
@@ -55,7 +61,7 @@ def probe(root: Path, python: str) -> Workspace:
             for name, text in texts.items()
             if (root / name).is_file() and not marks.is_signed(text)
         },
-        pinned_bazel=pinned[0] if pinned else None,
+        pinned_bazel=chosen if chosen[:1].isdigit() else pinned_bazel(root),
         environment_packages=_environment_packages(root, environments),
     )
 

@@ -122,7 +122,7 @@ def manylinux(
     variables = {
         "PATH": _search_path(),
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "AUDITWHEEL_LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders)),
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders)),
     }
     result = process.run(
         command, fix=_INSTALL, timeout=3600, env=os.environ | variables, cwd=str(scratch)
