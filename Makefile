@@ -7,7 +7,7 @@ PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 .PHONY: all setup lint test test-matrix bench
 
 all: setup
-	$(BIN)/python configure.py --bazel-version "$$($(BIN)/bazel --version | sed 's/^bazel \([0-9.]*\).*/\1/')"
+	TFOP_BAZEL=$(BIN)/bazel $(BIN)/python configure.py
 	$(BIN)/bazel build build_pip_pkg
 	bazel-bin/build_pip_pkg artifacts
 	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps "$$(ls -t artifacts/*.whl | head -n 1)"

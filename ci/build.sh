@@ -33,7 +33,6 @@ if [[ -z $bazel ]]; then
 fi
 export TFOP_BAZEL=$bazel
 
-version=$("$bazel" --version | sed -n 's/^bazel \([0-9.]*\).*/\1/p')
-python -m tfop configure --bazel-version "$version"
+python -m tfop configure
 "$bazel" test --disk_cache="$cache/bazel" --test_output=errors //...
 python -m tfop wheel -o "${WHEEL_DIR:-dist/$name}" ${PLAT:+--plat "$PLAT"}

@@ -1,5 +1,6 @@
 import os
 
+import provide
 import pytest
 
 import testbed
@@ -12,6 +13,7 @@ for option in OPTIONS.values():
     for variable in option.variables:
         os.environ.pop(variable, None)
 os.environ.pop("USE_BAZEL_VERSION", None)
+os.environ["TFOP_BAZEL"] = str(provide.conda_bazel(provide.PINNED_BAZEL))
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,7 @@ def test_golden(name):
     """
     facts = json.loads((GOLDEN / f"{name}.json").read_text())
     machine = Machine(
-        Workspace("/src/ops", {}, None, []),
+        Workspace("/src/ops", {}, None, None, []),
         Tool("/env/bin/python", ["/env/lib"], "0"),
         TensorFlow(**facts["tensorflow"]),
         Compiler(**facts["compiler"]),

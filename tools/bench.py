@@ -92,6 +92,7 @@ class Bench:
         self.runs, self.scratch = runs, scratch
         self.python = testbed.tensorflow(version)
         self.bazel = str(provide.conda_bazel(provide.PINNED_BAZEL))
+        os.environ["TFOP_BAZEL"] = self.bazel
         self.tfop = [sys.executable, "-m", "tfop"]
         self.configure = [*self.tfop, "configure", "--python", self.python]
         flags = target_python.ask(self.python, "sysconfig")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
@@ -33,6 +34,16 @@ def version(root: Path) -> str:
     if not found:
         raise TfopError(f"{find()} does not tell its version.{result.tail(3)}", _INSTALL)
     return found[1]
+
+
+def fixed_version(root: Path) -> str | None:
+    """Returns the version of a Bazel on PATH that ignores .bazelversion, if there is one."""
+    with contextlib.suppress(TfopError, OSError):
+        with open(find(), "rb") as program:
+            # Asking bazelisk could start a download.
+            is_bazelisk = b"bazelisk" in program.read(8 << 20).lower()
+        return None if is_bazelisk else version(root)
+    return None
 
 
 def run(root: Path, *arguments: str, capture: bool = False) -> str:

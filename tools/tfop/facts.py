@@ -74,6 +74,7 @@ class Workspace:
     root: str
     user_files: dict[str, str]  # The set-up files that are the user's, with their text.
     pinned_bazel: str | None
+    fixed_bazel: str | None  # The version of a Bazel on PATH that is not bazelisk.
     environment_packages: list[str]  # What Bazel would take for packages in an environment.
 
 

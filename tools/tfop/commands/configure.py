@@ -103,9 +103,10 @@ def summary(plan: Plan) -> str:
     return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
 
 
-def _next_command(plan: Plan, root: Path) -> str:
+def _next_command(plan: Plan, chosen: Settings, root: Path) -> str:
     pinned = workspace.pinned_bazel(root) or releases.PINNED_BAZEL
-    prefix = "" if plan.bazel.version in pinned else f"USE_BAZEL_VERSION={plan.bazel.version} "
+    differs = chosen.bazel_version and plan.bazel.version != pinned
+    prefix = f"USE_BAZEL_VERSION={plan.bazel.version} " if differs else ""
     builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
     if "op_wheel" in builds and '"build_pip_pkg"' in builds:
         return f"{prefix}bazel build build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
@@ -127,4 +128,4 @@ def run(arguments: argparse.Namespace) -> None:
         print("\nDry run: nothing was written.")
     else:
         print(f"\n{'Configured' if changed else 'Nothing changed in'} {root}")
-        print(f"Next: {_next_command(plan, root)}")
+        print(f"Next: {_next_command(plan, chosen, root)}")

@@ -115,7 +115,10 @@ def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -
     if code == 0:
         # Bazel must learn of the headers inside the precompiled one, and nothing of the cache.
         listing = _values(options, "-MF")[0]
-        direct = [path for path in depfile.read(listing) if not path.startswith(str(entry))]
+        # clang makes the paths of some absolute, through the PWD that Bazel sets.
+        here = os.environ.get("PWD", os.getcwd()) + "/"
+        read = [path.removeprefix(here) for path in depfile.read(listing)]
+        direct = [path for path in read if not path.startswith(str(entry))]
         depfile.write(listing, _values(options, "-o")[0], direct + headers)
     return code
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from dataclasses import dataclass
 
@@ -60,6 +61,14 @@ def supported(version: str) -> str:
     return version
 
 
+def _version(settings: Settings, workspace: Workspace) -> str:
+    if workspace.fixed_bazel and not settings.bazel_version:
+        # One that tfop cannot use, such as Debian 12's, is hardly the one meant.
+        with contextlib.suppress(InputError):
+            return supported(workspace.fixed_bazel)
+    return supported(settings.bazel_version or workspace.pinned_bazel or releases.PINNED_BAZEL)
+
+
 def _uses_bzlmod(settings: Settings, major: int, own: dict[str, str]) -> bool:
     if settings.bzlmod is not None and major != 7 and settings.bzlmod != (major > 7):
         raise InputError(
@@ -75,7 +84,7 @@ def _uses_bzlmod(settings: Settings, major: int, own: dict[str, str]) -> bool:
 
 
 def make(settings: Settings, workspace: Workspace) -> Bazel:
-    version = supported(settings.bazel_version or workspace.pinned_bazel or releases.PINNED_BAZEL)
+    version = _version(settings, workspace)
     major = releases.release(version)[0]
     texts = {name: marks.statements(text) for name, text in workspace.user_files.items()}
     # Bazel 7 leaves a MODULE.bazel of comments in any workspace. That is no choice of Bzlmod.

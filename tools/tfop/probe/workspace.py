@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from tfop import __version__, marks, resources, textfiles
+from tfop import __version__, bazel, marks, resources, textfiles
 from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 
@@ -62,6 +62,7 @@ def probe(root: Path, python: str) -> Workspace:
             if (root / name).is_file() and not marks.is_signed(text)
         },
         pinned_bazel=chosen if chosen[:1].isdigit() else pinned_bazel(root),
+        fixed_bazel=bazel.fixed_version(root),
         environment_packages=_environment_packages(root, environments),
     )
 
