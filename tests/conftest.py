@@ -1,8 +1,8 @@
 import os
 
-import provide
 import pytest
 
+import provide
 import testbed
 from tfop.settings import OPTIONS
 

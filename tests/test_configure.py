@@ -7,10 +7,10 @@ import shutil
 import subprocess
 import sys
 
-import provide
 import pytest
 
 import helpers
+import provide
 from helpers import fake_tensorflow, refused, run, snapshot, tfop, write
 from tfop import cli, state
 from tfop import write as writer

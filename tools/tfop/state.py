@@ -29,7 +29,6 @@ Tree = dict[str, Union[str, Link]]
 @dataclass(frozen=True)
 class Configuration:
     build_id: str
-    bazel_version: str
     tensorflow: TensorFlow
     watched: dict[str, str]
 
@@ -48,7 +47,6 @@ def load(folder: Path) -> Configuration:
             raise ValueError
         return Configuration(
             stored["build_id"],
-            stored["bazel_version"],
             TensorFlow(**stored["tensorflow"]),
             stored["watched"],
         )

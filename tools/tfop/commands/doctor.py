@@ -15,6 +15,7 @@ from tfop import elf, settings, terminal, textfiles
 from tfop.audit import library, logs, tree
 from tfop.audit.loader import Loader
 from tfop.audit.tree import Report
+from tfop.commands import doctor_machine
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import tensorflow, workspace
@@ -104,9 +105,7 @@ def _examine(arguments: argparse.Namespace) -> tuple[list[Report], TensorFlow | 
     root = workspace.find_root(None)
     chosen = settings.load(vars(arguments), root)
     if not arguments.paths:
-        from tfop.audit import environment
-
-        return [environment.check(chosen, root)], None
+        return [doctor_machine.check(chosen, root)], None
     if arguments.paths == ["-"]:
         return [_log(chosen)], None
     target = _target(chosen)

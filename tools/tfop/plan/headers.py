@@ -16,6 +16,10 @@ class Headers:
     links: dict[str, str] = field(default_factory=dict)  # Path in the repository to its target.
 
 
+def _overlaps(name: str, layer: dict[str, str]) -> bool:
+    return any(f"{name}/".startswith(f"{old}/") or old.startswith(f"{name}/") for old in layer)
+
+
 def _moved(tensorflow: TensorFlow) -> list[dict[str, str]]:
     """Returns layers of links. A link cannot lie below another, so those get a layer each."""
     layers: list[dict[str, str]] = []
@@ -24,16 +28,7 @@ def _moved(tensorflow: TensorFlow) -> list[dict[str, str]]:
         # TSL moves a few headers a release, so one of its homes may lack what another has.
         names = row if "tsl" in row else [name for name in row if name not in homes]
         for name, home in ((name, home) for name in names for home in homes if name != home):
-            free = (
-                layer
-                for layer in layers
-                if not any(
-                    f"{a}/".startswith(f"{b}/")
-                    for old in layer
-                    for a, b in ((name, old), (old, name))
-                )
-            )
-            layer = next(free, None)
+            layer = next((layer for layer in layers if not _overlaps(name, layer)), None)
             if layer is None:
                 layers.append(layer := {})
             layer[name] = f"{tensorflow.include_dir}/{home}"

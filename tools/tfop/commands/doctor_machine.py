@@ -1,13 +1,14 @@
-"""Checks that this machine can build ops, by building and loading one."""
+"""`tfop doctor` with no path: checks that this machine can build ops, by building one."""
 
 from __future__ import annotations
 
+import contextlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 from tfop import bazel, marks, process, state
-from tfop.audit.findings import FIXES, Finding, finding
+from tfop.audit.findings import FIXES, finding
 from tfop.audit.tree import Report
 from tfop.errors import TfopError
 from tfop.facts import Compiler, Machine, TensorFlow
@@ -22,7 +23,7 @@ REGISTER_OP("TfopDoctor").Input("x: float").Output("y: float");
 """
 
 
-def _prove(target: TensorFlow, host: Compiler) -> str:
+def _prove(target: TensorFlow, host: Compiler) -> None:
     fix = FIXES["compiler-unusable"]
     toolchain.make(target, host)
     with tempfile.TemporaryDirectory() as folder:
@@ -37,14 +38,6 @@ def _prove(target: TensorFlow, host: Compiler) -> str:
         answer = python.ask(target.python, "load", root=folder, libraries=["op.so"], modules=[])
     if answer["failure"] or not answer["libraries"]["op.so"]["ops"]:
         raise TfopError(answer["failure"] or "A tiny op loads but is not registered.", fix)
-    return f"{host.family} {host.version}: compiled and loaded an op"
-
-
-def _bazel(root: Path, chosen: Settings) -> str:
-    version = bazel.version(root)
-    bazel_plan.supported(version)
-    wanted = chosen.bazel_version
-    return version + (f" (the settings name {wanted})" if wanted and wanted != version else "")
 
 
 def _configuration(root: Path, target: TensorFlow | None) -> str:
@@ -72,32 +65,30 @@ def _cuda(chosen: Settings, root: Path, target: TensorFlow, host: Compiler) -> s
 
 
 def check(chosen: Settings, root: Path) -> Report:
-    facts: dict[str, str] = {}
-    findings: list[Finding] = []
+    report = Report("environment", [])
 
-    def attempt(name: str, code: str, describe: Callable[[], str]) -> None:
+    @contextlib.contextmanager
+    def reported_as(code: str) -> Iterator[None]:
         try:
-            facts[name] = describe()
+            yield
         except TfopError as error:
-            findings.append(finding(code, error.cause, fix=error.fix))
+            report.findings.append(finding(code, error.cause, fix=error.fix))
 
-    found: list[TensorFlow] = []
-    hosts: list[Compiler] = []
-
-    def find_tensorflow() -> str:
-        found.append(tensorflow.probe(chosen))
-        return f"{found[0].distribution} {found[0].version} for {found[0].python}"
-
-    def find_compiler() -> str:
-        hosts.append(compiler.probe(chosen.compiler))
-        return _prove(found[0], hosts[0]) if found else f"{hosts[0].family} {hosts[0].version}"
-
-    attempt("TensorFlow", "tensorflow-unusable", find_tensorflow)
-    attempt("Compiler", "compiler-unusable", find_compiler)
-    attempt("Bazel", "bazel-unusable", lambda: _bazel(root, chosen))
-    attempt(
-        "Workspace", "stale-configuration", lambda: _configuration(root, next(iter(found), None))
-    )
-    if found and hosts:
-        attempt("CUDA", "cuda-unusable", lambda: _cuda(chosen, root, found[0], hosts[0]))
-    return Report("environment", findings, facts=facts)
+    target = host = None
+    with reported_as("tensorflow-unusable"):
+        target = tensorflow.probe(chosen)
+        report.facts["TensorFlow"] = f"{target.distribution} {target.version} for {target.python}"
+    with reported_as("compiler-unusable"):
+        host = compiler.probe(chosen.compiler)
+        report.facts["Compiler"] = f"{host.family} {host.version}"
+        if target:
+            _prove(target, host)
+            report.facts["Compiler"] += ": compiled and loaded an op"
+    with reported_as("bazel-unusable"):
+        report.facts["Bazel"] = bazel_plan.supported(bazel.version(root))
+    with reported_as("stale-configuration"):
+        report.facts["Workspace"] = _configuration(root, target)
+    if target and host:
+        with reported_as("cuda-unusable"):
+            report.facts["CUDA"] = _cuda(chosen, root, target, host)
+    return report
