@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,8 @@ def test_buildifier_and_ruff_on_generated_files(tmp_path, flags):
     paths = [Path(top, name) for top, _, names in os.walk(tmp_path) for name in names]
     starlark = ("BUILD", "WORKSPACE", ".bzl", "MODULE.bazel")
     lint(*(path for path in paths if path.name.endswith(starlark)))
-    run(ROOT / ".venv/bin/ruff", "check", "--isolated", "--no-cache", tmp_path / "ops")
+    ruff = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache"]
+    run(*ruff, "configure.py", "ops", cwd=tmp_path / "ops")
 
 
 def test_shellcheck_on_the_launchers(tmp_path):
