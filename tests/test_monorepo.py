@@ -59,10 +59,12 @@ def adopt(space, tfop, setup, *flags):
 
 def newer_bazel(major):
     """Bazel 8 and 9 need the real rules_cc, from a registry or from an rc file's overrides."""
-    if not os.environ.get("TFOP_TEST_BAZELRC") and not os.environ.get("TFOP_TEST_REGISTRY"):
-        pytest.skip(f"Bazel {major} NOT run: set TFOP_TEST_REGISTRY=1 or TFOP_TEST_BAZELRC")
-    if os.environ.get("TFOP_TEST_BAZELRC"):
-        return {8: "8.7.0", 9: "9.0.0"}[major]
+    if named := os.environ.get(f"TFOP_TEST_BAZEL{major}"):
+        return Path(named)
+    if major == 9 and os.environ.get("TFOP_TEST_BAZELRC"):
+        return "9.0.0"  # conda-forge's 8 lacks a dependency, so it does not install.
+    if not os.environ.get("TFOP_TEST_REGISTRY"):
+        pytest.skip(f"Bazel {major} was NOT run: see docs/architecture.md for what it needs")
     script = f'USE_BAZEL_VERSION={major}.x exec {provide.bazelisk()} "$@"'
     return provide.write_script(provide.CACHE / f"bazelisk-{major}/bazel", script)
 
