@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 import provide
+from tfop import releases
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ def _machine(runs: int) -> str:
 
 
 def write(results: dict[str, list[Row]], runs: int, docs: Path) -> None:
+    results = {version: results[version] for version in sorted(results, key=releases.release)}
     newest = list(results)[-1]
     (docs / "performance.svg").write_text(_chart(newest, results[newest]))
     page = docs / "performance.md"
