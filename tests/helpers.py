@@ -185,8 +185,8 @@ def install(wheel, python, folder):
     return new
 
 
-def call(python, code, **options):
-    return run(python, "-I", "-c", code, **options)
+def call(python, source, **options):
+    return run(python, "-I", "-c", source, **options)
 
 
 def copy_of_oldest(folder):
