@@ -1,7 +1,7 @@
 """What must rebuild does, in the default mode and with precompiled headers."""
 
+import fcntl
 import shutil
-import subprocess
 import sys
 import time
 
@@ -10,7 +10,7 @@ import pytest
 import helpers
 import testbed
 from helpers import replace, run, write
-from tfop.driver import preamble
+from tfop.driver import pch, preamble
 
 FILES = {
     "BUILD": """
@@ -153,13 +153,41 @@ def test_the_preamble_is_only_what_the_source_starts_with(tmp_path, source, expe
     assert preamble.find(str(tmp_path / "a.cc"), [], []) == expected
 
 
+def compile_with_driver(root, source):
+    code = "import sys; from tfop.driver.main import main; sys.exit(main(sys.argv[1:]))"
+    options = ["-isystem", "system", "-MD", "-MF", "a.d", "-c", source, "-o", "a.o"]
+    run(sys.executable, "-c", code, "gcc", "", "", root, *options, cwd=root)
+
+
+@pytest.mark.parametrize(("alike", "headers"), [(pch.COMMON - 1, 0), (pch.COMMON, 1)])
+def test_a_common_preamble_is_precompiled_at_first_sight(tmp_path, alike, headers):
+    source = "#include <framework/op.h>\n"
+    write(tmp_path, {f"ops/{index}/a.cc": source for index in range(alike)})
+    write(tmp_path, {"ops/0/b.cc": f"#define B\n{source}", "system/framework/op.h": "#define H\n"})
+    compile_with_driver(tmp_path, "ops/0/a.cc")
+    assert len(list(tmp_path.glob("pch/*/*.gch"))) == headers
+
+
+def test_an_action_whose_header_is_being_made_makes_the_next(tmp_path):
+    for name in "ab":
+        source = f"#define {name}\n#include <framework/op.h>\n"
+        write(tmp_path, {f"ops/{index}/{name}.cc": source for index in range(pch.COMMON)})
+    write(tmp_path, {"system/framework/op.h": "#define H\n"})
+    compile_with_driver(tmp_path, "ops/0/a.cc")
+    (busy,) = tmp_path.glob("pch/*")
+    (busy / "headers.json").unlink()
+    with (busy / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        compile_with_driver(tmp_path, "ops/1/a.cc")
+    (made,) = tmp_path.glob("pch/*/headers.json")
+    assert made.with_name("preamble.h").read_text() == source
+    assert "ops/1/a.cc" in (tmp_path / "a.d").read_text()
+
+
 def test_a_preamble_that_cannot_be_read_twice_is_compiled_plainly(tmp_path):
     header = "#ifndef H\n#define H\n#undef A\n#endif\n"
     source = "#define A\n#include <framework/op.h>\n#ifdef A\n#error changed\n#endif\n"
     write(tmp_path, {"system/framework/op.h": header, "a.cc": source})
-    code = "import sys; from tfop.driver.main import main; sys.exit(main(sys.argv[1:]))"
-    options = ["-isystem", "system", "-MD", "-MF", "a.d", "-c", "a.cc", "-o", "a.o"]
     for _ in range(3):
-        command = [sys.executable, "-c", code, "gcc", "", "", tmp_path, *options]
-        assert subprocess.call(command, cwd=tmp_path) == 0
+        compile_with_driver(tmp_path, "a.cc")
     assert len(list(tmp_path.glob("pch/*/unusable"))) == 1

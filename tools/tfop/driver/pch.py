@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import json
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import depfile, preamble
 
 KEPT = 6  # Precompiled headers, of up to 420 MB each.
+COMMON = 5  # This many sources with one preamble repay its precompiling in a single build.
+_LOOKED_AT = 100
 
 
 def _values(options: list[str], flag: str) -> list[str]:
@@ -92,22 +97,37 @@ def _build(command: list[str], entry: Path, text: str) -> None:
     _evict(entry.parent)
 
 
-def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -> int | None:
-    """Returns the compiler's exit code, or None where a plain compile should be done."""
-    if not entry.exists():
-        # Precompiling costs three compiles, so it waits until a preamble comes a second time.
-        entry.mkdir(parents=True)
-        return None
-    if (entry / "unusable").exists():
-        return None
+def _preamble(source: str, options: list[str]) -> str:
+    return preamble.find(source, _values(options, "-iquote"), _values(options, "-I"))
+
+
+def _common_preambles(source: str, options: list[str]) -> list[str]:
+    """Returns those that many sources have, in this one's folder and the folders beside it."""
+    path = Path(source)
+    nearby = itertools.islice(path.parent.parent.glob(f"*/*{path.suffix}"), _LOOKED_AT)
+    counts = collections.Counter(_preamble(str(each), options) for each in nearby)
+    return [text for text, count in counts.most_common(KEPT) if text and count >= COMMON]
+
+
+@contextlib.contextmanager
+def _precompiled(command: list[str], entry: Path, text: str) -> Iterator[list[str] | None]:
+    """Yields the headers in the entry's precompiled header, which it makes if need be.
+
+    It never waits: while another action precompiles, it raises BlockingIOError.
+    """
+    entry.mkdir(parents=True, exist_ok=True)
     with (entry / "lock").open("w") as lock:
-        # Neither lock waits: while another action precompiles, a plain compile gets on.
-        if _valid_headers(entry) is None:
+        if not (entry / "unusable").exists() and _valid_headers(entry) is None:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if _valid_headers(entry) is None:
-                _build(host + _shared_options(options), entry, text)
+                _build(command, entry, text)
         fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        headers = _valid_headers(entry)
+        yield _valid_headers(entry)
+
+
+def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -> int | None:
+    """Returns the compiler's exit code, or None where a plain compile should be done."""
+    with _precompiled(host + _shared_options(options), entry, text) as headers:
         if headers is None:
             return None
         os.utime(entry / "headers.json")
@@ -123,16 +143,37 @@ def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -
     return code
 
 
+def _try_precompiled(host: list[str], options: list[str], source: str, cache: str) -> int | None:
+    command = host + _shared_options(options)
+
+    def entry(text: str) -> Path:
+        key = repr([os.getcwd(), command, text])
+        return Path(cache, hashlib.sha256(key.encode()).hexdigest()[:20])
+
+    own = _preamble(source, options)
+    if not own:
+        return None
+    if not entry(own).exists() and own not in _common_preambles(source, options):
+        # Precompiling costs three compiles, so a rare preamble waits until it comes again.
+        entry(own).mkdir(parents=True)
+        return None
+    with contextlib.suppress(BlockingIOError):
+        return _compile_with(host, options, entry(own), own)
+    # Another action is precompiling this preamble. The best use of the time is to do the next.
+    for text in _common_preambles(source, options):
+        if not entry(text).exists():
+            with _precompiled(command, entry(text), text):
+                return _compile_with(host, options, entry(own), own)
+    return None
+
+
 def compile_source(host: list[str], options: list[str], cache: str) -> int:
     source = options[options.index("-c") + 1]
     # A forced include comes before the preamble, and a response file may hold one.
     plain = any(word.startswith(("-include", "-imacros", "@")) for word in options)
     if source.endswith((".cc", ".cpp", ".cxx")) and "-MF" in options and not plain:
-        text = preamble.find(source, _values(options, "-iquote"), _values(options, "-I"))
-        key = repr([os.getcwd(), host, _shared_options(options), text])
-        entry = Path(cache, hashlib.sha256(key.encode()).hexdigest()[:20])
         with contextlib.suppress(OSError):
-            code = _compile_with(host, options, entry, text) if text else None
+            code = _try_precompiled(host, options, source, cache)
             if code is not None:
                 return code
     return subprocess.call(host + options)
