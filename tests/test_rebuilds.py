@@ -164,6 +164,7 @@ def test_a_common_preamble_is_precompiled_at_first_sight(tmp_path, alike, header
     source = "#include <framework/op.h>\n"
     write(tmp_path, {f"ops/{index}/a.cc": source for index in range(alike)})
     write(tmp_path, {"ops/0/b.cc": f"#define B\n{source}", "system/framework/op.h": "#define H\n"})
+    (tmp_path / "ops/0/dangling.cc").symlink_to("absent")
     compile_with_driver(tmp_path, "ops/0/a.cc")
     assert len(list(tmp_path.glob("pch/*/*.gch"))) == headers
 

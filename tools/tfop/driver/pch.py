@@ -105,7 +105,7 @@ def _common_preambles(source: str, options: list[str]) -> list[str]:
     """Returns those that many sources have, in this one's folder and the folders beside it."""
     path = Path(source)
     nearby = itertools.islice(path.parent.parent.glob(f"*/*{path.suffix}"), _LOOKED_AT)
-    counts = collections.Counter(_preamble(str(each), options) for each in nearby)
+    counts = collections.Counter(_preamble(str(each), options) for each in nearby if each.is_file())
     return [text for text, count in counts.most_common(KEPT) if text and count >= COMMON]
 
 
