@@ -169,6 +169,16 @@ def test_a_common_preamble_is_precompiled_at_first_sight(tmp_path, alike, header
     assert len(list(tmp_path.glob("pch/*/*.gch"))) == headers
 
 
+def test_a_scattered_preamble_is_precompiled_only_once_it_proves_common(tmp_path):
+    write(tmp_path, {"system/framework/op.h": "#define H\n"})
+    headers = []
+    for index in range(pch.COMMON):
+        source = f"{index}/cc/ops/a.cc"
+        compile_with_driver(write(tmp_path, {source: "#include <framework/op.h>\n"}), source)
+        headers.append(len(list(tmp_path.glob("pch/*/*.gch"))))
+    assert headers == [0] * (pch.COMMON - 1) + [1]
+
+
 def test_an_action_whose_header_is_being_made_makes_the_next(tmp_path):
     for name in "ab":
         source = f"#define {name}\n#include <framework/op.h>\n"

@@ -109,6 +109,16 @@ def _common_preambles(source: str, options: list[str]) -> list[str]:
     return [text for text, count in counts.most_common(KEPT) if text and count >= COMMON]
 
 
+def _recurs(entry: Path, source: str) -> bool:
+    """Notes a source. Returns whether it came before, as in editing, or many others did."""
+    entry.mkdir(parents=True, exist_ok=True)
+    with (entry / "sources").open("a+", errors="surrogateescape") as file:
+        file.seek(0)
+        earlier = file.read().splitlines()
+        file.write(f"{source}\n")
+    return source in earlier or len(earlier) + 1 >= COMMON
+
+
 @contextlib.contextmanager
 def _precompiled(command: list[str], entry: Path, text: str) -> Iterator[list[str] | None]:
     """Yields the headers in the entry's precompiled header, which it makes if need be.
@@ -153,15 +163,15 @@ def _try_precompiled(host: list[str], options: list[str], source: str, cache: st
     own = _preamble(source, options)
     if not own:
         return None
-    if not entry(own).exists() and own not in _common_preambles(source, options):
-        # Precompiling costs three compiles, so a rare preamble waits until it comes again.
-        entry(own).mkdir(parents=True)
+    # Precompiling costs three compiles, so a rare preamble waits for a sign that it will pay.
+    begun = (entry(own) / "lock").exists()
+    if not (begun or own in _common_preambles(source, options) or _recurs(entry(own), source)):
         return None
     with contextlib.suppress(BlockingIOError):
         return _compile_with(host, options, entry(own), own)
     # Another action is precompiling this preamble. The best use of the time is to do the next.
     for text in _common_preambles(source, options):
-        if not entry(text).exists():
+        if not (entry(text) / "lock").exists():
             with _precompiled(command, entry(text), text):
                 return _compile_with(host, options, entry(own), own)
     return None
