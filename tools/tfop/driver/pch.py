@@ -135,13 +135,9 @@ def _precompiled(command: list[str], entry: Path, text: str) -> Iterator[list[st
         yield _valid_headers(entry)
 
 
-def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -> int | None:
-    """Returns the compiler's exit code, or None where a plain compile should be done."""
-    with _precompiled(host + _shared_options(options), entry, text) as headers:
-        if headers is None:
-            return None
-        os.utime(entry / "headers.json")
-        code = subprocess.call([*host, "-include", str(entry / "preamble.h"), *options])
+def _compile_with(host: list[str], options: list[str], entry: Path, headers: list[str]) -> int:
+    os.utime(entry / "headers.json")
+    code = subprocess.call([*host, "-include", str(entry / "preamble.h"), *options])
     if code == 0:
         # Bazel must learn of the headers inside the precompiled one, and nothing of the cache.
         listing = _values(options, "-MF")[0]
@@ -154,6 +150,7 @@ def _compile_with(host: list[str], options: list[str], entry: Path, text: str) -
 
 
 def _try_precompiled(host: list[str], options: list[str], source: str, cache: str) -> int | None:
+    """Returns the compiler's exit code, or None where a plain compile should be done."""
     command = host + _shared_options(options)
 
     def entry(text: str) -> Path:
@@ -163,17 +160,23 @@ def _try_precompiled(host: list[str], options: list[str], source: str, cache: st
     own = _preamble(source, options)
     if not own:
         return None
+    home = entry(own)
+
+    def attempt() -> int | None:
+        with _precompiled(command, home, own) as headers:
+            return None if headers is None else _compile_with(host, options, home, headers)
+
     # Precompiling costs three compiles, so a rare preamble waits for a sign that it will pay.
-    begun = (entry(own) / "lock").exists()
-    if not (begun or own in _common_preambles(source, options) or _recurs(entry(own), source)):
+    begun = (home / "lock").exists()
+    if not (begun or own in _common_preambles(source, options) or _recurs(home, source)):
         return None
     with contextlib.suppress(BlockingIOError):
-        return _compile_with(host, options, entry(own), own)
+        return attempt()
     # Another action is precompiling this preamble. The best use of the time is to do the next.
     for text in _common_preambles(source, options):
         if not (entry(text) / "lock").exists():
             with _precompiled(command, entry(text), text):
-                return _compile_with(host, options, entry(own), own)
+                return attempt()
     return None
 
 
