@@ -15,7 +15,7 @@ all: setup
 	print(z.zero_out([[1, 2], [3, 4]])); print(t.time_two([[1, 2], [3, 4]]))"
 
 setup:
-	$(PYTHON) tools/bootstrap.py '$(TENSORFLOW)'
+	$(PYTHON) tools/dev/bootstrap.py '$(TENSORFLOW)'
 
 lint: setup
 	$(BIN)/ruff check .
@@ -23,12 +23,12 @@ lint: setup
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/python tools/testbed.py
+	$(BIN)/python tools/dev/testbed.py
 	$(PYTEST)
 
 test-matrix: setup
-	$(BIN)/python tools/testbed.py --matrix
+	$(BIN)/python tools/dev/testbed.py --matrix
 	$(PYTEST) -m matrix
 
 bench: setup
-	$(BIN)/python tools/bench.py $(BENCH)
+	$(BIN)/python tools/dev/bench.py $(BENCH)

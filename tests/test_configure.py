@@ -12,8 +12,9 @@ import pytest
 import helpers
 import provide
 from helpers import fake_tensorflow, refused, run, snapshot, tfop, write
-from tfop import cli, state
-from tfop import write as writer
+from tfop import cli
+from tfop.workspace import state
+from tfop.workspace import write as writer
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 import helpers
 import testbed
 from helpers import refused, run, tfop, write
-from tfop import elf
+from tfop.binary import elf
 from tfop.errors import TfopError
 from tfop.facts import Machine
 from tfop.plan import cuda

@@ -14,8 +14,8 @@ import helpers
 import provide
 import testbed
 from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
-from tfop import elf
 from tfop.audit.findings import FIXES
+from tfop.binary import elf
 from tfop.plan import toolchain
 
 LINES = (Path(__file__).parent / "data/load-cases.tsv").read_text().splitlines()

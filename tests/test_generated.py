@@ -9,10 +9,10 @@ import pytest
 
 import testbed
 from helpers import ROOT, run, tfop
-from tfop import render
 from tfop.facts import Compiler, Machine, TensorFlow, Tool, Workspace
 from tfop.plan import configuration
 from tfop.settings import Settings
+from tfop.workspace import render
 
 GOLDEN = Path(__file__).parent / "golden"
 SHOWN = ["BUILD", "build_defs.bzl", "toolchain/BUILD"]

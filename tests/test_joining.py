@@ -5,8 +5,9 @@ import codecs
 import pytest
 
 from helpers import refused, snapshot, tfop, write
-from tfop import settings, state
+from tfop import settings
 from tfop.errors import InputError
+from tfop.workspace import state
 
 
 def test_the_users_workspace_is_left_alone_and_the_lines_are_printed(tmp_path):

@@ -15,7 +15,7 @@ import helpers
 import provide
 import testbed
 from helpers import run, write
-from tfop import elf
+from tfop.binary import elf
 
 ABSEIL = {
     "WORKSPACE": 'load("@tfop//:repositories.bzl", "tensorflow_abseil")\n',

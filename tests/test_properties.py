@@ -11,12 +11,14 @@ import tomli
 from packaging.requirements import Requirement
 
 import helpers
-from tfop import elf, pins, quoting
-from tfop.audit import fatbin, logs, mangling
+from tfop import pins
+from tfop.audit import logs
+from tfop.binary import elf, fatbin, mangling
 from tfop.driver import depfile
 from tfop.errors import InputError
 from tfop.plan.cuda import parse_architectures
 from tfop.target import loader
+from tfop.util import quoting
 from tfop.wheels import archive
 
 ALPHABET = "ab1 \t\n\r'\"\\$`#%{}()*;&|é漢\x01\x7f\x85\u2028🙂"

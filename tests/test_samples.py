@@ -9,7 +9,7 @@ import pytest
 import helpers
 import testbed
 from helpers import call, run
-from tfop import elf
+from tfop.binary import elf
 from tfop.probe import python as target_python
 
 MATRIX = [pytest.param(version, marks=pytest.mark.matrix) for version in testbed.MATRIX]

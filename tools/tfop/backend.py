@@ -15,12 +15,14 @@ from typing import Any, Optional
 
 from packaging.requirements import Requirement
 
-from tfop import bazel, marks, pins, settings, textfiles
+from tfop import pins, settings
 from tfop.commands import wheel
 from tfop.errors import TfopError
 from tfop.probe import tensorflow
 from tfop.settings import Settings
+from tfop.util import marks, textfiles
 from tfop.wheels import archive, sdist
+from tfop.workspace import bazel
 
 Config = Optional[dict[str, Any]]
 _ISOLATION = (

@@ -8,8 +8,9 @@ import os
 import shlex
 import sys
 
-from tfop import __version__, resources
+from tfop import __version__
 from tfop.errors import TfopError
+from tfop.util import resources
 
 # Name to summary and example. Only the chosen command's module is imported.
 COMMANDS = {

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tfop import textfiles
 from tfop.errors import InputError
+from tfop.util import textfiles
 
 
 @dataclass(frozen=True)

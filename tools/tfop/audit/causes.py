@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from tfop import releases
-from tfop.audit import mangling
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
 from tfop.audit.vintage import Vintage
+from tfop.binary import mangling
 
 # Each search reads all of TensorFlow's names. Symbols past this many get the commonest cause.
 _SEARCHED = 24

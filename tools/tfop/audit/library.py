@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop import elf, releases
-from tfop.audit import causes, fatbin, vintage
+from tfop import releases
+from tfop.audit import causes, vintage
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader, Scope
+from tfop.binary import elf, fatbin
 
 _REGISTERS = re.compile(
     r"10tensorflow10OpRegistry6GlobalEv|14kernel_factory17OpKernelRegistrar12InitInternal"

@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfop import elf
+from tfop.binary import elf
 from tfop.facts import TensorFlow
-from tfop.probe.files import read
+from tfop.util.files import read
 
 
 @dataclass

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from tfop.audit import causes, mangling, vintage
+from tfop.audit import causes, vintage
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
+from tfop.binary import mangling
 
 _TERMINAL = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(\x07|\x1b\\)|\x1b[(=>]B?|[│┃]"

@@ -11,14 +11,14 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from tfop import elf, pins, releases
+from tfop import pins, releases
 from tfop.audit import library as single
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
+from tfop.binary import contents, elf
 from tfop.facts import TensorFlow
-from tfop.probe.files import read
 from tfop.target.loader import fits
-from tfop.wheels import contents
+from tfop.util.files import read
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from tfop import releases
-from tfop.audit import mangling
+from tfop.binary import mangling
 from tfop.releases import Release
 
 _UNBOUNDED: Release = (99, 0)

@@ -7,10 +7,13 @@ import os
 import shutil
 from pathlib import Path
 
-from tfop import names, scaffold, settings, textfiles, write
+from tfop import settings
 from tfop.commands.new import check_op
 from tfop.errors import InputError
 from tfop.probe import workspace
+from tfop.scaffold import layout, names
+from tfop.util import locks, textfiles
+from tfop.workspace import write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,14 +37,14 @@ def _package(root: Path) -> str:
 def run(arguments: argparse.Namespace) -> None:
     root = workspace.find_root(None)
     package, op = _package(root), names.op(arguments.name)
-    folder, index = root / scaffold.op_folder(package, op), root / package / "__init__.py"
+    folder, index = root / layout.op_folder(package, op), root / package / "__init__.py"
     chosen = settings.load({"python": arguments.python}, root)
     check_op(op, chosen)
-    with write.locked(root):
+    with locks.locked(root):
         if os.path.lexists(folder):
             raise InputError(f"{folder} exists.", "Choose another name for the op.")
-        exports = write.with_line(textfiles.read_bytes(index), scaffold.export_line(op))
-        write.create_files(root, scaffold.op_files(package, op, arguments.cuda))
+        exports = write.with_line(textfiles.read_bytes(index), layout.export_line(op))
+        write.create_files(root, layout.op_files(package, op, arguments.cuda))
         try:
             write.replace_file(index, exports)
         except OSError:

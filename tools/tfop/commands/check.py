@@ -8,9 +8,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from tfop import elf, state
 from tfop.audit import library
 from tfop.audit.loader import Loader
+from tfop.binary import elf
+from tfop.workspace import state
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,11 @@ import argparse
 import json
 import re
 
-from tfop import bazel, marks, state, write
 from tfop.errors import InputError
 from tfop.probe import workspace
-from tfop.probe.files import read
+from tfop.util import marks
+from tfop.util.files import read
+from tfop.workspace import bazel, state, write
 
 # Marks the file as tfop's: the format allows no comment and no other key.
 _MARK = "-DTFOP_COMPILE_COMMANDS"

@@ -10,13 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
-from tfop import marks, releases, render, settings, textfiles, write
+from tfop import releases, settings
 from tfop.errors import TfopError
 from tfop.facts import Machine
 from tfop.plan import configuration
 from tfop.plan.configuration import Plan
 from tfop.probe import compiler, cuda, tensorflow, workspace
 from tfop.settings import Settings
+from tfop.util import locks, marks, textfiles
+from tfop.workspace import render, write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +63,7 @@ def configure(
 ) -> tuple[Plan, bool]:
     """Configures the workspace, and returns the plan and whether anything was written."""
     tensorflow.refuse_windows(sys.platform)
-    with write.locked(root):
+    with locks.locked(root):
         plan = configuration.make(chosen, probe(chosen, root))
         tree = render.generated_folder(plan)
         for clash in plan.bazel.clashes:

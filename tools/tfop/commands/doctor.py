@@ -11,15 +11,17 @@ import zipfile
 from dataclasses import asdict
 from pathlib import Path
 
-from tfop import elf, settings, terminal, textfiles
+from tfop import settings
 from tfop.audit import library, logs, tree
 from tfop.audit.loader import Loader
 from tfop.audit.tree import Report
+from tfop.binary import elf
 from tfop.commands import doctor_machine
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import tensorflow, workspace
 from tfop.settings import Settings
+from tfop.util import terminal, textfiles
 from tfop.wheels import archive
 
 MAX_LOG_BYTES = 16 << 20

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfop import bazel, marks, process, state
 from tfop.audit.findings import FIXES, finding
 from tfop.audit.tree import Report
 from tfop.errors import TfopError
@@ -15,8 +14,10 @@ from tfop.facts import Compiler, Machine, TensorFlow
 from tfop.plan import bazel as bazel_plan
 from tfop.plan import cuda as cuda_plan
 from tfop.plan import toolchain
-from tfop.probe import compiler, cuda, python, tensorflow, workspace
+from tfop.probe import bazel, compiler, cuda, python, tensorflow, workspace
 from tfop.settings import Settings
+from tfop.util import marks, process
+from tfop.workspace import state
 
 _OP = """#include "tensorflow/core/framework/op.h"
 REGISTER_OP("TfopDoctor").Input("x: float").Output("y: float");

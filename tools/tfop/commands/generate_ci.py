@@ -5,9 +5,13 @@ from __future__ import annotations
 import argparse
 import re
 
-from tfop import environments, releases, scaffold, textfiles, write
+from tfop import releases
 from tfop.errors import InputError
 from tfop.probe import origin, workspace
+from tfop.provide import environments
+from tfop.scaffold import layout
+from tfop.util import textfiles
+from tfop.workspace import write
 
 _NEWER_BAZELS = ["8.x", "9.x"]
 _OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-14"]
@@ -46,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f".bazelversion holds {bazel!r}.", "Write a version there, such as 7.7.1.")
     extra = [("ubuntu-24.04", version) for version in _NEWER_BAZELS]
     extra += [(runner, bazel) for runner in _OTHER_RUNNERS]
-    files = scaffold.ci_files(
+    files = layout.ci_files(
         arguments.provider,
         name=root.name,
         versions=versions,

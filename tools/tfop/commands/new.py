@@ -8,11 +8,13 @@ import shlex
 import sys
 from pathlib import Path
 
-from tfop import names, pins, scaffold, settings, write
+from tfop import pins, settings
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import origin, python, tensorflow
+from tfop.scaffold import layout, names
 from tfop.settings import Settings
+from tfop.workspace import write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +50,6 @@ def run(arguments: argparse.Namespace) -> None:
     requirement = origin.requirement(arguments.tfop_requirement)
     target = check_op(op, settings.load({"python": arguments.python}, root))
     pin = pins.pin(target.distribution, [target.version]) if target else None
-    write.create_files(root, scaffold.project_files(package, op, arguments.cuda, requirement, pin))
+    write.create_files(root, layout.project_files(package, op, arguments.cuda, requirement, pin))
     print(f"Created {package} with the op {package}.{names.snake_case(op)} in {root}")
     print(f"Next: cd {shlex.quote(arguments.folder)} && python configure.py && bazel test //...")

@@ -9,10 +9,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tfop import pins, state, terminal
+from tfop import pins
 from tfop.commands.repair import add_wheel_arguments, finish
 from tfop.errors import TfopError
+from tfop.util import terminal
 from tfop.wheels import archive, metadata, repair, stage, verify
+from tfop.workspace import state
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tfop import settings, terminal
+from tfop import settings
 from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.probe import tensorflow, workspace
+from tfop.util import terminal
 from tfop.wheels import archive, repair, verify
 
 

@@ -10,14 +10,18 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfop import bazel, environments, marks, releases, settings, state, terminal, write
+from tfop import releases, settings
 from tfop.commands import configure
 from tfop.commands.repair import add_wheel_arguments, finish
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
+from tfop.probe import bazel as launcher
 from tfop.probe import tensorflow, workspace
+from tfop.provide import environments
 from tfop.settings import Settings
+from tfop.util import locks, marks, terminal
 from tfop.wheels import archive, merge
+from tfop.workspace import bazel, state, write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,13 +49,15 @@ def configuration_kept(root: Path) -> Iterator[None]:
         yield
     finally:
         if before:
-            with write.locked(root):
+            with locks.locked(root):
                 write.generated_folder(root, before)
 
 
 def build(chosen: Settings, root: Path, folder: Path, options: list[str]) -> Path:
     """Builds a wheel for one TensorFlow in the empty `folder`. `options` are the packager's."""
-    chosen = dataclasses.replace(chosen, bazel_version=chosen.bazel_version or bazel.version(root))
+    chosen = dataclasses.replace(
+        chosen, bazel_version=chosen.bazel_version or launcher.version(root)
+    )
     plan, _ = configure.configure(chosen, root)
     terminal.step(f"Building for TensorFlow {plan.tensorflow.version}")
     terminal.say(configure.summary(plan))

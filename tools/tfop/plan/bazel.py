@@ -6,10 +6,11 @@ import contextlib
 import re
 from dataclasses import dataclass
 
-from tfop import marks, releases
+from tfop import releases
 from tfop.errors import InputError
 from tfop.facts import Workspace
 from tfop.settings import Settings
+from tfop.util import marks
 
 # tfop's only Bazel dependencies, at the oldest versions that export what it loads.
 MODULES = {"platforms": "0.0.10", "rules_cc": "0.1.1"}

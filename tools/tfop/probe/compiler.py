@@ -8,10 +8,10 @@ import shlex
 import shutil
 import sys
 
-from tfop import process
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler
-from tfop.probe.files import digests
+from tfop.util import process
+from tfop.util.files import digests
 
 _INSTALL = (
     "Install one (`apt-get install g++`, `dnf install gcc-c++`, `xcode-select --install`), or "

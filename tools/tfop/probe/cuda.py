@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfop import process
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow, Toolkit
-from tfop.probe.files import digests, first_existing, read
 from tfop.settings import Settings
+from tfop.util import process
+from tfop.util.files import digests, first_existing, read
 
 _SYSTEM_PLACES = ["usr/local/cuda", "usr/local/cuda-*", "opt/cuda", "usr/lib/nvidia-cuda-toolkit"]
 _NAME_ONE = (

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from tfop import pins
 from tfop.errors import TfopError
-from tfop.probe.files import read
-from tfop.quoting import shell
+from tfop.util.files import read
+from tfop.util.quoting import shell
 
 
 class Distribution(NamedTuple):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from tfop import resources
 from tfop.errors import InputError
+from tfop.util import resources
 
 _FIX = "Pass --tfop-requirement 'tfop @ git+https://HOST/PATH', or a folder or wheel."
 

@@ -8,9 +8,9 @@ import shutil
 import sys
 from typing import Any
 
-from tfop import process
 from tfop.errors import InputError, TfopError
 from tfop.target import inspector
+from tfop.util import process
 
 _NAME_ONE = "Name a Python 3.7 or newer with --python or PYTHON_BIN_PATH."
 

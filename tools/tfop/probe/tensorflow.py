@@ -10,13 +10,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tfop import elf, releases
+from tfop import releases
+from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import distribution, python
-from tfop.probe.files import digests, first_existing, read
-from tfop.quoting import shell
 from tfop.settings import Settings
+from tfop.util.files import digests, first_existing, read
+from tfop.util.quoting import shell
 
 # Tensor::DebugString returns a std::string, so its name shows the string ABI.
 _ABI_SYMBOLS = {

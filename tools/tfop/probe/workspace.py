@@ -7,9 +7,11 @@ import os
 import sys
 from pathlib import Path
 
-from tfop import __version__, bazel, marks, resources, textfiles
+from tfop import __version__
 from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
+from tfop.probe import bazel
+from tfop.util import marks, resources, textfiles
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
 _ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER, ".bazelversion"]

@@ -12,8 +12,9 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from tfop import pins, releases
+from tfop.binary import contents
 from tfop.errors import TfopError
-from tfop.wheels import archive, contents
+from tfop.wheels import archive
 
 
 def _is_library(path: Path) -> bool:

@@ -10,8 +10,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
-from tfop import __version__, pins, textfiles
+from tfop import __version__, pins
 from tfop.errors import InputError
+from tfop.util import textfiles
 
 
 def read(pyproject: Path) -> StandardMetadata:

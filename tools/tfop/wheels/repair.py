@@ -10,10 +10,11 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfop import elf, process
 from tfop.audit import tree
+from tfop.binary import contents, elf
 from tfop.errors import InputError, TfopError
-from tfop.wheels import archive, contents
+from tfop.util import process
+from tfop.wheels import archive
 
 # TensorFlow's libraries must be the ones in the process, and the driver's the machine's.
 EXCLUDED = ["libtensorflow.so*", "libtensorflow_framework.so*", "libtensorflow_cc.so*"]

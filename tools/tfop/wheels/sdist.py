@@ -10,7 +10,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from tfop import marks, textfiles
+from tfop.util import marks, textfiles
 from tfop.wheels import metadata
 
 _OUTPUTS = {"artifacts", "dist", "wheelhouse", "compile_commands.json", "PKG-INFO"}

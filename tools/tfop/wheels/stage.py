@@ -7,8 +7,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop import elf
 from tfop.audit.library import is_tensorflow
+from tfop.binary import elf
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 

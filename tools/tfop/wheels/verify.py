@@ -9,10 +9,11 @@ from pathlib import Path
 
 from tfop.audit import library as single
 from tfop.audit import tree
+from tfop.binary import contents
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import python
-from tfop.wheels import archive, contents
+from tfop.wheels import archive
 
 
 def _op_libraries(root: Path, target: TensorFlow) -> list[str]:

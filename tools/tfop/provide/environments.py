@@ -10,9 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tfop import releases, write
+from tfop import releases
 from tfop.errors import InputError, TfopError
 from tfop.releases import Release
+from tfop.util import locks
 
 # (last release, the Pythons that it has wheels for, what it needs but does not pin).
 _NEEDS: list[tuple[Release, str, list[str]]] = [
@@ -59,7 +60,7 @@ def provide(version: str, base_python: str | None = None) -> str:
     folder = cache() / f"tensorflow-{version}"
     python, done = folder / "bin/python", folder / "complete"
     folder.mkdir(parents=True, exist_ok=True)
-    with write.locked(folder):
+    with locks.locked(folder):
         if done.exists() and python.exists():
             return str(python)
         pythons, extras = next(row[1:] for row in _NEEDS if releases.release(version) <= row[0])

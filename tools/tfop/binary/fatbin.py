@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from tfop import elf
+from tfop.binary import elf
 
 _MAGIC = struct.pack("<I", 0xBA55ED50)
 _CONTAINER = struct.Struct("<6xHQ")  # Header size, content size.

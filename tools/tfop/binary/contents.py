@@ -7,10 +7,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tfop import elf, textfiles
+from tfop.binary import elf
 from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.target.loader import fits
+from tfop.util import textfiles
 
 RECORD = "_tfop_build.json"
 # A wheel for several TensorFlows keeps each one's libraries in NAME.tfop/VARIANT/.

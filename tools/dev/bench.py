@@ -23,8 +23,9 @@ import bench_report
 import provide
 import testbed
 from bench_report import Row
-from tfop import scaffold, write
 from tfop.probe import python as target_python
+from tfop.scaffold import layout
+from tfop.workspace import write
 
 CORES = os.cpu_count() or 1
 SAMPLES = ["tensorflow_time_two", "tensorflow_zero_out"]
@@ -214,9 +215,9 @@ class Bench:
 
     def monorepo(self, size: int) -> Path:
         folder = self.scratch / f"ops{size}"
-        files = scaffold.project_files("ops", "Op0", False, "tfop @ file:///", None)
+        files = layout.project_files("ops", "Op0", False, "tfop @ file:///", None)
         for index in range(1, size):
-            files |= scaffold.op_files("ops", f"Op{index}", False)
+            files |= layout.op_files("ops", f"Op{index}", False)
         write.create_files(folder, files)
         run(self.configure, folder)
         return folder

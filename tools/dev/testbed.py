@@ -10,7 +10,8 @@ from importlib import metadata
 from pathlib import Path
 
 import provide
-from tfop import environments, releases
+from tfop import releases
+from tfop.provide import environments
 
 OLDEST, NEWEST = "1.15", "2.22"
 MATRIX = [OLDEST, "2.8", "2.13", "2.16", "2.20", NEWEST, "conda"]

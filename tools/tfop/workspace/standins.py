@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfop.quoting import starlark
+from tfop.util.quoting import starlark
 
 
 def _macros(names: list[str], body: str, docstring: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Union
 
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
-from tfop.probe.files import digests
+from tfop.util.files import digests
 
 FILE = "configuration.json"
 FORMAT = 1

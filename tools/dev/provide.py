@@ -17,7 +17,7 @@ import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("TFOP_DEV_CACHE") or Path.home() / ".cache/tfop-dev").absolute()
 PINNED_BAZEL = (ROOT / ".bazelversion").read_text().strip()
 

@@ -5,44 +5,17 @@ from __future__ import annotations
 import json
 import posixpath
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from tfop import marks, quoting, releases, resources, standins, state
+from tfop import releases
 from tfop.plan.bazel import MODULES
 from tfop.plan.configuration import Plan
-from tfop.state import Link, Tree
+from tfop.util import marks, resources
+from tfop.util.templates import folder, template
+from tfop.workspace import standins, state
+from tfop.workspace.state import Link, Tree
 
 _NO_TRAVERSAL = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
-
-_ENVIRONMENT = jinja2.Environment(
-    undefined=jinja2.StrictUndefined,
-    keep_trailing_newline=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_ENVIRONMENT.filters.update(
-    rc=quoting.rc, shell=quoting.shell, starlark=quoting.starlark, string=quoting.string
-)
-
-
-def template(path: Path, **values: Any) -> str:
-    """Returns a file's text, rendered if its name ends in .tmpl."""
-    text = path.read_text(encoding="utf-8")
-    if path.suffix != ".tmpl" or ("{{" not in text and "{%" not in text):
-        return text
-    return _ENVIRONMENT.from_string(text).render(values)
-
-
-def folder(source: Path, **values: Any) -> dict[str, str]:
-    """Returns every file below `source` through `template`, by its path less .tmpl."""
-    return {
-        path.relative_to(source).as_posix().removesuffix(".tmpl"): template(path, **values)
-        for path in sorted(source.rglob("*"))
-        if path.is_file() and "__pycache__" not in path.parts
-    }
 
 
 def _marked(path: str, text: str) -> str:

@@ -1,16 +1,18 @@
-"""The files of a new project, a new op, and CI. Pure, like `render`."""
+"""The files of a new project, a new op, and CI. Pure: it returns a map of path to text."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from tfop import names, releases, render, resources
+from tfop import releases
+from tfop.scaffold import names
+from tfop.util import resources, templates
 
 
 def _tree(source: str, **values: Any) -> dict[str, str]:
     # Templates of dot files are named dot.NAME, so that they do not act on tfop's own tree.
-    files = render.folder(resources.BAZEL_FILES / source, **values)
+    files = templates.folder(resources.BAZEL_FILES / source, **values)
     return {re.sub(r"^dot\.", ".", path): text for path, text in files.items()}
 
 

@@ -1,4 +1,4 @@
-"""Starts Bazel."""
+"""Finds Bazel, and its version."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from tfop import process, releases
+from tfop import releases
 from tfop.errors import TfopError
+from tfop.util import process
 
 _INSTALL = (
     "Install bazelisk (`npm install -g @bazel/bazelisk`) or Bazel "
@@ -44,15 +44,3 @@ def fixed_version(root: Path) -> str | None:
             is_bazelisk = b"bazelisk" in program.read(8 << 20).lower()
         return None if is_bazelisk else version(root)
     return None
-
-
-def run(root: Path, *arguments: str, capture: bool = False) -> str:
-    """Runs a Bazel command. Its progress goes to the terminal; its output too unless `capture`."""
-    stdout = subprocess.PIPE if capture else None
-    result = subprocess.run([find(), *arguments], cwd=root, stdin=subprocess.DEVNULL, stdout=stdout)
-    if result.returncode:
-        raise TfopError(
-            f"`bazel {arguments[0]}` failed (exit {result.returncode}).",
-            "Mend the first error above. `tfop doctor -` explains the usual ones.",
-        )
-    return os.fsdecode(result.stdout or b"")

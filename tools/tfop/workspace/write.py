@@ -7,12 +7,13 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from tfop import marks, state, textfiles
-from tfop.errors import InputError, TfopError
-from tfop.state import Link, Tree
+from tfop.errors import InputError
+from tfop.util import marks, textfiles
+from tfop.workspace import state
+from tfop.workspace.state import Link, Tree
 
 
 def _bytes(text: str) -> bytes:
@@ -61,25 +62,6 @@ def create_files(root: Path, files: Mapping[str, str]) -> None:
             with contextlib.suppress(OSError):
                 (root / name).unlink()
         raise
-
-
-@contextlib.contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Keeps other runs of tfop out of the workspace."""
-    import fcntl  # Not on Windows, which is refused with a message before this.
-
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        with contextlib.suppress(OSError):  # Some network file systems cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    except OSError as error:
-        raise TfopError(
-            f"Cannot write {error.filename or root}: {error.strerror}.",
-            "Make the workspace writable, free some space, or work in a copy of it.",
-        ) from None
-    finally:
-        os.close(descriptor)
 
 
 def _link(path: Path, target: str) -> None:

@@ -1,0 +1,1 @@
+"""Fetches tools into the user's cache."""

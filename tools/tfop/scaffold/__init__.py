@@ -1,0 +1,1 @@
+"""The files of new projects, new ops and CI."""

@@ -1,0 +1,1 @@
+"""Processes, locks, quoting, text and the terminal. Nothing here knows TensorFlow."""

@@ -1,0 +1,1 @@
+"""What tfop generates in a workspace: rendering it, writing it, reading it back and building it."""
