@@ -9,7 +9,7 @@ import shlex
 import sys
 
 from tfop import __version__
-from tfop.errors import TfopError
+from tfop.errors import TfopError, translated
 from tfop.util import resources
 
 # Name to summary and example. Only the chosen command's module is imported.
@@ -93,7 +93,8 @@ def main(arguments: list[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
+        with translated():
+            return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -101,10 +102,6 @@ def main(arguments: list[str] | None = None) -> int:
         return 141
     except ModuleNotFoundError as error:
         failure = _missing_dependency(error)
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        fix = "Check that the path exists, that you may use it, and that the disk has room."
-        failure = TfopError(f"{where}{error.strerror or error}.", fix)
     except TfopError as error:
         failure = error
     print(f"error: {failure}", file=sys.stderr)

@@ -1,5 +1,8 @@
 """Errors that carry their remedy. Only the command line prints them."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class TfopError(Exception):
     """Something stops the work."""
@@ -16,3 +19,16 @@ class InputError(TfopError):
     """A file or value that the user gave cannot be used."""
 
     exit_code = 2
+
+
+@contextlib.contextmanager
+def translated() -> Iterator[None]:
+    """Turns what the operating system refuses into a `TfopError`. It serves as a decorator too."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        fix = "Check that the path exists, that you may use it, and that the disk has room."
+        raise TfopError(f"{where}{error.strerror or error}.", fix) from None

@@ -33,6 +33,9 @@ class Settings:
     wheel_target: str | None = None
 
 
+NOTHING = Settings()
+
+
 class Option(NamedTuple):
     kind: str  # "SWITCH", or what the value is called in the help.
     variables: list[str]
@@ -77,6 +80,11 @@ def add_flags(parser: argparse.ArgumentParser, names: list[str]) -> None:
             parser.add_argument(flag, metavar=kind, help=text)
 
 
+def given(flags: Mapping[str, Any]) -> Settings:
+    """Returns the settings among parsed flags, as they were typed."""
+    return Settings(**{name: flags.get(name) for name in OPTIONS})
+
+
 def switch(value: object, source: str) -> bool:
     word = str(value).strip().lower()
     if word not in _SWITCH_WORDS:
@@ -90,6 +98,8 @@ def _convert(name: str, value: Any, source: str, base: Path) -> Any:
         return switch(value, source)
     if kind == "LIST" and isinstance(value, list):
         value = ",".join(map(str, value))
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
     if not isinstance(value, str) or "\0" in value:
         raise InputError(f"{source} is {value!r}, which is not text.", "Write it in quotes.")
     if kind not in ("DIR", "PATH"):
@@ -132,7 +142,7 @@ def _file_table(path: Path) -> dict[str, Any]:
     return known_names(table, f"[tool.tfop] in {path}")
 
 
-def load(flags: Mapping[str, Any], root: Path, environ: Mapping[str, str] = os.environ) -> Settings:
+def load(flags: Settings, root: Path, environ: Mapping[str, str] = os.environ) -> Settings:
     """Returns the settings of the workspace at `root`. A path in its file is relative to it."""
     file = root / "pyproject.toml"
     table = _file_table(file)
@@ -140,7 +150,7 @@ def load(flags: Mapping[str, Any], root: Path, environ: Mapping[str, str] = os.e
     for name, option in OPTIONS.items():
         key = name.replace("_", "-")
         sources = [
-            (flags.get(name), f"--{key}", Path.cwd()),
+            (getattr(flags, name), f"--{key}", Path.cwd()),
             *((environ.get(variable), variable, Path.cwd()) for variable in option.variables),
             (table.get(name), f"`{key}` in {file}", root),
         ]

@@ -1,1 +1,1 @@
-"""One module for each command. They pass values between the stages, and print."""
+"""One module for each command. They parse and print around `tfop.api`."""

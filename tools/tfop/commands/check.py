@@ -8,10 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tfop.audit import library
-from tfop.audit.loader import Loader
-from tfop.binary import elf
-from tfop.workspace import state
+from tfop.api.checking import check_library
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    target = state.load(Path(os.environ["TFOP_FOLDER"])).tensorflow
-    verdict = library.audit(Loader(target, arguments.supplied), elf.Library(arguments.linked))
-    if verdict.findings:
+    generated = Path(os.environ["TFOP_FOLDER"])
+    target, findings = check_library(generated, arguments.linked, arguments.supplied)
+    if findings:
         name = arguments.output.name
         print(f"error: {name} would not load into TensorFlow {target.version}.", file=sys.stderr)
-        for finding in verdict.findings:
+        for finding in findings:
             print(finding, file=sys.stderr)
         print("To build it anyway, set `check_symbols = False`.", file=sys.stderr)
         return 1

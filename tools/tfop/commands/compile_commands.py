@@ -3,18 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import json
-import re
 
-from tfop.errors import InputError
-from tfop.probe import workspace
-from tfop.util import marks
-from tfop.util.files import read
-from tfop.workspace import bazel, state, write
-
-# Marks the file as tfop's: the format allows no comment and no other key.
-_MARK = "-DTFOP_COMPILE_COMMANDS"
-_GCC_ONLY = ("-fno-canonical-system-headers", "-frandom-seed", "-nvcc_options", "-MD", "--param")
+from tfop.api.exporting import compile_commands
+from tfop.util import terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,39 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workspace", metavar="DIR", help="default: the nearest one above here")
 
 
-def _arguments(action: list[str], places: dict[str, str]) -> list[str]:
-    """Returns the command for a run from the workspace: the execution root changes by build."""
-    result = ["c++"]
-    words = iter(action[1:])
-    for word in words:
-        if word in ("-MF", "-o"):
-            next(words)
-        elif not word.startswith(_GCC_ONLY):
-            path = re.fullmatch(r"(-I)?(external|bazel-out)(/.*)", word)
-            result.append(f"{path[1] or ''}{places[path[2]]}{path[3]}" if path else word)
-    return result
-
-
 def run(arguments: argparse.Namespace) -> None:
-    root = workspace.find_root(arguments.workspace)
-    state.load(root / marks.FOLDER)
-    output = root / "compile_commands.json"
-    existing = read(output).strip()
-    if existing not in ("", "[]") and _MARK not in existing:
-        raise InputError(f"{output} was not written by tfop.", "Move it away.")
-    query = f"mnemonic(CppCompile, deps({' + '.join(arguments.targets)}))"
-    flags = ["--output=jsonproto", "--noinclude_artifacts"]
-    actions = json.loads(bazel.run(root, "aquery", *flags, query, capture=True)).get("actions", [])
-    lines = bazel.run(root, "info", "output_base", "output_path", capture=True).splitlines()
-    info = dict(line.split(": ", 1) for line in lines)
-    places = {"external": f"{info['output_base']}/external", "bazel-out": info["output_path"]}
-    entries = {}
-    for action in actions:
-        command = action["arguments"]
-        source = command[command.index("-c") + 1]
-        if (root / source).is_file():
-            words = [*_arguments(command, places), _MARK]
-            entries[source] = {"directory": str(root), "file": source, "arguments": words}
-    listing = [entries[source] for source in sorted(entries)]
-    write.replace_file(output, json.dumps(listing, indent=1).encode() + b"\n")
-    print(f"Wrote {len(listing)} commands to {output}")
+    output, count = compile_commands(arguments.workspace, arguments.targets, terminal.show)
+    print(f"Wrote {count} commands to {output}")

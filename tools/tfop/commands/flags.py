@@ -6,8 +6,7 @@ import argparse
 import shlex
 
 from tfop import settings
-from tfop.plan import toolchain
-from tfop.probe import tensorflow, workspace
+from tfop.api.exporting import flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    target = tensorflow.probe(settings.load(vars(arguments), workspace.find_root(None)))
+    compiling, linking = flags(settings.given(vars(arguments)))
     both = not arguments.cflags and not arguments.ldflags
-    words = toolchain.compile_flags(target) if arguments.cflags or both else []
-    words += toolchain.link_flags(target) if arguments.ldflags or both else []
+    words = compiling if arguments.cflags or both else []
+    words += linking if arguments.ldflags or both else []
     print(shlex.join(words))

@@ -3,18 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import re
 
-from tfop import releases
-from tfop.errors import InputError
-from tfop.probe import origin, workspace
-from tfop.provide import environments
-from tfop.scaffold import layout
-from tfop.util import textfiles
-from tfop.workspace import write
-
-_NEWER_BAZELS = ["8.x", "9.x"]
-_OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-14"]
+from tfop.api.projects import generate_ci
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,35 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _requirement(named: str | None, pyproject: dict[str, object]) -> str:
-    project, system = pyproject.get("project"), pyproject.get("build-system")
-    if not named and isinstance(project, dict) and project.get("name") == "tfop":
-        return "."
-    listed = system.get("requires", []) if isinstance(system, dict) else []
-    own = (text for text in map(str, listed) if re.match(r"tfop\s*[@=<>~]", text))
-    return origin.requirement(named or next(own, None))
-
-
 def run(arguments: argparse.Namespace) -> None:
-    root = workspace.find_root(None)
-    versions = environments.parse(arguments.tensorflow)
-    bazel = workspace.pinned_bazel(root) or releases.PINNED_BAZEL
-    requirement = _requirement(
-        arguments.tfop_requirement, textfiles.read_toml(root / "pyproject.toml")
-    )
-    if not re.fullmatch(r"[\w./-]+", bazel):
-        raise InputError(f".bazelversion holds {bazel!r}.", "Write a version there, such as 7.7.1.")
-    extra = [("ubuntu-24.04", version) for version in _NEWER_BAZELS]
-    extra += [(runner, bazel) for runner in _OTHER_RUNNERS]
-    files = layout.ci_files(
+    written = generate_ci(
         arguments.provider,
-        name=root.name,
-        versions=versions,
-        bazel_version=bazel,
-        tfop_requirement=requirement,
-        extra_jobs=extra if arguments.all_platforms else [],
+        arguments.tensorflow,
+        arguments.tfop_requirement,
+        arguments.all_platforms,
     )
-    write.create_files(root, files)
-    print("\n".join(f"Wrote {name}" for name in files))
-    if "file://" in requirement:
+    print("\n".join(f"Wrote {name}" for name in written.names))
+    if "file://" in written.tfop_requirement:
         print("CI cannot reach a tfop on this machine: set tfop_requirement in ci/ to a URL.")

@@ -17,7 +17,7 @@ _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
 _ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER, ".bazelversion"]
 
 
-def find_root(named: str | None) -> Path:
+def find_root(named: str | Path | None = None) -> Path:
     """Returns the named folder, or the nearest workspace at or above the current one."""
     if named:
         if not os.path.isdir(named):

@@ -79,10 +79,14 @@ def provide(version: str, base_python: str | None = None) -> str:
             ],
         ]
         for step in steps:
-            if subprocess.call([*_uv(), "--quiet", *step], stdin=subprocess.DEVNULL, cwd=folder):
+            command = [*_uv(), "--quiet", *step]
+            result = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", cwd=folder
+            )
+            if result.returncode:
                 raise TfopError(
-                    f"uv could not make an environment with {wanted}.",
-                    "Mend the error above, or make one yourself and name it with --python.",
+                    f"uv could not make an environment with {wanted}:\n{result.stderr.strip()}",
+                    "Mend that, or make one yourself and name it with --python.",
                 )
         done.touch()
     return str(python)

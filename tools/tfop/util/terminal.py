@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from tfop.util.progress import Event
+
 
 def say(text: str, style: str = "") -> None:
     if style and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
@@ -15,5 +17,11 @@ def say(text: str, style: str = "") -> None:
         print(text, flush=True)
 
 
-def step(text: str) -> None:
-    say(f"==> {text}", "bold cyan")
+def show(event: Event) -> None:
+    if event.kind == "step":
+        say(f"==> {event.text}", "bold cyan")
+    elif event.kind == "detail":
+        say(event.text)
+    else:
+        prefix = "warning: " if event.kind == "warning" else ""
+        print(prefix + event.text, file=sys.stderr, flush=True)

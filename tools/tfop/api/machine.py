@@ -1,4 +1,4 @@
-"""`tfop doctor` with no path: checks that this machine can build ops, by building one."""
+"""Checks that this machine can build ops, by building one."""
 
 from __future__ import annotations
 

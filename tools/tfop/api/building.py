@@ -1,0 +1,119 @@
+"""Configures, builds and packs, for one TensorFlow or several."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tfop import releases
+from tfop.api import configuring, packing
+from tfop.api.packing import Wheel, WheelOptions
+from tfop.errors import InputError, TfopError, translated
+from tfop.facts import TensorFlow
+from tfop.probe import bazel as launcher
+from tfop.probe import tensorflow
+from tfop.probe import workspace as workspaces
+from tfop.provide import environments
+from tfop.settings import NOTHING, Settings, load
+from tfop.util import locks, marks, process
+from tfop.util.progress import Event, Progress, silent
+from tfop.wheels import archive, merge
+from tfop.workspace import bazel, state, write
+
+_DEFAULTS = WheelOptions()
+
+
+@contextlib.contextmanager
+def configuration_kept(root: Path) -> Iterator[None]:
+    """Puts the workspace's configuration back afterwards, if it has one."""
+    before = state.read_tree(root / marks.FOLDER / "current")
+    try:
+        yield
+    finally:
+        if before:
+            with locks.locked(root):
+                write.generated_folder(root, before)
+
+
+def _built(root: Path, label: str, scratch: Path, progress: Progress) -> tuple[Path, str]:
+    """Builds an op_wheel, and returns its runfiles and the name of its manifest there."""
+    # Unlike `build`, `run` lays the runfiles out whatever the user's options say.
+    script = scratch / "op_wheel"
+    bazel.run(root, "run", f"--script_path={script}", "--", label, progress=progress)
+    fix = "Name an op_wheel with --wheel-target."
+    answer = process.run([str(script), "--locate"], fix=fix).output.split("\0")
+    if len(answer) != 4:
+        raise TfopError(f"{label} is not an op_wheel.", fix)
+    return Path(answer[1]), answer[2]
+
+
+def _unpacked(
+    chosen: Settings, root: Path, scratch: Path, options: WheelOptions, progress: Progress
+) -> Path:
+    """Builds for one TensorFlow, and returns the unpacked wheel."""
+    version = chosen.bazel_version or launcher.version(root)
+    with locks.locked(root):
+        plan, _ = configuring.apply(
+            dataclasses.replace(chosen, bazel_version=version), root, progress
+        )
+    progress(Event("step", f"Building for TensorFlow {plan.tensorflow.version}"))
+    progress(Event("detail", configuring.summary(plan)))
+    scratch.mkdir()
+    runfiles, manifest = _built(root, chosen.wheel_target or "//:build_pip_pkg", scratch, progress)
+    return packing.lay_out(root / marks.FOLDER, runfiles, manifest, scratch, options, progress)[0]
+
+
+def _distinct(variants: list[Settings]) -> list[TensorFlow]:
+    targets = [tensorflow.probe(variant) for variant in variants]
+    seen: dict[object, TensorFlow] = {}
+    for target in targets:
+        other = seen.setdefault((releases.release(target.version), target.cxx11_abi), target)
+        if other is not target:
+            raise InputError(
+                f"{other.python} and {target.python} have the same TensorFlow release.",
+                "Name one of them: a build serves every patch of its release.",
+            )
+    return targets
+
+
+@translated()
+def build_wheel(
+    workspace: str | Path | None = None,
+    settings: Settings = NOTHING,
+    *,
+    output: str | Path | None = None,
+    pythons: Sequence[str | Path] = (),
+    tensorflows: Sequence[str] = (),
+    options: WheelOptions = _DEFAULTS,
+    progress: Progress = silent,
+) -> Wheel:
+    """Writes one wheel into `output`, by default the workspace's dist folder.
+
+    It fits the TensorFlow of each of `pythons`, and each release in `tensorflows`, which uv
+    installs. With neither, it fits the one that `settings` name.
+    """
+    root = workspaces.find_root(workspace)
+    interpreters = list(map(str, pythons))
+    for version in environments.parse(",".join(tensorflows)) if tensorflows else []:
+        progress(Event("step", f"Providing TensorFlow {version}"))
+        interpreters.append(environments.provide(version))
+    named = [dataclasses.replace(settings, python=each) for each in interpreters] or [settings]
+    variants = [load(each, root) for each in named]
+    targets = _distinct(variants)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name).resolve()
+        with configuration_kept(root) if len(variants) > 1 else contextlib.nullcontext():
+            built = [
+                _unpacked(variant, root, scratch / str(index), options, progress)
+                for index, variant in enumerate(variants)
+            ]
+        if len(built) > 1:
+            progress(Event("step", "Merging the wheels"))
+            merge.merge(built, scratch / "merged")
+            built = [scratch / "merged"]
+        wheel = archive.pack(built[0], scratch / "done")
+        verified = targets if options.verify and not options.editable else []
+        return packing.deliver(wheel, verified, Path(output or root / "dist"), progress)

@@ -1,0 +1,151 @@
+"""Configures a workspace: probe, plan, render, write."""
+
+from __future__ import annotations
+
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfop import releases
+from tfop.errors import TfopError, translated
+from tfop.facts import Compiler, Machine, TensorFlow
+from tfop.plan import configuration
+from tfop.plan.bazel import Bazel
+from tfop.plan.configuration import Plan
+from tfop.plan.cuda import Cuda
+from tfop.probe import compiler, cuda, tensorflow
+from tfop.probe import workspace as workspaces
+from tfop.settings import NOTHING, Settings, load
+from tfop.util import locks, marks, textfiles
+from tfop.util.progress import Event, Progress, silent
+from tfop.workspace import render, write
+
+
+@dataclass(frozen=True)
+class Configured:
+    workspace: Path
+    changed: bool  # Whether anything was written.
+    build_id: str
+    tensorflow: TensorFlow
+    compiler: Compiler
+    cuda: Cuda | None
+    bazel: Bazel
+    summary: str
+    next_command: str
+
+
+def _probe(chosen: Settings, root: Path) -> Machine:
+    with ThreadPoolExecutor(1) as pool:
+        host = pool.submit(compiler.probe, chosen.compiler)
+        target = tensorflow.probe(chosen)
+    wants_cuda = chosen.cuda and target.accelerator == "cuda"
+    wants_native = wants_cuda and "native" in (chosen.cuda_archs or "").lower()
+    return Machine(
+        workspace=workspaces.probe(root, target.python),
+        tool=workspaces.tool(),
+        tensorflow=target,
+        compiler=host.result(),
+        toolkits=cuda.probe(chosen, target) if wants_cuda else [],
+        native_architectures=cuda.native_architectures() if wants_native else [],
+    )
+
+
+def _unjoined(plan: Plan) -> TfopError:
+    parts = []
+    for name in plan.bazel.unjoined:
+        place = "top" if name == ".bazelrc" else "end"
+        lines = textwrap.indent(render.setup_lines(plan, name), "    ")
+        parts.append(f"\n\nAt the {place} of {name}:\n\n{lines.rstrip()}")
+    return TfopError(
+        f"This workspace is yours, so tfop left {' and '.join(plan.bazel.unjoined)} alone.",
+        "Run configure again with --adopt, or add these lines yourself and run it again."
+        + "".join(parts),
+    )
+
+
+def summary(plan: Plan) -> str:
+    target, bazel = plan.tensorflow, plan.bazel
+    rows = {
+        "TensorFlow": f"{target.distribution} {target.version} ({target.cxx_standard}, "
+        f"C++11 ABI {target.cxx11_abi}, {Path(target.framework).name})",
+        "Python": target.python,
+        "Compiler": f"{plan.compiler.family} {plan.compiler.version} "
+        f"({' '.join(plan.compiler.command)})",
+        "CUDA": "off",
+        "Bazel": f"{bazel.version} with {'MODULE.bazel' if bazel.bzlmod else 'WORKSPACE'}"
+        + (", offline" if bazel.stand_ins else ""),
+    }
+    if gpu := plan.cuda:
+        rows["CUDA"] = f"{gpu.toolkit.version} in {gpu.toolkit.root} ({gpu.reason})"
+        rows["CUDA"] += f"\n{'':12}{', '.join(gpu.architectures)}"
+    return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
+
+
+def _next_command(plan: Plan, chosen: Settings, root: Path) -> str:
+    pinned = workspaces.pinned_bazel(root) or releases.PINNED_BAZEL
+    differs = chosen.bazel_version and plan.bazel.version != pinned
+    prefix = f"USE_BAZEL_VERSION={plan.bazel.version} " if differs else ""
+    builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
+    if "op_wheel" in builds and '"build_pip_pkg"' in builds:
+        return f"{prefix}bazel build build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
+    return f"{prefix}bazel build //..."
+
+
+def apply(
+    chosen: Settings, root: Path, progress: Progress, *, adopt: bool = False, dry_run: bool = False
+) -> tuple[Plan, bool]:
+    """Configures a workspace whose lock is held. Returns the plan, and whether it wrote."""
+    plan = configuration.make(chosen, _probe(chosen, root))
+    tree = render.generated_folder(plan)
+    for clash in plan.bazel.clashes:
+        progress(Event("warning", clash))
+    if plan.bazel.unjoined and not adopt:
+        # With nothing to lose, write the folder: the lines then work as soon as they are added.
+        if not dry_run and not (root / marks.FOLDER).exists():
+            write.generated_folder(root, tree)
+        raise _unjoined(plan)
+    if dry_run:
+        return plan, False
+    changed = write.generated_folder(root, tree)
+    files = render.root_files(plan)
+    if plan.bazel.owned:
+        seeds = {".bazelrc": render.setup_lines(plan, ".bazelrc")}
+        seeds[".bazelversion"] = plan.bazel.version + "\n"
+        files |= {name: text for name, text in seeds.items() if not (root / name).exists()}
+    for name, text in files.items():
+        changed |= write.replace_file(root / name, text.encode())
+    write.adopt(root, {name: render.setup_lines(plan, name) for name in plan.bazel.unjoined})
+    return plan, changed or bool(plan.bazel.unjoined)
+
+
+@translated()
+def configure(
+    workspace: str | Path | None = None,
+    settings: Settings = NOTHING,
+    *,
+    adopt: bool = False,
+    dry_run: bool = False,
+    progress: Progress = silent,
+) -> Configured:
+    """Sets a workspace up, by default the nearest one at or above the current folder.
+
+    `settings` stand where flags do: they beat the variables, which beat [tool.tfop].
+    """
+    tensorflow.refuse_windows(sys.platform)
+    root = workspaces.find_root(workspace)
+    chosen = load(settings, root)
+    with locks.locked(root):
+        plan, changed = apply(chosen, root, progress, adopt=adopt, dry_run=dry_run)
+    return Configured(
+        workspace=root,
+        changed=changed,
+        build_id=plan.build_id,
+        tensorflow=plan.tensorflow,
+        compiler=plan.compiler,
+        cuda=plan.cuda,
+        bazel=plan.bazel,
+        summary=summary(plan),
+        next_command=_next_command(plan, chosen, root),
+    )

@@ -1,0 +1,67 @@
+"""Gives other tools the commands of a tfop build: flags for Make, and a database for clangd."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from tfop.errors import InputError
+from tfop.plan import toolchain
+from tfop.probe import tensorflow, workspace
+from tfop.settings import Settings, load
+from tfop.util import marks
+from tfop.util.files import read
+from tfop.util.progress import Progress
+from tfop.workspace import bazel, state, write
+
+# Marks the file as tfop's: the format allows no comment and no other key.
+_MARK = "-DTFOP_COMPILE_COMMANDS"
+_GCC_ONLY = ("-fno-canonical-system-headers", "-frandom-seed", "-nvcc_options", "-MD", "--param")
+
+
+def flags(settings: Settings) -> tuple[list[str], list[str]]:
+    """Returns the flags for compiling, and those for linking."""
+    target = tensorflow.probe(load(settings, workspace.find_root()))
+    return toolchain.compile_flags(target), toolchain.link_flags(target)
+
+
+def _arguments(action: list[str], places: dict[str, str]) -> list[str]:
+    """Returns the command for a run from the workspace: the execution root changes by build."""
+    result = ["c++"]
+    words = iter(action[1:])
+    for word in words:
+        if word in ("-MF", "-o"):
+            next(words)
+        elif not word.startswith(_GCC_ONLY):
+            path = re.fullmatch(r"(-I)?(external|bazel-out)(/.*)", word)
+            result.append(f"{path[1] or ''}{places[path[2]]}{path[3]}" if path else word)
+    return result
+
+
+def compile_commands(named: str | None, targets: list[str], progress: Progress) -> tuple[Path, int]:
+    """Writes compile_commands.json into a workspace. Returns it, and how many commands it has."""
+    root = workspace.find_root(named)
+    state.load(root / marks.FOLDER)
+    output = root / "compile_commands.json"
+    existing = read(output).strip()
+    if existing not in ("", "[]") and _MARK not in existing:
+        raise InputError(f"{output} was not written by tfop.", "Move it away.")
+    query = f"mnemonic(CppCompile, deps({' + '.join(targets)}))"
+    options = ["--output=jsonproto", "--noinclude_artifacts"]
+    actions = json.loads(bazel.run(root, "aquery", *options, query, progress=progress)).get(
+        "actions", []
+    )
+    lines = bazel.run(root, "info", "output_base", "output_path", progress=progress).splitlines()
+    info = dict(line.split(": ", 1) for line in lines)
+    places = {"external": f"{info['output_base']}/external", "bazel-out": info["output_path"]}
+    entries = {}
+    for action in actions:
+        command = action["arguments"]
+        source = command[command.index("-c") + 1]
+        if (root / source).is_file():
+            words = [*_arguments(command, places), _MARK]
+            entries[source] = {"directory": str(root), "file": source, "arguments": words}
+    listing = [entries[source] for source in sorted(entries)]
+    write.replace_file(output, json.dumps(listing, indent=1).encode() + b"\n")
+    return output, len(listing)

@@ -1,0 +1,127 @@
+"""Starts projects, and adds ops and CI files to them."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfop import pins, releases
+from tfop.errors import InputError, TfopError
+from tfop.facts import TensorFlow
+from tfop.probe import origin, python, tensorflow, workspace
+from tfop.provide import environments
+from tfop.scaffold import layout, names
+from tfop.settings import Settings, load
+from tfop.util import locks, textfiles
+from tfop.util.progress import Event, Progress
+from tfop.workspace import write
+
+_NEWER_BAZELS = ["8.x", "9.x"]
+_OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-14"]
+
+
+@dataclass(frozen=True)
+class Added:
+    folder: Path
+    package: str
+    function: str
+    cuda_is_on: bool
+
+
+@dataclass(frozen=True)
+class CiFiles:
+    names: list[str]
+    tfop_requirement: str
+
+
+def _check_op(op: str, chosen: Settings, progress: Progress) -> TensorFlow | None:
+    """Refuses an op that TensorFlow has. Returns that TensorFlow, if there is one to ask."""
+    try:
+        target = tensorflow.probe(chosen)
+    except TfopError as error:
+        if chosen.python:
+            raise
+        progress(Event("warning", f"{op} was not checked against TensorFlow's ops. {error.cause}"))
+        return None
+    names.require_unregistered(op, python.ask(target.python, "ops")["ops"])
+    return target
+
+
+def new(
+    folder: str, name: str, cuda: bool, tfop: str | None, settings: Settings, progress: Progress
+) -> Added:
+    """Writes a project with the op `name`. `tfop` is the requirement that installs tfop there."""
+    root = Path(os.path.abspath(folder))
+    package, op = names.package(root.name), names.op(name)
+    # A repository or an environment made beforehand is no content.
+    if root.is_file() or {path.name for path in root.glob("*")} - {".git", ".venv"}:
+        raise InputError(f"{root} is not an empty folder.", "Choose a new or empty one.")
+    requirement = origin.requirement(tfop)
+    target = _check_op(op, load(settings, root), progress)
+    pin = pins.pin(target.distribution, [target.version]) if target else None
+    write.create_files(root, layout.project_files(package, op, cuda, requirement, pin))
+    return Added(root, package, names.snake_case(op), cuda)
+
+
+def _package(root: Path) -> str:
+    builds = [path for path in root.glob("*/BUILD") if not path.parent.is_symlink()]
+    found = [path.parent.name for path in builds if '"*_op"' in textfiles.read_text(path)]
+    if len(found) != 1:
+        raise InputError(
+            f"{root} is not a project as `tfop new` lays it out: one package that collects its "
+            "NAME_op folders.",
+            "Run this inside such a project, or add a custom_op_library to a BUILD file.",
+        )
+    return found[0]
+
+
+def add_op(name: str, cuda: bool, settings: Settings, progress: Progress) -> Added:
+    root = workspace.find_root()
+    package, op = _package(root), names.op(name)
+    folder, index = root / layout.op_folder(package, op), root / package / "__init__.py"
+    chosen = load(settings, root)
+    _check_op(op, chosen, progress)
+    with locks.locked(root):
+        if os.path.lexists(folder):
+            raise InputError(f"{folder} exists.", "Choose another name for the op.")
+        exports = write.with_line(textfiles.read_bytes(index), layout.export_line(op))
+        write.create_files(root, layout.op_files(package, op, cuda))
+        try:
+            write.replace_file(index, exports)
+        except OSError:
+            shutil.rmtree(folder)
+            raise
+    return Added(folder, package, names.snake_case(op), bool(chosen.cuda))
+
+
+def _requirement(named: str | None, pyproject: dict[str, object]) -> str:
+    project, system = pyproject.get("project"), pyproject.get("build-system")
+    if not named and isinstance(project, dict) and project.get("name") == "tfop":
+        return "."
+    listed = system.get("requires", []) if isinstance(system, dict) else []
+    own = (text for text in map(str, listed) if re.match(r"tfop\s*[@=<>~]", text))
+    return origin.requirement(named or next(own, None))
+
+
+def generate_ci(provider: str, tensorflows: str, tfop: str | None, all_platforms: bool) -> CiFiles:
+    root = workspace.find_root()
+    versions = environments.parse(tensorflows)
+    bazel = workspace.pinned_bazel(root) or releases.PINNED_BAZEL
+    requirement = _requirement(tfop, textfiles.read_toml(root / "pyproject.toml"))
+    if not re.fullmatch(r"[\w./-]+", bazel):
+        raise InputError(f".bazelversion holds {bazel!r}.", "Write a version there, such as 7.7.1.")
+    extra = [("ubuntu-24.04", version) for version in _NEWER_BAZELS]
+    extra += [(runner, bazel) for runner in _OTHER_RUNNERS]
+    files = layout.ci_files(
+        provider,
+        name=root.name,
+        versions=versions,
+        bazel_version=bazel,
+        tfop_requirement=requirement,
+        extra_jobs=extra if all_platforms else [],
+    )
+    write.create_files(root, files)
+    return CiFiles(list(files), requirement)

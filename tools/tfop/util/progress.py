@@ -1,0 +1,21 @@
+"""How work that takes time reports to its caller."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Event:
+    # A step begins, a detail of it, something for the user to heed, or a line of Bazel's.
+    kind: Literal["step", "detail", "warning", "log"]
+    text: str
+
+
+Progress = Callable[[Event], None]
+
+
+def silent(_event: Event) -> None:
+    """Drops the event."""
