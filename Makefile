@@ -1,10 +1,10 @@
 PYTHON ?= python3
 TENSORFLOW ?= tensorflow==2.22.*
 BIN := .venv/bin
-# Each worker takes whole files, since the tests of a file share their builds.
+# Each worker takes whole files, since the tests of a file may read one build.
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 
-.PHONY: all setup lint test test-matrix bench
+.PHONY: all setup lint test test-unit test-matrix bench
 
 all: setup
 	TFOP_BAZEL=$(BIN)/bazel $(BIN)/python configure.py
@@ -25,6 +25,9 @@ lint: setup
 test: lint
 	$(BIN)/python tools/dev/testbed.py
 	$(PYTEST)
+
+test-unit: setup
+	$(BIN)/python -m pytest tests/unit
 
 test-matrix: setup
 	$(BIN)/python tools/dev/testbed.py --matrix

@@ -110,6 +110,7 @@ def copy_checkout(folder):
 class Workspace:
     def __init__(self, root, bazel=provide.PINNED_BAZEL):
         self.root = root
+        self.ran = False
         self.program = provide.conda_bazel(bazel) if isinstance(bazel, str) else bazel
         self.version = provide.bazel_version(self.program)
         self.env = {"TFOP_BAZEL": self.program}
@@ -124,6 +125,7 @@ class Workspace:
         return self.tfop("configure", "--python", python, "--bazel-version", self.version, *flags)
 
     def bazel(self, command, *arguments, **options):
+        self.ran = True
         flags = [] if self.online else ["--experimental_repository_disable_download"]
         flags += ["--test_output=errors"] if command == "test" else []
         return run(
@@ -149,7 +151,10 @@ def workspace(root, bazel=provide.PINNED_BAZEL):
     try:
         yield space
     finally:
-        subprocess.run([space.program, "clean", "--expunge"], cwd=root, capture_output=True)
+        # Cleaning would start a server, so a workspace where none ran is left alone.
+        if space.ran or list(space.root.glob("bazel-*")):
+            command = [space.program, "clean", "--expunge"]
+            subprocess.run(command, cwd=space.root, capture_output=True)
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from tfop.api import machine
 from tfop.audit import library, logs, tree
 from tfop.audit.findings import Finding
 from tfop.audit.loader import Loader
-from tfop.audit.tree import Report
+from tfop.audit.tree import Report as Report
 from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow

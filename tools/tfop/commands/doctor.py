@@ -9,7 +9,7 @@ import textwrap
 from dataclasses import asdict
 
 from tfop import api, settings
-from tfop.audit.tree import Report
+from tfop.api.auditing import Report
 from tfop.errors import InputError
 from tfop.util import terminal, textfiles
 

@@ -1,5 +1,6 @@
 """The main job, from configure to an installed wheel."""
 
+import contextlib
 import json
 import re
 import sys
@@ -15,29 +16,43 @@ from tfop.probe import python as target_python
 MATRIX = [pytest.param(version, marks=pytest.mark.matrix) for version in testbed.MATRIX]
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory, newest):
+@contextlib.contextmanager
+def built_checkout(folder, bazel):
     """A copy of the checkout, built as the README says."""
-    root = helpers.copy_checkout(tmp_path_factory.mktemp("checkout"))
-    with helpers.workspace(root) as space:
-        run(sys.executable, "configure.py", cwd=root)
+    with helpers.workspace(helpers.copy_checkout(folder), bazel) as space:
+        run(sys.executable, "configure.py", cwd=folder)
         space.bazel("build", "build_pip_pkg")
-        space.wheel = space.pack(root / "artifacts")
+        yield space
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, caching_bazel):
+    """For tests that only read it."""
+    with built_checkout(tmp_path_factory.mktemp("checkout"), caching_bazel) as space:
+        space.wheel = space.pack(space.root / "artifacts")
+        space.printed = space.packed
+        yield space
+
+
+@pytest.fixture
+def own(tmp_path_factory, caching_bazel):
+    """For tests that change it, or run Bazel in it."""
+    with built_checkout(tmp_path_factory.mktemp("own"), caching_bazel) as space:
         yield space
 
 
 def test_the_installed_wheel_runs_both_ops(built, newest, tmp_path):
     python = helpers.install(built.wheel, newest, tmp_path)
     assert call(python, helpers.CALL_SAMPLES).stdout.strip() == helpers.SAMPLE_RESULTS
-    assert "_zero_out_ops.so: ZeroOut (CPU)" in built.packed
+    assert "_zero_out_ops.so: ZeroOut (CPU)" in built.printed
 
 
 def test_git_ignores_all_that_was_generated(built):
     assert run("git", "status", "--porcelain", cwd=built.root).stdout == ""
 
 
-def test_the_samples_own_tests_pass_and_say_that_no_gpu_ran(built):
-    log = built.bazel("test", "//...", "--test_output=all").text
+def test_the_samples_own_tests_pass_and_say_that_no_gpu_ran(own):
+    log = own.bazel("test", "//...", "--test_output=all").text
     assert "2 tests pass" in log
     assert "the CUDA kernel was NOT run" in log or "OK ] TimeTwoTest.test_gpu" in log
 
@@ -56,10 +71,10 @@ def test_the_wheel_is_manylinux_pinned_and_free_of_this_machine(built, tmp_path)
     assert "libtensorflow_framework.so.2" in library.needed and library.runpath == []
 
 
-def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built):
-    folder = built.root / "tensorflow_zero_out"
-    run(built.program, "run", "//:build_pip_pkg", "--", "../dist/a b", "--no-verify", cwd=folder)
-    assert (built.root / "dist/a b" / built.wheel.name).read_bytes() == built.wheel.read_bytes()
+def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built, own):
+    folder = own.root / "tensorflow_zero_out"
+    run(own.program, "run", "//:build_pip_pkg", "--", "../dist/a b", "--no-verify", cwd=folder)
+    assert (own.root / "dist/a b" / built.wheel.name).read_bytes() == built.wheel.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -101,24 +116,24 @@ def test_the_doctor_finds_the_wheel_sound(built, newest):
     assert [(one["loads"], one["built_for"]) for one in report["libraries"]] == [(True, "2.22")] * 2
 
 
-def test_clangd_accepts_the_compile_commands(built):
-    built.tfop("compile-commands")
-    entries = json.loads((built.root / "compile_commands.json").read_text())
+def test_clangd_accepts_the_compile_commands(own):
+    own.tfop("compile-commands")
+    entries = json.loads((own.root / "compile_commands.json").read_text())
     assert len(entries) == 4
     for source in ("time_two/time_two_kernels.cc", "zero_out/zero_out_ops.cc"):
         check = [f"--check=tensorflow_{source}", "--tweaks=none"]
-        assert "0 errors" in run(testbed.debian("clangd-16"), *check, cwd=built.root).stderr
+        assert "0 errors" in run(testbed.debian("clangd-16"), *check, cwd=own.root).stderr
 
 
-def test_nothing_changed_runs_no_action(built):
-    built.bazel("build", "build_pip_pkg")
-    run(sys.executable, "configure.py", cwd=built.root)
-    assert "1 process: 1 internal" in built.bazel("build", "build_pip_pkg").stderr
+def test_nothing_changed_runs_no_action(own):
+    own.bazel("build", "build_pip_pkg")
+    run(sys.executable, "configure.py", cwd=own.root)
+    assert "1 process: 1 internal" in own.bazel("build", "build_pip_pkg").stderr
 
 
-def test_a_declared_library_that_is_missing_is_an_error(built, tmp_path):
-    (built.root / "bazel-bin/tensorflow_zero_out/_zero_out_ops.so").unlink()
-    message = run(built.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
+def test_a_declared_library_that_is_missing_is_an_error(own, tmp_path):
+    (own.root / "bazel-bin/tensorflow_zero_out/_zero_out_ops.so").unlink()
+    message = run(own.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
     assert "_zero_out_ops.so is declared for the wheel, but is missing" in message
 
 

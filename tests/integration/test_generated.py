@@ -1,6 +1,5 @@
-"""Generated text: golden files for machines that are not here, and the linters."""
+"""The linters, on the checkout and on generated text."""
 
-import json
 import os
 import sys
 from pathlib import Path
@@ -9,41 +8,10 @@ import pytest
 
 import testbed
 from helpers import ROOT, run, tfop
-from tfop.facts import Compiler, Machine, TensorFlow, Tool, Workspace
-from tfop.plan import configuration
-from tfop.settings import Settings
-from tfop.workspace import render
-
-GOLDEN = Path(__file__).parent / "golden"
-SHOWN = ["BUILD", "build_defs.bzl", "toolchain/BUILD"]
 
 
 def lint(*paths):
     run(testbed.linter("buildifier"), "-mode=diff", "-diff_command=diff -u", "-lint=warn", *paths)
-
-
-@pytest.mark.parametrize("name", ["linux-aarch64", "macos-arm64"])
-def test_golden(name):
-    """TensorFlow's facts were probed from its unpacked 2.19.1 wheels, on x86-64.
-
-    The compilers' facts, and the string ABI on macOS, are typical values.
-    """
-    facts = json.loads((GOLDEN / f"{name}.json").read_text())
-    machine = Machine(
-        Workspace("/src/ops", {}, None, None, []),
-        Tool("/env/bin/python", ["/env/lib"], "0"),
-        TensorFlow(**facts["tensorflow"]),
-        Compiler(**facts["compiler"]),
-        [],
-        [],
-    )
-    tree = render.generated_folder(configuration.make(Settings(offline=False), machine))
-    parts = [f"== {path}\n{tree['local_config_tf/' + path]}" for path in SHOWN]
-    links = [f"{path} -> {link.target}\n" for path, link in tree.items() if isinstance(link, tuple)]
-    text = "".join([*parts, "== links\n", *links])
-    if os.environ.get("UPDATE_GOLDEN"):
-        (GOLDEN / f"{name}.txt").write_text(text)
-    assert text == (GOLDEN / f"{name}.txt").read_text()
 
 
 def test_buildifier_on_the_checkout():

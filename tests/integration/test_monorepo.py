@@ -42,7 +42,7 @@ def installed(tmp_path_factory):
 
 
 def monorepo(folder, setup):
-    shutil.copytree(Path(__file__).parent / "monorepo", folder)
+    shutil.copytree(helpers.ROOT / "tests/monorepo", folder)
     own = 'workspace(name = "acme")\n' if setup == "WORKSPACE" else 'module(name = "acme")\n'
     return write(folder, {setup: own, ".bazelrc": "build --copt=-DACME\n"})
 

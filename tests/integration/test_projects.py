@@ -21,35 +21,39 @@ print(my_ops.scale([1.0]).numpy())
 """
 
 
-def tools(python):
-    bazel = provide.conda_bazel(provide.PINNED_BAZEL).parent
-    return {"PATH": f"{os.path.dirname(python)}:{bazel}:{os.environ['PATH']}"}
-
-
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, newest):
-    """What the tutorial leaves, starting from an empty folder."""
+def tutorial(tmp_path_factory, newest, caching_bazel):
+    """What the tutorial leaves, starting from an empty folder. Tests only read it."""
     folder = tmp_path_factory.mktemp("tutorial")
     source = helpers.copy_checkout(tmp_path_factory.mktemp("tfop"))
     python = helpers.overlay(tmp_path_factory.mktemp("env"), newest)
     page = (helpers.ROOT / "docs/tutorial.md").read_text()
     script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
-    with helpers.workspace(folder) as space:
-        space.env = {**tools(python), "TFOP_SOURCE": source}
+    with helpers.workspace(folder, caching_bazel) as space:
+        space.env["PATH"] = f"{python.parent}:{caching_bazel.parent}:{os.environ['PATH']}"
+        space.env["TFOP_SOURCE"] = source
         space.root, space.python, space.source = folder / "my_ops", python, source
-        try:
-            space.printed = run("bash", "-euc", script, cwd=folder, env=space.env).stdout
-            yield space
-        finally:
-            run(space.program, "clean", "--expunge", cwd=space.root)
+        space.printed = run("bash", "-euc", script, cwd=folder, env=space.env).stdout
+    return space
 
 
-def test_the_tutorial(project):
-    assert "2 tests pass" in project.printed
-    assert project.printed.splitlines()[-1] == "[2. 4.] [6.]"
-    pyproject = (project.root / "pyproject.toml").read_text()
-    assert re.search(rf'"tfop @ git\+file://localhost{project.source}@[0-9a-f]{{40}}"', pyproject)
-    assert not list(project.root.glob("my_ops/**/*.bzl"))
+@pytest.fixture
+def project(tutorial, tmp_path_factory, caching_bazel):
+    """A configured copy of the tutorial's project."""
+    root = tmp_path_factory.mktemp("project") / "my_ops"
+    shutil.copytree(tutorial.root, root, ignore=shutil.ignore_patterns("bazel-*", ".tfop"))
+    with helpers.workspace(root, caching_bazel) as space:
+        space.env, space.python = tutorial.env, tutorial.python
+        run(space.python, "configure.py", cwd=root, env=space.env)
+        yield space
+
+
+def test_the_tutorial(tutorial):
+    assert "2 tests pass" in tutorial.printed
+    assert tutorial.printed.splitlines()[-1] == "[2. 4.] [6.]"
+    pyproject = (tutorial.root / "pyproject.toml").read_text()
+    assert re.search(rf'"tfop @ git\+file://localhost{tutorial.source}@[0-9a-f]{{40}}"', pyproject)
+    assert not list(tutorial.root.glob("my_ops/**/*.bzl"))
 
 
 @pytest.mark.parametrize("provider", ["github", "kokoro"])
@@ -62,6 +66,7 @@ def test_ci_files_pass_their_linters(project, provider):
 
 
 def test_the_ci_script_runs_locally(project, tmp_path):
+    project.tfop("generate-ci", "kokoro")
     env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}
     env |= {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": testbed.NEWEST}
     log = run("kokoro/run.sh", cwd=project.root, env=project.env | env).text

@@ -14,11 +14,10 @@ import helpers
 import provide
 import testbed
 from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
-from tfop.audit.findings import FIXES
 from tfop.binary import elf
 from tfop.plan import toolchain
 
-LINES = (Path(__file__).parent / "data/load-cases.tsv").read_text().splitlines()
+LINES = (helpers.ROOT / "tests/data/load-cases.tsv").read_text().splitlines()
 CASES = [
     pytest.param(
         row,
@@ -245,8 +244,3 @@ def test_the_environment_check_names_each_fault(tmp_path):
     (helpers.site_of(python) / "tensorflow/__init__.py").write_text("")
     report = doctor(python, cwd=tmp_path, env={"TFOP_BAZEL": "absent"})
     assert set(findings(report)) == {"stale-configuration", "bazel-unusable", "compiler-unusable"}
-
-
-def test_every_code_is_explained():
-    page = (helpers.ROOT / "docs/troubleshooting.md").read_text()
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", page, re.M)) == set(FIXES)

@@ -1,0 +1,39 @@
+"""What is generated for machines that are not here."""
+
+import json
+import os
+
+import pytest
+
+from helpers import ROOT
+from tfop.facts import Compiler, Machine, TensorFlow, Tool, Workspace
+from tfop.plan import configuration
+from tfop.settings import Settings
+from tfop.workspace import render
+
+GOLDEN = ROOT / "tests/golden"
+SHOWN = ["BUILD", "build_defs.bzl", "toolchain/BUILD"]
+
+
+@pytest.mark.parametrize("name", ["linux-aarch64", "macos-arm64"])
+def test_golden(name):
+    """TensorFlow's facts were probed from its unpacked 2.19.1 wheels, on x86-64.
+
+    The compilers' facts, and the string ABI on macOS, are typical values.
+    """
+    facts = json.loads((GOLDEN / f"{name}.json").read_text())
+    machine = Machine(
+        Workspace("/src/ops", {}, None, None, []),
+        Tool("/env/bin/python", ["/env/lib"], "0"),
+        TensorFlow(**facts["tensorflow"]),
+        Compiler(**facts["compiler"]),
+        [],
+        [],
+    )
+    tree = render.generated_folder(configuration.make(Settings(offline=False), machine))
+    parts = [f"== {path}\n{tree['local_config_tf/' + path]}" for path in SHOWN]
+    links = [f"{path} -> {link.target}\n" for path, link in tree.items() if isinstance(link, tuple)]
+    text = "".join([*parts, "== links\n", *links])
+    if os.environ.get("UPDATE_GOLDEN"):
+        (GOLDEN / f"{name}.txt").write_text(text)
+    assert text == (GOLDEN / f"{name}.txt").read_text()
