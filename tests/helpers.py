@@ -82,6 +82,11 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
 def snapshot(root):
     """Returns what would show that anything below `root` was touched."""
     paths = [Path(top, name) for top, folders, names in os.walk(root) for name in folders + names]

@@ -61,7 +61,8 @@ def test_ci_files_pass_their_linters(project, provider):
     project.tfop("generate-ci", provider, "--tfop-requirement", "git+https://example.com/a'$b")
     scripts = [*project.root.glob("ci/*.sh"), *project.root.glob("kokoro/*.sh")]
     run(testbed.debian("shellcheck"), "--exclude=SC2016", *scripts)  # That `$` is meant as text.
-    run(testbed.linter("actionlint"), project.root / ".github/workflows/wheels.yml")
+    if provider == "github":
+        run(testbed.linter("actionlint"), project.root / ".github/workflows/wheels.yml")
     assert "never overwrites" in refused("generate-ci", provider, cwd=project.root)
 
 
@@ -82,6 +83,8 @@ def test_this_repositorys_workflow_is_the_generated_one(tmp_path):
 
 
 def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
+    # Bazel looks an object up again that it left in the disk cache.
+    helpers.append(project.root / ".bazelrc", "build --remote_download_all\n")
     before = (project.root / ".tfop/bazelrc").read_text()
     project.tfop("wheel", "-o", tmp_path / "out", "--python", newest, "--python", oldest)
     assert (project.root / ".tfop/bazelrc").read_text() == before

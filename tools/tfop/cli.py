@@ -27,8 +27,8 @@ COMMANDS = {
     "compile-commands": ("write compile_commands.json for clangd", "tfop compile-commands //..."),
     "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
 }
-# What Bazel runs: the symbol check, and the executable of an op_wheel.
-_INTERNAL = {"_check": "", "_pack": "bazel-bin/build_pip_pkg artifacts"}
+# What Bazel runs: a library's check, and the last action and the executable of an op_wheel.
+_INTERNAL = {"_check": "", "_seal": "", "_pack": "bazel-bin/build_pip_pkg artifacts"}
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",
     "elftools": "pyelftools",
@@ -36,6 +36,7 @@ _REQUIREMENTS = {
     "markupsafe": "markupsafe",
     "packaging": "packaging",
     "patchelf": "patchelf",
+    "pathspec": "pathspec",
     "pyproject_metadata": "pyproject-metadata",
     "rich": "rich",
     "tomli": "tomli",

@@ -86,3 +86,53 @@ class Machine:
     compiler: Compiler
     toolkits: list[Toolkit]  # Candidates, in order of search.
     native_architectures: list[str]  # Of the GPUs here, when they were asked for.
+
+
+@dataclass(frozen=True)
+class DynamicLinker:
+    """What ld.so knows when it starts the target's interpreter."""
+
+    tokens: dict[str, str]  # The values of $LIB and $PLATFORM.
+    subfolders: list[str]  # Tried in each folder, in order. The last is "", the folder itself.
+    library_path: list[str]
+    preloaded: list[str]
+    cache: dict[str, list[str]]  # Soname to paths.
+    system_folders: list[str]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    op: str
+    device: str
+    signature: str  # Kernels with the same one are chosen for the same nodes.
+    names: list[str]  # The op's attributes and arguments that it names.
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """What a library added to TensorFlow."""
+
+    name: str
+    ops: list[str]
+    kernels: list[Kernel]
+    dropped: str  # TensorFlow's words on an op that it dropped for having one of that name.
+
+
+@dataclass(frozen=True)
+class Failure:
+    name: str  # Of the library or module.
+    ending: str  # "invalid" or "error" for what was raised; "died" or "hung" for the process.
+    message: str
+    missing_module: str | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What happened when libraries were loaded in turn, and then modules imported."""
+
+    libraries: list[Loaded]
+    load_failure: Failure | None  # It ends the trial.
+    import_failures: list[Failure]
+    # At the end, for the ops of the new kernels that exist: their attributes and arguments.
+    op_names: dict[str, list[str]]
+    own_kernels: list[str]  # The signatures of TensorFlow's own kernels for those ops.

@@ -16,7 +16,7 @@ from tfop.audit.tree import Report as Report
 from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
-from tfop.probe import tensorflow, workspace
+from tfop.probe import linker, tensorflow, workspace
 from tfop.settings import NOTHING, Settings, load
 from tfop.util.progress import Event, Progress, silent
 from tfop.wheels import archive
@@ -48,7 +48,8 @@ def _target(chosen: Settings) -> TensorFlow:
 
 def _log(text: str, chosen: Settings) -> Report:
     try:
-        loader = Loader(_target(chosen))
+        target = _target(chosen)
+        loader = Loader(target, linker.probe(target.python))
     except TfopError:
         if chosen.python:
             raise
@@ -63,19 +64,19 @@ def _log(text: str, chosen: Settings) -> Report:
 
 
 def _path(name: str, target: TensorFlow) -> Report:
-    path = Path(name)
+    path, search = Path(name), linker.probe(target.python)
     if path.is_dir():
-        report = tree.audit(target, path.resolve(), name, is_wheel=False)
+        report = tree.audit(target, search, path.resolve(), name, is_wheel=False)
     elif not path.is_file():
         raise InputError(f"{name} is no file or folder.", "Name a .so, a wheel or a folder.")
     elif not elf.is_elf(path) and (path.suffix.lower() == ".whl" or zipfile.is_zipfile(path)):
         with tempfile.TemporaryDirectory() as scratch:
             archive.unpack(path, Path(scratch))
-            report = tree.audit(target, Path(scratch).resolve(), name, is_wheel=True)
+            report = tree.audit(target, search, Path(scratch).resolve(), name, is_wheel=True)
     else:
         one = elf.Library(path.absolute(), name)
         beside = [*one.path.parent.parent.glob("*/*.so*"), *one.path.parent.parent.glob("*.so*")]
-        verdicts = [library.audit(Loader(target), one, beside)] if one.is_shared else []
+        verdicts = [library.audit(Loader(target, search), one, beside)] if one.is_shared else []
         report = Report(name, [], verdicts)
     if not report.libraries and not report.findings:
         raise InputError(f"{name} holds no Linux shared library.", "Name what holds the ops.")

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop.audit import trials
 from tfop.audit.findings import FIXES, finding
 from tfop.audit.tree import Report
 from tfop.errors import TfopError
@@ -14,7 +15,7 @@ from tfop.facts import Compiler, Machine, TensorFlow
 from tfop.plan import bazel as bazel_plan
 from tfop.plan import cuda as cuda_plan
 from tfop.plan import toolchain
-from tfop.probe import bazel, compiler, cuda, python, tensorflow, workspace
+from tfop.probe import bazel, compiler, cuda, tensorflow, trial, workspace
 from tfop.settings import Settings
 from tfop.util import marks, process
 from tfop.workspace import state
@@ -36,9 +37,9 @@ def _prove(target: TensorFlow, host: Compiler) -> None:
         result = process.run(command, fix=fix, timeout=600, cwd=folder)
         if result.code:
             raise TfopError(f"A tiny op does not compile.{result.tail()}", fix)
-        answer = python.ask(target.python, "load", root=folder, libraries=["op.so"], modules=[])
-    if answer["failure"] or not answer["libraries"]["op.so"]["ops"]:
-        raise TfopError(answer["failure"] or "A tiny op loads but is not registered.", fix)
+        loaded = trial.run(target, {"A tiny op": Path(folder, "op.so")})
+    for fault in trials.loading(loaded) or trials.empty(loaded, ["A tiny op"]):
+        raise TfopError(fault.cause, fix)
 
 
 def _configuration(root: Path, target: TensorFlow | None) -> str:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pyproject_metadata import StandardMetadata
+
 from tfop import pins
+from tfop.binary import contents
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import TensorFlow
 from tfop.probe import tensorflow, workspace
+from tfop.record import Manifest
 from tfop.settings import Settings, load
 from tfop.util.progress import Event, Progress
 from tfop.wheels import archive, metadata, repair, stage, verify
-from tfop.workspace import state
+from tfop.wheels.imports import Imports
+from tfop.workspace import seal, state
 
 
 @dataclass(frozen=True)
@@ -33,19 +37,21 @@ class WheelOptions:
 @dataclass(frozen=True)
 class Wheel:
     path: Path
-    verified_on: list[str]  # The TensorFlow versions that it was loaded into.
+    ops: dict[str, list[str]]  # For each TensorFlow version that it was loaded into.
 
 
 def deliver(wheel: Path, targets: list[TensorFlow], folder: Path, progress: Progress) -> Wheel:
     """Verifies a wheel on each of `targets`, and only then puts it into `folder`."""
+    ops = {}
     for target in targets:
         progress(Event("step", f"Loading the wheel into TensorFlow {target.version}"))
-        for line in verify.wheel(wheel, target):
+        ops[target.version], lines = verify.wheel(wheel, target)
+        for line in lines:
             progress(Event("detail", f"  {line}"))
-    return Wheel(archive.deliver(wheel, folder), [target.version for target in targets])
+    return Wheel(archive.deliver(wheel, folder), ops)
 
 
-def _current(generated: Path, manifest: stage.Manifest) -> state.Configuration:
+def _current(generated: Path, manifest: Manifest) -> state.Configuration:
     configuration = state.load(generated)
     configuration.require_fresh()
     if manifest.build_id != configuration.build_id:
@@ -54,6 +60,31 @@ def _current(generated: Path, manifest: stage.Manifest) -> state.Configuration:
             "Run `bazel build` on the wheel's target again.",
         )
     return configuration
+
+
+def _project(
+    manifest: Manifest,
+    runfiles: Path,
+    target: TensorFlow,
+    options: WheelOptions,
+    progress: Progress,
+) -> StandardMetadata:
+    project = metadata.read(runfiles / manifest.pyproject)
+    metadata.require_tensorflow(
+        project,
+        options.tensorflow_requirement
+        or manifest.tensorflow_requirement
+        or pins.pin(target.distribution, [target.version]),
+        options.tensorflow_extra or manifest.tensorflow_extra,
+    )
+    if not manifest.optimised:
+        metadata.label(project, "debug")
+        text = (
+            f"This build is not optimised, so the wheel's version is {project.version}. For a "
+            "release, build without --config=dev, --config=debug or -O0."
+        )
+        progress(Event("warning", text))
+    return project
 
 
 def lay_out(
@@ -65,30 +96,33 @@ def lay_out(
     progress: Progress,
 ) -> tuple[Path, TensorFlow]:
     """Returns an op_wheel's unpacked wheel, made below `scratch`, and the TensorFlow it is for."""
-    manifest = stage.Manifest(**json.loads((runfiles / manifest_name).read_bytes()))
+    manifest = seal.read_manifest(runfiles / manifest_name)
     target = _current(generated, manifest).tensorflow
-    pyproject = runfiles / manifest.pyproject
-    project = metadata.read(pyproject)
-    metadata.require_tensorflow(
-        project,
-        options.tensorflow_requirement
-        or manifest.tensorflow_requirement
-        or pins.pin(target.distribution, [target.version]),
-        options.tensorflow_extra or manifest.tensorflow_extra,
-    )
-    name = metadata.stem(project).partition("-")[0]
+    seal.require_present(manifest, runfiles)
     root = scratch / "wheel"
     files = scratch / "editable" if options.editable else root
-    metadata.write(project, pyproject.parent, root, stage.tag(target))
-    supplied = stage.stage(manifest, runfiles, files, link_sources=options.editable)
+    try:
+        project = _project(manifest, runfiles, target, options, progress)
+        info = metadata.write(
+            project, (runfiles / manifest.pyproject).parent, root, stage.tag(target)
+        )
+        roles, supplied = stage.stage(manifest, runfiles, files, target, options.editable)
+    finally:
+        # After the copying, so that a change during it shows too. It outranks any other fault.
+        seal.require_unchanged(manifest, runfiles)
+    contents.write_roles(info, roles)
+    if options.verify:
+        sources = [generated.parent, generated.parent / stage.prefix(manifest)]
+        verify.refuse(Imports(files, info, target).unpacked(sources), "The wheel is incomplete.")
+    name = metadata.stem(project).partition("-")[0]
     if target.system == "linux" and (not options.repair or options.editable):
         repair.bundle(files, supplied, files / f"{name}.libs")
         repair.mend_runpaths(files)
     elif target.system == "linux":
         progress(Event("step", "Repairing the wheel"))
-        root = repair.manylinux(root, scratch, options.plat, options.exclude, supplied)
+        repair.manylinux(root, scratch, options.plat, options.exclude, supplied)
     if options.editable:
-        verify.folder(files, target)
+        verify.folder(files, info, roles, target)
         home = generated / "editable" / name
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(files, home, symlinks=True)
@@ -126,8 +160,8 @@ def repair_wheel(
         archive.dist_info(scratch / "given")
         chosen = load(settings, workspace.find_root())
         targets = [tensorflow.probe(chosen)] if options.verify else []
-        repaired = repair.manylinux(scratch / "given", scratch, options.plat, options.exclude, [])
-        wheel = archive.pack(repaired, scratch / "done")
+        repair.manylinux(scratch / "given", scratch, options.plat, options.exclude, [])
+        wheel = archive.pack(scratch / "given", scratch / "done")
         if (folder / wheel.name).resolve() == given.resolve():
             raise InputError(f"The result would replace {given}.", "Name another -w DIR.")
         return deliver(wheel, targets, folder, progress)

@@ -14,7 +14,12 @@ from tfop.binary import mangling
 _SEARCHED = 24
 _CUDA_RUNTIME = re.compile(r"_*cuda[A-Z]")
 _C_API = re.compile(r"(TF|TFE|TSL)_")
-_DEPENDENCIES = [*mangling.NAMESPACES, "google", "nsync"]
+
+
+def _is_tensorflows(name: mangling.Name) -> bool:
+    """Of namespace google, TensorFlow has protobuf alone: glog, gflags and more share it."""
+    is_protobuf = (name.namespace, *name.parts[:1]) == ("google", "8protobuf")
+    return is_protobuf or name.namespace in (*mangling.NAMESPACES, "nsync")
 
 
 def _namesakes(loader: Loader, name: mangling.Name) -> list[str]:
@@ -23,7 +28,7 @@ def _namesakes(loader: Loader, name: mangling.Name) -> list[str]:
     return [
         symbol
         for symbol in found
-        if (other := mangling.parse(symbol)).namespace in _DEPENDENCIES
+        if _is_tensorflows(other := mangling.parse(symbol))
         and other.parts[: len(name.parts)] == name.parts
     ]
 
@@ -40,7 +45,7 @@ def _looked_up(loader: Loader, symbol: str) -> str | None:
     abseil = mangling.abseil_release(symbol)
     if _C_API.match(symbol) or (abseil and abseil != loader.tensorflow.abseil):
         return "other-tensorflow"
-    return None if mangling.parse(symbol).namespace in _DEPENDENCIES else "undefined-symbol"
+    return None if _is_tensorflows(mangling.parse(symbol)) else "undefined-symbol"
 
 
 def _searched(loader: Loader, symbol: str) -> str:
@@ -57,6 +62,8 @@ def _searched(loader: Loader, symbol: str) -> str:
         typed(symbol) or re.search(r"L[a-z]\d+E|LP\w+0E", symbol)
     ):
         return "compiler-mangling"
+    if not namesakes and name.namespace == "absl" and mangling.abseil_release(symbol):
+        return "not-exported"  # Another release of Abseil was ruled out before the search.
     # Users write in namespace tensorflow too. The symbol is theirs if TensorFlow knows neither
     # the name nor its class.
     owner = name._replace(parts=name.parts[:-1])
@@ -100,6 +107,8 @@ def _describe(loader: Loader, cause: str, symbols: list[str], vintage: Vintage |
         "other-tensorflow": _other_tensorflow(loader, symbols, vintage),
         "tensorflow-not-linked": f"It is not linked with {target.soname}, which has these symbols.",
         "undefined-symbol": "These symbols are not TensorFlow's, and nothing defines them.",
+        "not-exported": f"TensorFlow {target.version} ships the headers of this Abseil, and "
+        "leaves these functions out of its libraries.",
         "cuda-runtime": "It calls the CUDA runtime, and links none.",
     }
     return finding(cause, causes[cause], names)

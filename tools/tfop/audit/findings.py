@@ -18,6 +18,8 @@ FIXES = {
     "with `tfop flags --ldflags`.",
     "undefined-symbol": "Add the source that defines it to `srcs`, or its library to `deps`. A "
     "template needs an explicit instantiation.",
+    "not-exported": "Do without them, or add their sources from that Abseil release to `srcs`.",
+    "not-a-library": "Put a shared library that was built for this system in its place.",
     "cuda-runtime": "Add @local_config_cuda//cuda:cudart_static to `deps`.",
     "cuda-mismatch": "Rebuild with a toolkit of TensorFlow's CUDA major version.",
     "bundled-tensorflow": "Repair the original wheel with `tfop repair`, not plain auditwheel.",
@@ -33,6 +35,29 @@ FIXES = {
     "kernel-not-registered": "Register a kernel for that device and type. For a GPU, configure "
     "with --cuda.",
     "op-registered-twice": "Load one copy of the library, or rename the op.",
+    "op-name-taken": "Rename the op in REGISTER_OP and REGISTER_KERNEL_BUILDER. To add a kernel "
+    "to TensorFlow's op, remove your REGISTER_OP.",
+    "bad-op-definition": "Correct that part of REGISTER_OP.",
+    "initialiser-throws": "Catch the exception, or move that work from a global's constructor "
+    "into the kernel's.",
+    "initialiser-aborts": "Move that work from a global's constructor into the kernel's. To find "
+    "it, build with `check_symbols = False` and --config=debug, and load the library under gdb.",
+    "initialiser-hangs": "Move that work from a global's constructor into the kernel's: a global "
+    "must not wait for a thread or use the op registry. If it is only slow, set TFOP_TIMEOUT to "
+    "more seconds (in Bazel: --action_env=TFOP_TIMEOUT=300).",
+    "static-tls": 'Remove tls_model("initial-exec") and -ftls-model=initial-exec from the '
+    "library and its dependencies, or keep that data on the heap.",
+    "duplicate-proto": "For a .proto of TensorFlow's, include its own .pb.h and link no copy. "
+    "Give one of yours a path and package of its own, and link it into one library alone.",
+    "load-failed": "Mend what the message names.",
+    "registers-nothing": "Put the sources with REGISTER_OP in its `srcs`, or set `alwayslink = "
+    "True` on the library that holds them. If it is meant to be empty, set `allow_empty = True`.",
+    "kernel-without-op": "Spell the name as in REGISTER_OP, or pack the library that has the op.",
+    "kernel-registered-twice": "Register it once, or link its source into one library alone. "
+    "To replace a kernel, give yours a Priority().",
+    "kernel-mismatch": "Spell TypeConstraint and HostMemory as REGISTER_OP spells the name.",
+    "module-not-packed": "Add it to the `srcs` or `deps` of a target that the wheel packs.",
+    "import-failed": "Mend that, and build again.",
     "status-ok": "Write `tensorflow::Status()`, which every release has.",
     "moved-header": "Build with tfop, where old and new paths both resolve, or use the new path.",
     "missing-headers": "Add @local_config_tf//:tf_header_lib to `deps`, or compile with "

@@ -13,12 +13,15 @@ from tfop.audit import causes, vintage
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader, Scope
 from tfop.binary import elf, fatbin
+from tfop.binary.kinds import LFS_POINTER, instead_of_library
 
 _REGISTERS = re.compile(
     r"10tensorflow10OpRegistry6GlobalEv|14kernel_factory17OpKernelRegistrar12InitInternal"
     r"|11register_op(19OpDefBuilderWrapper|20OpDefBuilderReceiver)"
     r"|^TF_Register(OpDefinition|KernelBuilder)"
 )
+_REGISTERS_XLA = "10tensorflow14XlaOpRegistrar"
+LFS_FIX = "Fetch the real file with `git lfs install && git lfs pull`."
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_")
 
 
@@ -39,6 +42,16 @@ def registers_ops(library: elf.Library) -> bool:
     return any(_REGISTERS.search(symbol.name) for symbol in library.imports)
 
 
+def registers_xla_kernels(library: elf.Library) -> bool:
+    """TensorFlow lists these only once it compiles a graph, so the imports must tell."""
+    return any(_REGISTERS_XLA in symbol.name for symbol in library.imports)
+
+
+def not_a_library(name: str, kind: str) -> Finding:
+    fix = LFS_FIX if kind == LFS_POINTER else ""
+    return finding("not-a-library", f"{name} is {kind}, not a library for this system.", fix=fix)
+
+
 def _missing_library(
     loader: Loader, name: str, user: elf.Library, beside: Sequence[Path]
 ) -> Finding:
@@ -50,9 +63,11 @@ def _missing_library(
         return finding("other-tensorflow", f"It needs {name}, which {target.version} lacks.")
     if place := next((path for path in beside if path.name == name), None):
         runpath = "$ORIGIN/" + os.path.relpath(place.parent, user.path.parent)
-        cause = f"{user.path.name} needs {name}, which lies in {runpath}, outside its runpath."
+        cause = (
+            f"{Path(user.label).name} needs {name}, which lies in {runpath}, outside its runpath."
+        )
         return finding("missing-runpath", cause)
-    cause = f"{user.path.name} needs {name}, which is not on its runpath or on this system."
+    cause = f"{Path(user.label).name} needs {name}, which is not on its runpath or on this system."
     if name.startswith("libcudart"):
         return finding("cuda-runtime", cause)
     if name.startswith("libcuda.so"):
@@ -90,6 +105,10 @@ def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> l
         cause = f"It is for {library.machine}, and TensorFlow for {loader.framework.machine}."
         return [finding("wrong-architecture", cause)]
     scope = loader.scope(library)
+    if scope.impostors:
+        return [
+            not_a_library(str(path), instead_of_library(path) or "") for path in scope.impostors
+        ]
     if scope.missing:
         # Their symbols would be missing too, which would only hide the cause.
         return _grouped([_missing_library(loader, *pair, beside) for pair in scope.missing.items()])

@@ -1,16 +1,17 @@
-"""Finds the libraries that the dynamic loader would, in a process that imported TensorFlow."""
+"""Finds the libraries that ld.so(8) would, in a process that imported TensorFlow."""
 
 from __future__ import annotations
 
-import functools
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfop.binary import elf
-from tfop.facts import TensorFlow
-from tfop.util.files import read
+from tfop.facts import DynamicLinker, TensorFlow
+
+_TOKEN = re.compile(r"\$\{(\w+)\}|\$(\w+)", re.ASCII)
 
 
 @dataclass
@@ -20,48 +21,36 @@ class Scope:
     libraries: list[elf.Library] = field(default_factory=list)  # The library itself comes first.
     by_name: dict[str, elf.Library] = field(default_factory=dict)
     missing: dict[str, elf.Library] = field(default_factory=dict)  # Name to what needs it.
-
-
-def _configured_folders(path: Path, depth: int = 0) -> list[str]:
-    folders = []
-    for line in read(path).splitlines():
-        words = line.partition("#")[0].split()
-        if words[:1] == ["include"] and depth < 4:
-            for pattern in words[1:]:
-                place = path.parent / pattern
-                for included in sorted(place.parent.glob(place.name)):
-                    folders += _configured_folders(included, depth + 1)
-        else:
-            folders += words
-    return folders
-
-
-@functools.cache
-def _system_folders() -> list[str]:
-    return [
-        *_configured_folders(Path("/etc/ld.so.conf")),
-        "/lib64",
-        "/usr/lib64",
-        "/lib",
-        "/usr/lib",
-    ]
+    impostors: list[Path] = field(default_factory=list)  # Found by name, and no library.
 
 
 class Loader:
     """`supplied` libraries are found by name. A tree at `root` counts as installed."""
 
     def __init__(
-        self, tensorflow: TensorFlow, supplied: list[Path] | None = None, root: Path | None = None
+        self,
+        tensorflow: TensorFlow,
+        linker: DynamicLinker,
+        supplied: Sequence[Path] = (),
+        root: Path | None = None,
     ) -> None:
         self.tensorflow = tensorflow
+        self._linker = linker
         self._root = root
         self._opened: dict[Path, elf.Library] = {}
-        self._supplied = {path.name: path for path in supplied or []}
+        self._supplied = {path.name: path for path in supplied}
         self.loaded: dict[str, elf.Library] = {}
         self.framework = self.open(Path(tensorflow.framework))
-        interpreter = Path(tensorflow.python).resolve()
+        program = Path(tensorflow.python).resolve()
+        self._library_path = [self._expand(each, program) for each in linker.library_path]
+        self._program_rpath: list[str] = []
         # Python imports TensorFlow with RTLD_LOCAL: only the interpreter's symbols are global.
-        self.global_scope = self._load(self.open(interpreter)) if elf.is_elf(interpreter) else []
+        self.global_scope: list[elf.Library] = []
+        if elf.is_elf(program):
+            interpreter = self.open(program)
+            self.global_scope = self._load(interpreter, linker.preloaded)
+            if interpreter.runpath_is_inherited:
+                self._program_rpath = self._runpath(interpreter)
         self._load(self.framework)
         paths = {
             "libtensorflow_cc": tensorflow.cc_library,
@@ -77,52 +66,70 @@ class Loader:
             self._opened[path] = elf.Library(path)
         return self._opened[path]
 
-    def _load(self, library: elf.Library) -> list[elf.Library]:
-        scope = self.scope(library)
+    def _load(self, library: elf.Library, preloaded: Sequence[str] = ()) -> list[elf.Library]:
+        scope = self.scope(library, preloaded)
         self.loaded = scope.by_name | {library.soname or library.path.name: library} | self.loaded
         return scope.libraries
 
+    def _expand(self, text: str, owner: Path) -> str:
+        values = {**self._linker.tokens, "ORIGIN": str(owner.absolute().parent)}
+        return _TOKEN.sub(lambda token: values.get(token[1] or token[2], token[0]), text)
+
     def _runpath(self, library: elf.Library) -> list[str]:
-        origin = os.path.dirname(os.path.abspath(library.path))
-        folders = [
-            re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry) for entry in library.runpath
-        ]
+        folders = [self._expand(entry, library.path) for entry in library.runpath]
         if self._root:
             site = Path(self.tensorflow.framework).parent.parent
             inside = [folder for folder in folders if folder.startswith(str(self._root))]
             folders += [f"{site}/{os.path.relpath(folder, self._root)}" for folder in inside]
         return folders
 
-    def _find(self, name: str, folders: list[str], machine: str) -> elf.Library | None:
-        if name in self.loaded:
-            return self.loaded[name]
-        places = [Path(folder, name) for folder in folders] if "/" not in name else [Path(name)]
-        for path in [self._supplied[name]] if name in self._supplied else places:
-            if os.path.isfile(path) and elf.is_elf(path) and self.open(path).machine == machine:
-                return self.open(path)
-        return None
+    def _places(self, name: str, folders: list[str], user: elf.Library) -> list[str]:
+        if name in self._supplied:
+            return [str(self._supplied[name])]
+        if "/" in (expanded := self._expand(name, user.path)):
+            return [expanded]
 
-    def scope(self, library: elf.Library) -> Scope:
+        def within(folders: list[str]) -> list[str]:
+            subfolders = self._linker.subfolders
+            return [f"{folder}{below}/{expanded}" for folder in folders for below in subfolders]
+
+        system, cached = self._linker.system_folders, self._linker.cache.get(expanded, [])
+        if user.skips_system_folders:
+            return within(folders) + [path for path in cached if not path.startswith(tuple(system))]
+        return within(folders) + cached + within(system)
+
+    def _find(self, name: str, folders: list[str], user: elf.Library) -> Path | None:
+        """ld.so passes over a library for another CPU, and stops at a file that is none."""
+        places = map(Path, filter(os.path.isfile, self._places(name, folders, user)))
+        return next(
+            (p for p in places if not elf.is_elf(p) or self.open(p).machine == user.machine), None
+        )
+
+    def scope(self, library: elf.Library, preloaded: Sequence[str] = ()) -> Scope:
         """Returns `library` and all that it needs, breadth first."""
-        scope = Scope([library])
-        variable = [entry for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry]
-        inherited: dict[Path, list[str]] = {library.path: []}
+        scope = Scope([library], {library.soname: library} if library.soname else {})
+        # A DT_RPATH serves all that its library loads. The program's comes last.
+        inherited = {library.path: self._program_rpath}
         for current in scope.libraries:
             own, handed = self._runpath(current), inherited[current.path]
             if current.runpath_is_inherited:
                 handed = own + handed
-                folders = handed + variable
+                folders = handed + self._library_path
             else:
-                folders = variable + own
-            for name in current.needed:
+                folders = self._library_path + own
+            for name in [*(preloaded if current is library else ()), *current.needed]:
                 if name in scope.by_name or name in scope.missing:
                     continue
-                found = self._find(name, folders + _system_folders(), library.machine)
-                if not found:
+                known = self.loaded.get(name)
+                path = known.path if known else self._find(name, folders, current)
+                if not path:
                     scope.missing[name] = current
-                    continue
-                scope.by_name[name] = found
-                if found.path not in inherited:
-                    inherited[found.path] = handed
-                    scope.libraries.append(found)
+                elif not elf.is_elf(path):
+                    scope.impostors.append(path)
+                else:
+                    found = scope.by_name[name] = self.open(path)
+                    scope.by_name.setdefault(found.soname or name, found)
+                    if path not in inherited:
+                        inherited[path] = handed
+                        scope.libraries.append(found)
         return scope

@@ -7,7 +7,6 @@ import dataclasses
 from dataclasses import dataclass
 from email.parser import HeaderParser
 from pathlib import Path
-from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
@@ -16,8 +15,8 @@ from tfop.audit import library as single
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
 from tfop.binary import contents, elf
-from tfop.facts import TensorFlow
-from tfop.target.loader import fits
+from tfop.facts import DynamicLinker, TensorFlow
+from tfop.record import Build
 from tfop.util.files import read
 
 
@@ -39,6 +38,10 @@ def bundled_tensorflow(root: Path, paths: list[Path]) -> list[Finding]:
     return [finding("bundled-tensorflow", cause, names)] if names else []
 
 
+def impostors(root: Path) -> list[Finding]:
+    return [single.not_a_library(*pair) for pair in contents.impostors(root).items()]
+
+
 def _loose_pin(metadata: Path, covered: int) -> list[Finding]:
     listed = []
     for line in HeaderParser().parsestr(read(metadata)).get_all("Requires-Dist", []):
@@ -52,28 +55,30 @@ def _loose_pin(metadata: Path, covered: int) -> list[Finding]:
     return [finding("loose-pin", cause, loose)] if loose else []
 
 
-def _record_findings(builds: list[dict[str, Any]], target: TensorFlow) -> list[Finding]:
-    fitting = [build for build in builds if fits(build, target.version, target.cxx11_abi)]
+def _record_findings(builds: list[Build], target: TensorFlow) -> list[Finding]:
+    fitting = [build for build in builds if build.fits(target.version, target.cxx11_abi)]
     if builds and not fitting:
-        versions = ", ".join(build["tensorflow"] for build in builds)
+        versions = ", ".join(build.tensorflow for build in builds)
         cause = f"It records TensorFlow {versions}, so its loader refuses {target.version}."
         return [finding("other-tensorflow", cause)]
     return [
         finding(
             "cuda-mismatch",
-            f"Its kernels were built with CUDA {cuda.get('toolkit')} for a TensorFlow on CUDA "
-            f"{cuda.get('tensorflow')}, and may launch wrongly.",
+            f"Its kernels were built with CUDA {cuda.toolkit} for a TensorFlow on CUDA "
+            f"{cuda.tensorflow}, and may launch wrongly.",
         )
         for build in fitting
-        if isinstance(cuda := build.get("cuda"), dict) and cuda.get("mismatch_allowed")
+        if (cuda := build.cuda) and cuda.mismatch_allowed
     ]
 
 
-def audit(target: TensorFlow, root: Path, subject: str, is_wheel: bool) -> Report:
+def audit(
+    target: TensorFlow, linker: DynamicLinker, root: Path, subject: str, is_wheel: bool
+) -> Report:
     builds = contents.builds(root)
     libraries = contents.libraries(root, target)
     paths = [library.path for library in libraries]
-    loader = Loader(target, root=root if is_wheel else None)
+    loader = Loader(target, linker, root=root if is_wheel else None)
     # A folder may be an environment, where TensorFlow's own libraries are no copies.
     installed = Path(target.framework).parent.resolve()
     paths = [path for path in paths if installed not in path.resolve().parents]
@@ -89,10 +94,11 @@ def audit(target: TensorFlow, root: Path, subject: str, is_wheel: bool) -> Repor
             for helper in loader.scope(library).libraries:
                 _excuse(verdicts, helper)
     findings = bundled_tensorflow(root, paths) + _record_findings(builds, target)
+    findings += impostors(root)
     metadata = sorted(root.glob("*.dist-info/METADATA"))
     uses_cxx = any("10tensorflow" in symbol.name for each in own for symbol in each.imports)
     if is_wheel and metadata and uses_cxx:
-        covered = {releases.release(build["tensorflow"]) for build in builds}
+        covered = {releases.release(build.tensorflow) for build in builds}
         findings += _loose_pin(metadata[0], max(len(covered), 1))
     return Report(subject, findings, list(verdicts.values()))
 

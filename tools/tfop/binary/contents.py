@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
-from typing import Any
 
-from tfop.binary import elf
-from tfop.errors import InputError
+from tfop.binary import elf, kinds
 from tfop.facts import TensorFlow
-from tfop.target.loader import fits
+from tfop.record import Build, BuildRecord, Role, Roles
+from tfop.util import records as stored
 from tfop.util import textfiles
 
 RECORD = "_tfop_build.json"
+ROLES = "tfop_roles.json"
+_AGAIN = "Build the wheel again."
 # A wheel for several TensorFlows keeps each one's libraries in NAME.tfop/VARIANT/.
 VARIANTS_SUFFIX = ".tfop"
 
@@ -24,36 +24,40 @@ def files(root: Path) -> list[Path]:
     return sorted(path for path in paths if path.is_file())
 
 
-def read_record(path: Path) -> list[dict[str, Any]]:
-    try:
-        found: list[dict[str, Any]] = json.loads(textfiles.read_text(path))["builds"]
-        for build in found:
-            if not all(isinstance(build[key], str) for key in ("tensorflow", "folder")):
-                raise TypeError
-            int(build["cxx11_abi"])
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise InputError(f"{path.name} is damaged.", "Build the wheel again.") from None
-    return found
+def read_record(path: Path) -> list[Build]:
+    return stored.parse(BuildRecord, textfiles.read_text(path), path.name, _AGAIN).builds
+
+
+def roles(root: Path) -> dict[str, Role]:
+    """Returns the roles that the build declared, which is nothing in other people's wheels."""
+    for path in root.glob(f"*.dist-info/{ROLES}"):
+        return stored.parse(Roles, textfiles.read_text(path), path.name, _AGAIN).roles
+    return {}
+
+
+def write_roles(info: Path, declared: dict[str, Role]) -> None:
+    (info / ROLES).write_text(stored.text(Roles(dict(sorted(declared.items())))))
 
 
 def records(root: Path) -> list[Path]:
     return [path for path in files(root) if path.name == RECORD]
 
 
-def builds(root: Path) -> list[dict[str, Any]]:
+def builds(root: Path) -> list[Build]:
     """Returns what tfop recorded of the builds, which is nothing in other people's wheels."""
     found = records(root)
     return read_record(found[0]) if found else []
 
 
-def _other_variants(root: Path, target: TensorFlow) -> list[Path]:
+def other_variants(root: Path, target: TensorFlow) -> list[Path]:
+    """Returns the folders of the builds that `target` would not load."""
     others = []
     for record in records(root):
         recorded = read_record(record)
-        chosen = [each for each in recorded if fits(each, target.version, target.cxx11_abi)]
+        chosen = [each for each in recorded if each.fits(target.version, target.cxx11_abi)]
         for build in recorded:
             if build is not (chosen or recorded[-1:])[0]:
-                folder = Path(os.path.normpath(record.parent / build["folder"]))
+                folder = Path(os.path.normpath(record.parent / build.folder))
                 inside = [folder, *folder.parents]
                 others += [path for path in inside if path.parent.suffix == VARIANTS_SUFFIX]
     return others
@@ -62,16 +66,33 @@ def _other_variants(root: Path, target: TensorFlow) -> list[Path]:
 def binaries(root: Path) -> list[elf.Library]:
     """Returns the ELF files, programs included."""
     return [
-        elf.Library(path, str(path.relative_to(root)))
-        for path in files(root)
-        # An empty or cut .so must be refused, not passed over.
-        if elf.is_elf(path) or (path.suffix == ".so" and path.stat().st_size < len(elf.MAGIC))
+        elf.Library(path, str(path.relative_to(root))) for path in files(root) if elf.is_elf(path)
     ]
+
+
+def impostors(root: Path) -> dict[str, str]:
+    """Returns the files that stand where a Linux library should, each with what it is."""
+    declared = roles(root)
+    found = {}
+    for path in files(root):
+        name = str(path.relative_to(root))
+        if name in declared:
+            kind = kinds.instead_of_library(path)
+        elif declared or path.suffix != ".so":
+            continue
+        elif path.stat().st_size < len(elf.MAGIC):
+            kind = "empty or cut short"
+        else:
+            # With nothing declared, a file for another system may be meant for that one.
+            kind = kinds.LFS_POINTER if kinds.known_kind(path) == kinds.LFS_POINTER else None
+        if kind:
+            found[name] = kind
+    return found
 
 
 def libraries(root: Path, target: TensorFlow | None = None) -> list[elf.Library]:
     """Returns the shared libraries, less the variants that `target` would not load."""
-    others = _other_variants(root, target) if target else []
+    others = other_variants(root, target) if target else []
     return [
         each
         for each in binaries(root)

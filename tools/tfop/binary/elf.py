@@ -24,7 +24,7 @@ MAGIC = b"\x7fELF"
 _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_PPC64": "ppc64le"}
 _MACHINES |= {"EM_386": "i686", "EM_S390": "s390x", "EM_ARM": "armv7l", "EM_RISCV": "riscv64"}
 _MAX_ENTRIES = 10_000  # Of sections, dynamic tags or versions. Real libraries have dozens.
-_WEAK, _HIDDEN, _PIE = 2, 0x8000, 0x8000000
+_WEAK, _HIDDEN, _NODEFLIB, _PIE = 2, 0x8000, 0x800, 0x8000000
 
 
 class Import(NamedTuple):
@@ -105,6 +105,7 @@ class Library:
         self._tags = dict(tags)
         is_program = self._tags.get("DT_FLAGS_1", 0) & _PIE
         self.is_shared: bool = file["e_type"] == "ET_DYN" and not is_program
+        self.skips_system_folders = bool(self._tags.get("DT_FLAGS_1", 0) & _NODEFLIB)
         self._strings = self._table("DT_STRTAB")
         self._symbols = self._table("DT_SYMTAB")
         self._symbol_versions = self._table("DT_VERSYM")

@@ -1,4 +1,4 @@
-"""The symbol check that Bazel runs on every `custom_op_library`."""
+"""The check that Bazel runs on every `custom_op_library`."""
 
 from __future__ import annotations
 
@@ -9,21 +9,24 @@ import sys
 from pathlib import Path
 
 from tfop.api.checking import check_library
+from tfop.util import terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.fromfile_prefix_chars = "@"
     parser.add_argument("linked", type=Path)
     parser.add_argument("output", type=Path, help="where the library is copied if it is sound")
-    parser.add_argument("supplied", type=Path, nargs="*", help="the libraries among its runfiles")
+    parser.add_argument("runfiles", type=Path, nargs="*")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    generated = Path(os.environ["TFOP_FOLDER"])
-    target, findings = check_library(generated, arguments.linked, arguments.supplied)
-    if findings:
-        name = arguments.output.name
-        print(f"error: {name} would not load into TensorFlow {target.version}.", file=sys.stderr)
-        for finding in findings:
+    generated, name = Path(os.environ["TFOP_FOLDER"]), arguments.output.name
+    checked = check_library(generated, arguments.linked, name, arguments.runfiles, terminal.show)
+    if checked.findings:
+        print(
+            f"error: {name} would not load into TensorFlow {checked.tensorflow}.", file=sys.stderr
+        )
+        for finding in checked.findings:
             print(finding, file=sys.stderr)
         print("To build it anyway, set `check_symbols = False`.", file=sys.stderr)
         return 1

@@ -13,6 +13,7 @@ from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, TensorFlow, Tool
 from tfop.plan import bazel, cuda, headers, toolchain
 from tfop.plan.headers import Headers
+from tfop.record import Build, BuildRecord, CudaBuild
 from tfop.settings import Settings
 
 _CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
@@ -27,7 +28,7 @@ class Plan:
     bazel: bazel.Bazel
     toolchain: toolchain.Toolchain
     build_id: str  # Changes with TensorFlow, compiler and toolkit, and not with their places.
-    build_record: dict[str, Any]  # What the loader in the wheel reads.
+    build_record: BuildRecord  # What the loader in the wheel reads.
     abi_flag: str
     standard_flag: str
     version_integer_flag: str
@@ -58,21 +59,20 @@ def _build_id(machine: Machine, gpu: cuda.Cuda | None, chain: toolchain.Toolchai
     return f"tf{major}.{minor}-{'cuda-' if gpu else ''}{digest}"
 
 
-def _build_record(tensorflow: TensorFlow, gpu: cuda.Cuda | None) -> dict[str, Any]:
-    return {
-        "tensorflow": tensorflow.version,
-        "distribution": tensorflow.distribution,
-        "requirement": pins.pin(tensorflow.distribution, [tensorflow.version]),
-        "cxx11_abi": tensorflow.cxx11_abi,
-        "folder": ".",
-        "cuda": gpu
-        and {
-            "toolkit": gpu.toolkit.version,
-            "tensorflow": tensorflow.cuda_version,
-            "architectures": gpu.architectures,
-            "mismatch_allowed": gpu.mismatch,
-        },
-    }
+def _build_record(tensorflow: TensorFlow, gpu: cuda.Cuda | None) -> BuildRecord:
+    build = Build(
+        tensorflow=tensorflow.version,
+        distribution=tensorflow.distribution,
+        requirement=pins.pin(tensorflow.distribution, [tensorflow.version]),
+        cxx11_abi=1 if tensorflow.cxx11_abi else 0,
+        folder=".",
+        cuda=CudaBuild(
+            gpu.toolkit.version, tensorflow.cuda_version, gpu.architectures, gpu.mismatch
+        )
+        if gpu
+        else None,
+    )
+    return BuildRecord([build])
 
 
 def _refuse_odd_paths(machine: Machine, major: int) -> None:

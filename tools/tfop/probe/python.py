@@ -26,16 +26,15 @@ def find(python: str | None) -> str:
     return os.path.abspath(found)
 
 
-def ask(python: str, question: str, cwd: str | None = None, **arguments: Any) -> dict[str, Any]:
+def ask(python: str, question: str) -> dict[str, Any]:
     """Runs a function of the inspector. What else the interpreter prints is ignored."""
     quick = question == "locate"
     fix = _NAME_ONE if quick else f"Check that `{python} -c 'import tensorflow'` works."
     result = process.run(
-        [python, inspector.__file__, question, json.dumps(arguments)],
+        [python, inspector.__file__, question],
         fix=fix,
         timeout=20 if quick else 600,
         env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ},
-        cwd=cwd,
     )
     _, marker, rest = result.output.rpartition(inspector.MARKER)
     try:

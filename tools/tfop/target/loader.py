@@ -12,6 +12,13 @@ import re
 from typing import Any
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
+_FIELDS = {
+    "tensorflow": str,
+    "distribution": str,
+    "requirement": str,
+    "cxx11_abi": int,
+    "folder": str,
+}
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
@@ -59,10 +66,22 @@ def choose(builds: list[dict[str, Any]], version: str, abi: int) -> dict[str, An
     return older[-1] if older else builds[0]
 
 
+def _builds(path: str) -> list[dict[str, Any]]:
+    try:
+        with open(path, encoding="utf-8") as file:
+            record = json.load(file)
+        builds: list[dict[str, Any]] = record["builds"]
+        sound = all(type(build[key]) is kind for build in builds for key, kind in _FIELDS.items())
+        if record["format"] == 1 and builds and sound:
+            return builds
+    except (OSError, ValueError, LookupError, TypeError):
+        pass
+    raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
+
+
 def load(name: str) -> Any:
     """Returns the module of ops in the library `name`, a path relative to this package."""
-    with open(os.path.join(_HERE, "_tfop_build.json"), encoding="utf-8") as file:
-        builds = json.load(file)["builds"]
+    builds = _builds(os.path.join(_HERE, "_tfop_build.json"))
 
     import tensorflow as tf
 

@@ -1,8 +1,9 @@
-"""Small helpers that the probes share."""
+"""Small helpers for reading files."""
 
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,17 +16,24 @@ def read(path: Path) -> str:
         return ""
 
 
+def digest(path: Path) -> str:
+    """Returns the SHA-256 of a file, or one of the names and contents in a folder."""
+    found = hashlib.sha256()
+    if path.is_dir():
+        for parent, folders, names in os.walk(path, followlinks=True):
+            folders.sort()
+            for file in filter(Path.is_file, (Path(parent, name) for name in sorted(names))):
+                found.update(bytes(file.relative_to(path)) + b"\0" + digest(file).encode())
+    else:
+        with path.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                found.update(block)
+    return found.hexdigest()
+
+
 def digests(paths: Iterable[Path | str]) -> dict[str, str]:
     """Returns the SHA-256 of each of `paths` that is a file."""
-    found = {}
-    for path in map(Path, paths):
-        if path.is_file():
-            digest = hashlib.sha256()
-            with path.open("rb") as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
-            found[str(path)] = digest.hexdigest()
-    return found
+    return {str(path): digest(path) for path in map(Path, paths) if path.is_file()}
 
 
 def first_existing(paths: Iterable[Path]) -> str | None:

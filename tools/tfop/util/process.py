@@ -14,6 +14,7 @@ from typing import NamedTuple
 from tfop.errors import TfopError
 
 _MAX_OUTPUT = 16 << 20
+_SHORT = 20
 
 
 class Result(NamedTuple):
@@ -26,17 +27,25 @@ class Result(NamedTuple):
         return "".join(f"\n  {line[:600]}" for line in last)
 
 
+def limit(default: float) -> float:
+    """Returns the seconds that TFOP_TIMEOUT allows, or else `default`."""
+    with contextlib.suppress(KeyError, ValueError):
+        if 0 < (seconds := float(os.environ["TFOP_TIMEOUT"])) < 1e6:
+            return seconds
+    return default
+
+
 def run(
     command: Sequence[str],
     *,
     fix: str,
-    timeout: float = 20,
+    timeout: float = _SHORT,
     env: Mapping[str, str] | None = None,
     cwd: str | None = None,
 ) -> Result:
     """Runs `command`. `fix` is the remedy if it cannot start, hangs or never stops printing."""
-    with contextlib.suppress(KeyError, ValueError):
-        timeout = float(os.environ["TFOP_TIMEOUT"])
+    # The variable is meant for short questions. It never cuts long work shorter.
+    timeout = limit(timeout) if timeout <= _SHORT else max(timeout, limit(timeout))
     try:
         child = subprocess.Popen(
             command,

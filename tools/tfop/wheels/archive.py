@@ -80,6 +80,19 @@ def _entry(name: str, executable: bool) -> zipfile.ZipInfo:
     return entry
 
 
+def _add(archive: zipfile.ZipFile, path: Path, name: str) -> list[object]:
+    """Streams a file into the archive, and returns its row of RECORD."""
+    status, digest = path.stat(), hashlib.sha256()
+    entry = _entry(name, bool(status.st_mode & 0o100))
+    entry.file_size = status.st_size  # It decides on ZIP64.
+    with path.open("rb") as source, archive.open(entry, "w") as packed:
+        while block := source.read(1 << 20):
+            digest.update(block)
+            packed.write(block)
+    encoded = base64.urlsafe_b64encode(digest.digest()).rstrip(b"=").decode()
+    return [name, f"sha256={encoded}", entry.file_size]
+
+
 def pack(folder: Path, destination: Path) -> Path:
     """Writes the wheel whose unpacked form is `folder`, with a new RECORD."""
     info = dist_info(folder)
@@ -93,10 +106,7 @@ def pack(folder: Path, destination: Path) -> Path:
     destination.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(wheel, "w") as archive:
         for path in sorted(files, key=lambda path: (info in path.parents, path.as_posix())):
-            name, data = path.relative_to(folder).as_posix(), path.read_bytes()
-            archive.writestr(_entry(name, bool(path.stat().st_mode & 0o100)), data)
-            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
-            rows.writerow([name, f"sha256={digest.decode()}", len(data)])
+            rows.writerow(_add(archive, path, path.relative_to(folder).as_posix()))
         rows.writerow([f"{info.name}/RECORD", "", ""])
         archive.writestr(_entry(f"{info.name}/RECORD", False), record.getvalue())
     return wheel

@@ -2,41 +2,70 @@
 
 from __future__ import annotations
 
-import json
+import filecmp
 import os
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from packaging.requirements import Requirement
 
 from tfop import pins, releases
-from tfop.binary import contents
+from tfop.audit import library as single
+from tfop.binary import contents, elf
 from tfop.errors import TfopError
+from tfop.record import Build, BuildRecord, Role
+from tfop.util import records
 from tfop.wheels import archive
 
 
-def _is_library(path: Path) -> bool:
-    return bool(re.search(r"\.(so(\.[\d.]+)?|dylib)$", path.name))
+def _with_needed(start: list[elf.Library], libraries: list[elf.Library]) -> set[Path]:
+    reached = list(start)
+    for library in reached:
+        reached += [
+            each for each in libraries if each.path.name in library.needed and each not in reached
+        ]
+    return {library.path for library in reached}
 
 
-def _widen_pin(metadata: Path, builds: list[dict[str, Any]]) -> None:
+def _split(root: Path) -> tuple[set[Path], set[Path]]:
+    """Returns the files that belong to one TensorFlow, and those of them that others need too."""
+    declared = {root / name for name in contents.roles(root)}
+    binaries = contents.binaries(root)
+    ops = [each for each in binaries if each.path in declared or single.registers_ops(each)]
+    own = declared | _with_needed(ops, binaries)
+    return own, own & _with_needed([each for each in binaries if each.path not in own], binaries)
+
+
+def _share(path: Path, target: Path, name: Path) -> None:
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    elif not filecmp.cmp(path, target, shallow=False):
+        raise TfopError(
+            f"{name} differs between the TensorFlows, and a wheel can hold only one.",
+            "Make it the same for all, list it in `ops` if it is an op library, or build "
+            "separate wheels.",
+        )
+
+
+def _widen_pin(metadata: Path, builds: list[Build]) -> None:
     """Replaces the first build's own pin. One that the project chose stays."""
-    own = Requirement(builds[0]["requirement"])
+    own = Requirement(builds[0].requirement)
 
     def widened(line: re.Match[str]) -> str:
         requirement = Requirement(line[1])
         if (requirement.name, requirement.specifier) != (own.name, own.specifier):
             return line[0]
-        names = sorted({build["distribution"] for build in builds})
+        names = sorted({build.distribution for build in builds})
         if len(names) > 1:
             raise TfopError(
                 f"One wheel cannot require both {' and '.join(names)}.",
                 "Use one distribution in every environment, or set `tensorflow_requirement` on "
                 "op_wheel.",
             )
-        wide = pins.pin(names[0], [build["tensorflow"] for build in builds])
+        wide = pins.pin(names[0], [build.tensorflow for build in builds])
         requirement.specifier = Requirement(wide).specifier
         return f"Requires-Dist: {requirement}"
 
@@ -44,7 +73,7 @@ def _widen_pin(metadata: Path, builds: list[dict[str, Any]]) -> None:
     metadata.write_text(re.sub(r"(?m)^Requires-Dist: (.*)$", widened, head) + gap + body, "utf-8")
 
 
-def _build(root: Path) -> dict[str, Any]:
+def _build(root: Path) -> Build:
     builds = contents.builds(root)
     if not builds:
         raise TfopError(
@@ -62,33 +91,34 @@ def _newest_glibc(root: Path) -> tuple[int, ...]:
 
 def merge(roots: list[Path], merged: Path) -> None:
     """Fills `merged` from unpacked wheels."""
-    roots = sorted(roots, key=lambda root: releases.release(_build(root)["tensorflow"]))
+    roots = sorted(roots, key=lambda root: releases.release(_build(root).tensorflow))
     info = archive.dist_info(roots[0])
     variants = merged / (info.name.partition("-")[0] + contents.VARIANTS_SUFFIX)
-    records: dict[Path, list[dict[str, Any]]] = {}
+    builds: dict[Path, list[Build]] = {}
+    roles: dict[str, Role] = {}
+    shutil.copytree(info, merged / info.name)
     for root in roots:
         build = _build(root)
-        release = releases.dotted(releases.release(build["tensorflow"]))
+        release = releases.dotted(releases.release(build.tensorflow))
         # The variant mirrors the wheel, so runpaths between its libraries still hold.
-        variant = variants / f"tf{release}-abi{build['cxx11_abi']}"
+        variant = variants / f"tf{release}-abi{build.cxx11_abi}"
+        own, also_shared = _split(root)
+        for name, role in contents.roles(root).items():
+            roles[str(variant.relative_to(merged) / name)] = role
         for path in contents.files(root):
-            name = path.relative_to(root)
-            target = (variant if _is_library(path) else merged) / name
+            inside = path.relative_to(root)
             if path.name == contents.RECORD:
-                folder = os.path.relpath(variant / name.parent, target.parent)
-                records.setdefault(target, []).append({**build, "folder": folder})
-            elif target.exists() and name.parts[0] != info.name:
-                if target.read_bytes() != path.read_bytes():
-                    raise TfopError(
-                        f"{name} differs between the TensorFlows, and a wheel can hold only one.",
-                        "Make it the same for all, or build separate wheels.",
-                    )
-            elif not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, target)
-    for path, builds in records.items():
+                folder = os.path.relpath(variant / inside.parent, merged / inside.parent)
+                builds.setdefault(merged / inside, []).append(replace(build, folder=folder))
+            elif inside.parts[0] != info.name:
+                if path in own:
+                    _share(path, variant / inside, inside)
+                if path not in own or path in also_shared:
+                    _share(path, merged / inside, inside)
+    for path, listed in builds.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"format": 1, "builds": builds}, indent=1) + "\n")
+        path.write_text(records.text(BuildRecord(listed)))
+    contents.write_roles(merged / info.name, roles)
     _widen_pin(merged / info.name / "METADATA", [_build(root) for root in roots])
     # The wheel runs only where its most demanding variant does.
     shutil.copy(archive.dist_info(max(roots, key=_newest_glibc)) / "WHEEL", merged / info.name)

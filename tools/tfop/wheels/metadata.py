@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
 from tfop import __version__, pins
@@ -35,6 +36,13 @@ def stem(project: StandardMetadata) -> str:
     return f"{canonicalize_name(project.name).replace('-', '_')}-{project.version}"
 
 
+def label(project: StandardMetadata, word: str) -> None:
+    """Adds a word to the version's local label, which no index takes for a release."""
+    version = project.version
+    assert version
+    project.version = Version(f"{version}{'.' if version.local else '+'}{word}")
+
+
 def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
     """Adds `pin` in place of any TensorFlow that the table lists, keeping that one's extras."""
     try:
@@ -51,8 +59,8 @@ def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
     group.append(requirement)
 
 
-def write(project: StandardMetadata, source: Path, folder: Path, tag: str) -> None:
-    """Writes the .dist-info into `folder`. `source` is the folder of the pyproject file."""
+def write(project: StandardMetadata, source: Path, folder: Path, tag: str) -> Path:
+    """Writes the .dist-info into `folder`, and returns it. `source` holds the pyproject file."""
     info = folder / f"{stem(project)}.dist-info"
     info.mkdir(parents=True)
     (info / "METADATA").write_bytes(bytes(project.as_rfc822()))
@@ -70,3 +78,4 @@ def write(project: StandardMetadata, source: Path, folder: Path, tag: str) -> No
     ]
     if sections:
         (info / "entry_points.txt").write_text("\n".join(sections), encoding="utf-8")
+    return info

@@ -102,10 +102,19 @@ def _failure(result: process.Result, policy: str, machine: str) -> TfopError:
     return TfopError(f"auditwheel failed.{result.tail()}", "Mend that, or pass --no-repair.")
 
 
+def _move(paths: list[Path], source: Path, destination: Path) -> None:
+    for path in paths:
+        target = destination / path.relative_to(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(target)
+
+
 def manylinux(
     root: Path, scratch: Path, policy: str | None, excluded: Sequence[str], supplied: list[Path]
-) -> Path:
-    """Repairs the unpacked wheel at `root`, and returns the unpacked result."""
+) -> None:
+    """Repairs the unpacked wheel at `root`."""
+    for fault in tree.impostors(root):
+        raise TfopError(f"[{fault.code}] {fault.cause}", fault.fix)
     libraries = contents.libraries(root)
     for copy in tree.bundled_tensorflow(root, [library.path for library in libraries]):
         raise TfopError(f"The wheel already holds {copy.examples[0]}.", copy.fix)
@@ -119,7 +128,11 @@ def manylinux(
     command = [sys.executable, "-m", "auditwheel", "repair", f"--plat={policy}"]
     command += ["--only-plat"] if policy != "auto" else []
     command += [f"--exclude={name}" for name in (*EXCLUDED, *excluded)]
-    command += ["-w", str(scratch / "repaired"), str(archive.pack(root, scratch / "plain"))]
+    # auditwheel holds whole files in memory, so it gets only those that it has a use for.
+    used = [each.path for each in contents.binaries(root)] + contents.files(archive.dist_info(root))
+    _move(used, root, scratch / "binaries")
+    plain = archive.pack(scratch / "binaries", scratch / "plain")
+    command += ["-w", str(scratch / "repaired"), str(plain)]
     variables = {
         "PATH": _search_path(),
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
@@ -134,4 +147,4 @@ def manylinux(
     if result.code or not repaired:
         raise _failure(result, policy, machine)
     archive.unpack(repaired[0], scratch / "manylinux")
-    return scratch / "manylinux"
+    _move(contents.files(scratch / "manylinux"), scratch / "manylinux", root)

@@ -8,8 +8,13 @@ import os
 import shutil
 import subprocess
 import tarfile
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
+from tfop.errors import TfopError
 from tfop.util import marks, textfiles
 from tfop.wheels import metadata
 
@@ -18,26 +23,39 @@ _KEPT_DOT_FILES = (".bazel", ".gitignore")
 
 
 def _tracked(root: Path) -> list[str]:
-    """Returns what git has or would add, or nothing outside a repository."""
-    if not shutil.which("git"):
+    """Returns what git has or would add, or nothing outside a repository or without git."""
+    if not shutil.which("git") or not any((up / ".git").exists() for up in (root, *root.parents)):
         return []
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    listing = subprocess.run(command, cwd=root, capture_output=True).stdout
-    return os.fsdecode(listing).split("\0")[:-1]
+    result = subprocess.run(command, cwd=root, capture_output=True)
+    if result.returncode:
+        message = textwrap.indent(result.stderr.decode(errors="replace").strip(), "  ")
+        raise TfopError(
+            f"git cannot list the files that belong in the sdist:\n{message}",
+            "Mend that, so that `git ls-files` works here.",
+        )
+    return os.fsdecode(result.stdout).split("\0")[:-1]
 
 
-def _walked(root: Path) -> list[str]:
-    found = []
-    for parent, folders, names in os.walk(root):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "__pycache__"))
-            and not any(Path(parent, name, mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-        ]
-        kept = [name for name in names if name[0] != "." or name.startswith(_KEPT_DOT_FILES)]
-        found += [os.path.relpath(Path(parent, name), root) for name in kept]
-    return found
+def _walked(root: Path, folder: Path, rules: dict[Path, GitIgnoreSpec]) -> Iterator[str]:
+    """Yields what git would add, less hidden files and environments."""
+    lines = textfiles.read_text(folder / ".gitignore").split("\n")
+    rules = {folder: GitIgnoreSpec.from_lines(lines), **rules}  # The nearest file decides.
+    for path in folder.iterdir():
+        end = "/" if path.is_dir() and not path.is_symlink() else ""
+        verdicts = (
+            spec.check_file(f"{path.relative_to(home)}{end}").include
+            for home, spec in rules.items()
+        )
+        if next((ignored for ignored in verdicts if ignored is not None), False):
+            continue
+        if not end:
+            if path.name[0] != "." or path.name.startswith(_KEPT_DOT_FILES):
+                yield str(path.relative_to(root))
+        elif not path.name.startswith((".", "__pycache__")) and not any(
+            (path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")
+        ):
+            yield from _walked(root, path, rules)
 
 
 def _is_source(root: Path, name: str) -> bool:
@@ -53,17 +71,24 @@ def pack(root: Path, destination: Path) -> Path:
         project.metadata_version = "2.2"
     stem = metadata.stem(project)
     names = _tracked(root)
-    names = names if "pyproject.toml" in names else _walked(root)
-    files = {name: (root / name).read_bytes() for name in names if _is_source(root, name)}
-    files["PKG-INFO"] = bytes(project.as_rfc822())
+    # An sdist that was unpacked inside a repository is none of that repository's.
+    names = names if "pyproject.toml" in names else list(_walked(root, root, {}))
     sdist = destination / f"{stem}.tar.gz"
     with (
         gzip.GzipFile(sdist, "wb", mtime=0) as packed,
         tarfile.open(fileobj=packed, mode="w") as tar,
     ):
-        for name, data in sorted(files.items()):
+        for name in sorted({"PKG-INFO", *(name for name in names if _is_source(root, name))}):
+            is_own = name == "PKG-INFO"
             entry = tarfile.TarInfo(f"{stem}/{name}")
-            entry.size, entry.mtime = len(data), 315532800  # 1980, the earliest that zip takes.
+            entry.mtime = 315532800  # 1980, the earliest that zip takes.
             entry.mode = 0o755 if os.access(root / name, os.X_OK) else 0o644
-            tar.addfile(entry, io.BytesIO(data))
+            with (
+                io.BytesIO(bytes(project.as_rfc822()))
+                if is_own
+                else (root / name).open("rb") as file
+            ):
+                entry.size = file.seek(0, os.SEEK_END)
+                file.seek(0)
+                tar.addfile(entry, file)
     return sdist

@@ -4,26 +4,14 @@ from __future__ import annotations
 
 import platform
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from tfop.audit.library import is_tensorflow
-from tfop.binary import elf
+from tfop.audit.library import LFS_FIX, is_tensorflow, not_a_library
+from tfop.binary import elf, kinds
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """What the op_wheel rule writes. Paths are relative to the runfiles of the workspace."""
-
-    build_id: str
-    files: list[str]
-    sources: list[str]
-    pyproject: str
-    strip_prefix: str
-    tensorflow_extra: str
-    tensorflow_requirement: str
+from tfop.record import Manifest, Role
 
 
 def tag(target: TensorFlow) -> str:
@@ -34,27 +22,51 @@ def tag(target: TensorFlow) -> str:
     return f"py3-none-macosx_{major}_{minor if major == '10' else 0}_{target.machine}"
 
 
-def stage(manifest: Manifest, runfiles: Path, folder: Path, link_sources: bool) -> list[Path]:
-    """Fills `folder`, and returns the libraries that Bazel supplied from outside the wheel."""
-    prefix = (manifest.strip_prefix.strip("/") + "/").lstrip("/")
+class Staged(NamedTuple):
+    roles: dict[str, Role]  # By path in the wheel.
+    supplied: list[Path]  # The libraries that Bazel has outside the wheel.
+
+
+def prefix(manifest: Manifest) -> str:
+    return (manifest.strip_prefix.strip("/") + "/").lstrip("/")
+
+
+def _require_real(name: str, source: Path, role: Role | None, target: TensorFlow) -> None:
+    if role:
+        kind = kinds.instead_of_library(source, target.system, target.machine)
+        if kind:
+            found = not_a_library(name, kind)
+            raise TfopError(f"[{found.code}] {found.cause}", found.fix)
+    elif source.is_file() and kinds.known_kind(source) == kinds.LFS_POINTER:
+        raise TfopError(f"{name} is a Git LFS pointer, not the file that it stands for.", LFS_FIX)
+
+
+def _copy(source: Path, target: Path) -> None:
+    shutil.copyfile(source, target)
+    with target.open("rb") as file:
+        # Bazel makes every output executable, so the content decides.
+        target.chmod(0o755 if file.read(4).startswith((b"#!", elf.MAGIC)) else 0o644)
+
+
+def stage(
+    manifest: Manifest, runfiles: Path, folder: Path, tensorflow: TensorFlow, link_sources: bool
+) -> Staged:
+    """Fills `folder`."""
     sources = set(manifest.sources) if link_sources else set()
-    supplied = []
+    staged = Staged({}, [])
     for name in manifest.files:
-        source = runfiles / name
+        source, role = runfiles / name, manifest.roles.get(name)
         if is_tensorflow(source.name):
             continue
-        if not source.exists():
-            raise TfopError(
-                f"{name} is declared for the wheel, but is missing.",
-                "Build the wheel's target again, and check that the build succeeds.",
-            )
         if name.startswith(("../", "_solib")):
-            supplied += [source] if elf.is_elf(source) else []
+            staged.supplied.extend([source] if elf.is_elf(source) else [])
             continue
-        target = folder / name.removeprefix(prefix)
+        _require_real(name, source, role, tensorflow)
+        inside = name.removeprefix(prefix(manifest))
+        target = folder / inside
         if target.exists():
             raise TfopError(
-                f"Two files would be {name.removeprefix(prefix)} in the wheel.",
+                f"Two files would be {inside} in the wheel.",
                 "Rename one, or change `strip_prefix`.",
             )
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -63,8 +75,7 @@ def stage(manifest: Manifest, runfiles: Path, folder: Path, link_sources: bool) 
         elif name in sources and not elf.is_elf(source):
             target.symlink_to(source.resolve())
         else:
-            shutil.copyfile(source, target)
-            with target.open("rb") as file:
-                # Bazel makes every output executable, so the content decides.
-                target.chmod(0o755 if file.read(4).startswith((b"#!", elf.MAGIC)) else 0o644)
-    return supplied
+            _copy(source, target)
+        if role:
+            staged.roles[inside] = role
+    return staged

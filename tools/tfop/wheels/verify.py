@@ -6,99 +6,145 @@ import graphlib
 import shutil
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from tfop.audit import library as single
-from tfop.audit import tree
-from tfop.binary import contents
+from tfop.audit import tree, trials
+from tfop.audit.findings import Finding
+from tfop.binary import contents, elf
 from tfop.errors import TfopError
-from tfop.facts import TensorFlow
-from tfop.probe import python
+from tfop.facts import Loaded, TensorFlow
+from tfop.probe import linker, trial
+from tfop.record import Role
 from tfop.wheels import archive
+from tfop.wheels.imports import Imports
 
 
-def _op_libraries(root: Path, target: TensorFlow) -> list[str]:
-    """Returns the libraries that should register something, each after those that it needs."""
+class Verified(NamedTuple):
+    ops: list[str]
+    lines: list[str]  # What each library registers, and what could not be checked.
+
+
+def refuse(findings: list[Finding], context: str) -> None:
+    """Raises the findings as one error, if there are any."""
+    if findings:
+        *others, last = findings
+        text = "\n".join([context, *map(str, others), str(last).rpartition("\n  fix: ")[0]])
+        raise TfopError(text, last.fix)
+
+
+def _undeclared(library: elf.Library, needed: set[str]) -> Role | None:
+    """Judges by its imports a library from another tool, or from the user's own rule."""
+    # Python extensions and file system plugins link TensorFlow for other ends.
+    if library.exports_containing("PyInit_", 1) or library.defines("TF_InitPlugin"):
+        return None
+    links = any(map(single.is_tensorflow, library.needed)) and library.path.name not in needed
+    return "op-or-empty" if links or single.registers_ops(library) else None
+
+
+def _to_load(root: Path, declared: dict[str, Role], target: TensorFlow) -> dict[str, Role]:
+    """Returns the op libraries with their roles, each after those that it needs."""
     if target.system == "darwin":
-        paths = [path for path in contents.files(root) if path.suffix == ".so"]
-        return [str(path.relative_to(root)) for path in paths if b"OpRegistry" in path.read_bytes()]
+        others = contents.other_variants(root, target)
+        return {
+            name: role
+            for name, role in declared.items()
+            if role != "dependency" and not any(map((root / name).is_relative_to, others))
+        }
     libraries = contents.libraries(root, target)
     needed = {name for library in libraries for name in library.needed}
-    ops = [
-        library
-        for library in libraries
-        # Python extensions and file system plugins link TensorFlow for other ends.
-        if not library.exports_containing("PyInit_", 1)
-        and not library.defines("TF_InitPlugin")
-        and (
-            single.registers_ops(library)
-            or (any(map(single.is_tensorflow, library.needed)) and library.path.name not in needed)
-        )
-    ]
+    roles: dict[str, Role] = {}
+    for library in libraries:
+        role = declared.get(library.label)
+        if role in (None, "dependency"):
+            role = _undeclared(library, needed)
+        elif role == "op" and (
+            library.path.name in needed or single.registers_xla_kernels(library)
+        ):
+            role = "op-or-empty"
+        if role:
+            roles[library.label] = role
     graph = {
         library.label: [
-            other.label
-            for other in ops
-            if other is not library and other.path.name in library.needed
+            name for name in roles if name != library.label and Path(name).name in library.needed
         ]
-        for library in ops
+        for library in libraries
+        if library.label in roles
     }
     try:
-        return list(graphlib.TopologicalSorter(graph).static_order())
+        return {name: roles[name] for name in graphlib.TopologicalSorter(graph).static_order()}
     except graphlib.CycleError:
-        return list(graph)
+        return roles
 
 
 def _modules(root: Path) -> list[str]:
-    """Returns the top-level packages, and those that load op libraries."""
-    folders = [path.parent for path in (*root.glob("*/__init__.py"), *contents.records(root))]
-    names = [folder.relative_to(root).parts for folder in folders]
+    """Returns the outermost packages and modules, and the packages that load op libraries."""
+    packages = {path.parent for path in contents.files(root) if path.name == "__init__.py"}
+    paths = [path for path in packages if not packages & set(path.parents) - {root}]
+    paths += [path.parent for path in contents.records(root)]
+    paths += [path.with_suffix("") for path in root.glob("*.py") if path.stem[:2] != "__"]
+    names = [path.relative_to(root).parts for path in paths]
     return sorted({".".join(name) for name in names if name and all(map(str.isidentifier, name))})
 
 
-def folder(root: Path, target: TensorFlow) -> list[str]:
-    """Loads the packages at `root`, and returns lines that list their ops."""
-    libraries = _op_libraries(root, target)
-    if not libraries:
+def _line(library: Loaded, has_xla: bool) -> str:
+    devices: dict[str, dict[str, None]] = {op: {} for op in library.ops}
+    for kernel in library.kernels:
+        devices.setdefault(kernel.op, {})[kernel.device] = None
+    ops = [f"{op} ({', '.join(sorted(kinds)) or 'no kernel'})" for op, kinds in devices.items()]
+    ops += ["XLA kernels"] if has_xla else []
+    return f"{library.name}: {', '.join(ops) or 'loads, and registers nothing'}"
+
+
+def folder(root: Path, info: Path, declared: dict[str, Role], target: TensorFlow) -> Verified:
+    """Loads the packages at `root`, whose wheel has the .dist-info folder `info`."""
+    roles = _to_load(root, declared, target)
+    if not roles:
         raise TfopError(
             "The wheel holds no op library.", "List one in the `ops` or `deps` that it packs."
         )
-    answer = python.ask(
-        target.python,
-        "load",
-        str(root),
-        root=str(root),
-        libraries=libraries,
-        modules=_modules(root),
-    )
-    if answer["failure"]:
-        cause = f"On TensorFlow {target.version}, {answer['failure']}".replace(f"{root}/", "")
-        findings = tree.audit(target, root, "", False).all_findings if target.soname else []
-        fix = "\n".join(["Mend this:", *map(str, findings)])
-        raise TfopError(
-            cause, fix if findings else "Pack every file that it needs, and build again."
-        )
-    lines = []
-    for name, found in answer["libraries"].items():
-        devices: dict[str, list[str]] = {op: [] for op in found["ops"]}
-        for op, device in found["kernels"]:
-            devices.setdefault(op, []).append(device)
-        if not devices:
-            raise TfopError(
-                f"{name} loads, but registers no op and no kernel.",
-                "Put the sources with REGISTER_OP in its `srcs`, or set `alwayslink = True` on "
-                "the library that holds them.",
-            )
-        ops = [f"{op} ({', '.join(kinds) or 'no kernel'})" for op, kinds in devices.items()]
-        lines.append(f"{name}: {', '.join(ops)}")
-    absent = [f"not imported in full: {name} is not installed" for name in answer["absent"]]
-    return lines + absent
+    unchecked = [name for name, role in roles.items() if role == "unchecked-op"]
+    paths = {name: root / name for name in roles if name not in unchecked}
+    result = trial.run(target, paths, root=root, modules=_modules(root))
+    context = f"The wheel would not work on TensorFlow {target.version}."
+    if result.load_failure and target.soname:
+        # Where a symbol or a library is missing, the model names more than the loader's message.
+        report = tree.audit(target, linker.probe(target.python), root, "", is_wheel=False)
+        name = result.load_failure.name
+        explained = [each for one in report.libraries if one.name == name for each in one.findings]
+        message = result.load_failure.message
+        refuse(explained, f"On TensorFlow {target.version}, {name} does not load: {message}")
+    refuse(trials.loading(result), context)
+
+    xla = {
+        name
+        for name, path in paths.items()
+        if target.soname and single.registers_xla_kernels(elf.Library(path))
+    }
+    findings = trials.empty(result, [name for name, role in roles.items() if role == "op"])
+    # Helpers may register nothing, but unless the build says so, they cannot be all there is.
+    if not (declared or xla or any(each.ops or each.kernels for each in result.libraries)):
+        findings = trials.empty(result, paths)
+    refuse(findings, context)
+    imports = Imports(root, info, target)
+    refuse([each for each in map(imports.fault, result.import_failures) if each], context)
+    refuse(trials.kernels(result, not unchecked and not result.import_failures), context)
+
+    lines = [_line(each, each.name in xla) for each in result.libraries]
+    lines += [f"{name}: not checked, as `check_symbols` is off" for name in unchecked]
+    lines += [
+        f"{each.name} was not imported in full: {each.missing_module}, which it requires, is not "
+        "installed"
+        for each in result.import_failures
+    ]
+    return Verified([op for each in result.libraries for op in each.ops], lines)
 
 
-def wheel(path: Path, target: TensorFlow) -> list[str]:
+def wheel(path: Path, target: TensorFlow) -> Verified:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         archive.unpack(path, root)
         for installed in list(root.glob("*.data/p*lib")):
             shutil.copytree(installed, root, dirs_exist_ok=True)
             shutil.rmtree(installed)
-        return folder(root, target)
+        return folder(root, archive.dist_info(root), contents.roles(root), target)

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
-from dataclasses import asdict
-from typing import Any
 
 from tfop import releases
 from tfop.plan.bazel import MODULES
 from tfop.plan.configuration import Plan
-from tfop.util import marks, resources
+from tfop.util import marks, records, resources
 from tfop.util.templates import folder, template
 from tfop.workspace import standins, state
 from tfop.workspace.state import Link, Tree
@@ -24,10 +21,6 @@ def _marked(path: str, text: str) -> str:
     shebang, _, rest = text.partition("\n") if text.startswith("#!") else ("", "", text)
     parts = [shebang, f"# {marks.GENERATED}", "\n" + rest if rest else ""]
     return "\n".join(parts).lstrip("\n")
-
-
-def _json(document: dict[str, Any]) -> str:
-    return json.dumps({"generated": marks.GENERATED, **document}, indent=1) + "\n"
 
 
 def _repositories(plan: Plan) -> dict[str, str]:
@@ -94,9 +87,12 @@ def generated_folder(plan: Plan) -> Tree:
     return {
         **{path: _marked(path, text) for path, text in files.items()},
         **{path: Link(target) for path, target in plan.links.items()},
-        "loader.py": f"# {marks.GENERATED}\n" + template(resources.PACKAGE / "target/loader.py"),
-        "local_config_tf/build.json": _json({"format": 1, "builds": [plan.build_record]}),
-        state.FILE: _json({"format": state.FORMAT, **asdict(configuration)}),
+        **{
+            name: f"# {marks.GENERATED}\n" + template(resources.PACKAGE / "target" / name)
+            for name in ("loader.py", "run_tests.py")
+        },
+        "local_config_tf/build.json": records.text(plan.build_record, generated=marks.GENERATED),
+        state.FILE: records.text(configuration, generated=marks.GENERATED),
     }
 
 

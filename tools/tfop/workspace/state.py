@@ -10,10 +10,10 @@ from typing import NamedTuple, Union
 
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
+from tfop.util import records
 from tfop.util.files import digests
 
 FILE = "configuration.json"
-FORMAT = 1
 # `current` links to one slot while the other is written.
 SLOTS = ("a", "b")
 RECONFIGURE = "Run configure again (`python configure.py` or `tfop configure`)."
@@ -43,7 +43,7 @@ def load(folder: Path) -> Configuration:
     """Reads the configuration in a workspace's generated folder."""
     try:
         stored = json.loads((folder / "current" / FILE).read_bytes())
-        if stored["format"] != FORMAT:
+        if stored["format"] != records.FORMAT:
             raise ValueError
         return Configuration(
             stored["build_id"],

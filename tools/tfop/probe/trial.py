@@ -1,0 +1,108 @@
+"""Loads libraries into the target's TensorFlow, in a fresh process."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tfop.errors import TfopError
+from tfop.facts import Failure, Kernel, Loaded, TensorFlow, Trial
+from tfop.target import trial
+from tfop.util import process
+
+LIMIT = 30  # Seconds for one library to load. Most take a hundredth of one.
+# Besides its main libraries, `import tensorflow` loads this one, which has an op.
+_MICROFRONTEND = "lite/experimental/microfrontend/python/ops/_audio_microfrontend_op.so"
+
+
+def _last_words(name: str, code: int, output: str) -> Failure:
+    if code == -signal.SIGALRM:
+        return Failure(name, "hung", f"No answer within {process.limit(LIMIT):g} seconds.")
+    # A stack trace and TensorFlow's chatter would push the cause out of sight.
+    noise = re.compile(r"\s*@|\*\*\* |WARNING: All log|\s*$")
+    lines = [line.strip() for line in output.splitlines() if not noise.match(line)]
+    end = f"Killed by a signal: {signal.strsignal(-code)}." if code < 0 else f"Exit code {code}."
+    return Failure(name, "died", "\n".join([*lines[-6:], end]))
+
+
+def _read(result: process.Result) -> Trial | None:
+    """Returns nothing if TensorFlow itself did not start."""
+    libraries, unimportable = [], []
+    pieces = result.output.split(trial.MARKER)[1:]
+    if not pieces:
+        return None
+    for piece in pieces:
+        event: dict[str, Any]
+        event, end = json.JSONDecoder().raw_decode(piece)
+        kind = event.pop("kind")
+        if kind == "loaded":
+            kernels = [Kernel(**each) for each in event["kernels"]]
+            dropped = re.search(
+                r"(?:ALREADY_EXISTS|Already exists): Op with name [\w>]+", event["twin"]
+            )
+            libraries.append(
+                Loaded(event["name"], event["ops"], kernels, dropped[0] if dropped else "")
+            )
+        elif kind == "unimportable":
+            unimportable.append(Failure(**event))
+        elif kind == "refused":
+            return Trial(libraries, Failure(**event), [], {}, [])
+        elif kind == "done":
+            return Trial(libraries, None, unimportable, **event)
+    failure = _last_words(event["name"], result.code, piece[end:])
+    if kind in ("loading", "loaded"):
+        return Trial(libraries, failure, [], {}, [])
+    return Trial(libraries, None, [*unimportable, failure], {}, [])
+
+
+def _native(target: TensorFlow) -> list[str]:
+    paths = [target.framework, target.cc_library, target.pywrap_library]
+    if target.pywrap_library:
+        paths.append(str(Path(target.pywrap_library).parents[1] / _MICROFRONTEND))
+    return [path for path in paths if path and os.path.exists(path)]
+
+
+def run(
+    target: TensorFlow,
+    libraries: Mapping[str, Path],
+    *,
+    quick: bool = False,
+    folders: Sequence[Path] = (),
+    root: Path | None = None,
+    modules: Sequence[str] = (),
+) -> Trial:
+    """Loads `libraries`, which find others in `folders`, and then imports `modules` from `root`.
+
+    A `quick` trial imports TensorFlow only if it must, and lists no ops and no kernels.
+    """
+    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ}
+    for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):
+        if entries := [str(each) for each in (*added, variables.get(name)) if each]:
+            variables[name] = os.pathsep.join(entries)
+    fix = f"Check that `{target.python} -c 'import tensorflow'` works, and that the imports end."
+    with tempfile.TemporaryDirectory() as scratch:
+        for native in [_native(target), []] if quick else [[]]:
+            arguments = {
+                "native": native,
+                "libraries": {name: str(path.absolute()) for name, path in libraries.items()},
+                "root": str(root or scratch),
+                "modules": list(modules),
+                "limit": process.limit(LIMIT),
+            }
+            flags = ["-B", "-S"] if native else ["-B"]
+            command = [target.python, *flags, trial.__file__, json.dumps(arguments)]
+            patience = 600 + 2 * process.limit(LIMIT)
+            result = process.run(command, fix=fix, timeout=patience, env=variables, cwd=scratch)
+            output = result.output
+            for name, path in libraries.items():
+                output = output.replace(str(path.absolute()), json.dumps(name)[1:-1])
+            if found := _read(result._replace(output=output)):
+                return found
+    cause = f"TensorFlow {target.version} does not start (exit {result.code})."
+    raise TfopError(cause + result.tail(), fix)

@@ -1,0 +1,69 @@
+"""What tfop stores in a wheel and for one. `tfop.util.records` reads and writes these.
+
+Their annotations are read at run time, so they must be valid on Python 3.9.
+"""
+
+from dataclasses import asdict, dataclass, field
+from typing import Literal, Optional
+
+from tfop.target import loader
+
+# An op library must register something, may be empty, or is not to be judged at all.
+# A file without a role is data.
+Role = Literal["op", "op-or-empty", "unchecked-op", "dependency"]
+
+
+@dataclass(frozen=True)
+class CudaBuild:
+    toolkit: str
+    tensorflow: Optional[str]  # TensorFlow's own CUDA version.
+    architectures: list[str]
+    mismatch_allowed: bool
+
+
+@dataclass(frozen=True)
+class Build:
+    tensorflow: str
+    distribution: str
+    requirement: str
+    cxx11_abi: Literal[0, 1]
+    folder: str  # Where its libraries lie, relative to the record.
+    cuda: Optional[CudaBuild]
+
+    def fits(self, version: str, abi: int) -> bool:
+        return loader.fits(asdict(self), version, abi)
+
+
+@dataclass(frozen=True)
+class BuildRecord:
+    """_tfop_build.json, which the loader in a wheel reads."""
+
+    builds: list[Build]
+
+    def __post_init__(self) -> None:
+        if not self.builds:
+            raise ValueError("it lists no build")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """tfop_roles.json in a wheel's .dist-info, by path in the wheel."""
+
+    roles: dict[str, Role]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What the op_wheel rule writes. Paths are relative to the runfiles of the workspace."""
+
+    build_id: str
+    files: list[str]
+    sources: list[str]
+    pyproject: str
+    strip_prefix: str
+    tensorflow_extra: str
+    tensorflow_requirement: str
+    # The rules in a workspace that an earlier tfop configured write none of these.
+    roles: dict[str, Role] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)  # As the build ended.
+    optimised: bool = True

@@ -1,0 +1,186 @@
+"""Loads op libraries into TensorFlow and imports modules, to see what happens.
+
+Any step may end the process, so each is announced on a marked line of JSON before it is taken.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import json
+import os
+import resource
+import signal
+import sys
+from typing import Any, Callable
+
+MARKER = "@tfop-trial@"
+_INVALID_ARGUMENT = 3
+
+
+def _say(kind: str, **values: Any) -> None:
+    sys.stderr.flush()
+    print("\n" + MARKER + json.dumps(dict(values, kind=kind)), flush=True)
+
+
+class _Native:
+    """TensorFlow through its C API, in a tenth of the time of an import. It lists nothing."""
+
+    def __init__(self, paths: list[str]) -> None:
+        handles = [ctypes.CDLL(path) for path in paths]
+        self._api = next(each for each in handles if hasattr(each, "TF_LoadLibrary"))
+        self._api.TF_NewStatus.restype = ctypes.c_void_p
+        self._api.TF_Message.restype = ctypes.c_char_p
+        self.load(paths[0])  # TensorFlow puts off registering its own ops until a first use.
+
+    def load(self, path: str) -> tuple[int, str] | None:
+        status = ctypes.c_void_p(self._api.TF_NewStatus())
+        self._api.TF_LoadLibrary(os.fsencode(path), status)
+        code = self._api.TF_GetCode(status)
+        return (code, self._api.TF_Message(status).decode(errors="replace")) if code else None
+
+    def ops(self) -> dict[str, Any]:
+        return {}
+
+    def kernels(self) -> list[bytes]:
+        return []
+
+
+class _Imported:
+    """TensorFlow as users have it."""
+
+    def __init__(self) -> None:
+        import tensorflow
+
+        self._tf = tensorflow
+
+    def load(self, path: str) -> tuple[int, str] | None:
+        try:
+            self._tf.load_op_library(path)
+        except self._tf.errors.OpError as error:
+            return error.error_code, error.message
+        except Exception as error:
+            return 0, f"{type(error).__name__}: {error}"
+        return None
+
+    def ops(self) -> dict[str, Any]:
+        from tensorflow.core.framework import op_def_pb2
+        from tensorflow.python.framework import c_api_util
+
+        api = getattr(c_api_util, "c_api")  # noqa: B009 (not a public name)
+        listing = op_def_pb2.OpList.FromString(api.TF_GetBuffer(api.TF_GetAllOpList()))
+        return {op.name: op for op in listing.op}
+
+    def kernels(self) -> list[bytes]:
+        from tensorflow.python.framework import kernels
+
+        return [each.SerializeToString() for each in kernels.get_all_registered_kernels().kernel]
+
+
+def _described(data: bytes) -> dict[str, Any]:
+    from tensorflow.core.framework import kernel_def_pb2
+
+    kernel = kernel_def_pb2.KernelDef.FromString(data)
+    types = sorted((each.name, sorted(each.allowed_values.list.type)) for each in kernel.constraint)
+    return {
+        "op": kernel.op,
+        "device": kernel.device_type,
+        "signature": repr([kernel.op, kernel.device_type, kernel.label, kernel.priority, types]),
+        "names": [name for name, _ in types] + list(kernel.host_memory_arg),
+    }
+
+
+def _twin(path: str, limit: float) -> Callable[[], str]:
+    """Forks, and returns a function that has the copy open `path` plainly and gives its words.
+
+    Loading an op library, TensorFlow drops in silence an op whose name it knows. Under a plain
+    dlopen it aborts instead, and names the op.
+    """
+    (wait, start), (words, output) = os.pipe(), os.pipe()
+    child = os.fork()
+    if not child:
+        try:
+            os.close(start)
+            os.dup2(output, 1)
+            os.dup2(output, 2)
+            if os.read(wait, 1):
+                signal.setitimer(signal.ITIMER_REAL, limit)
+                ctypes.CDLL(path)
+        finally:
+            os._exit(0)
+    os.close(wait)
+    os.close(output)
+
+    def run() -> str:
+        os.write(start, b".")
+        os.close(start)
+        with open(words, errors="replace") as file:
+            text = file.read()
+        return text if os.waitpid(child, 0)[1] else ""
+
+    return run
+
+
+def _load(tensorflow: _Native | _Imported, libraries: dict[str, str], limit: float) -> list[str]:
+    """Returns the ops that got kernels. A library that fails ends the process."""
+    from collections import Counter
+
+    served = []
+    ops, kernels = set(tensorflow.ops()), Counter(tensorflow.kernels())
+    for name, path in libraries.items():
+        twin = _twin(path, limit)
+        _say("loading", name=name)
+        signal.setitimer(signal.ITIMER_REAL, limit)
+        error = tensorflow.load(path)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if error:
+            ending = "invalid" if error[0] == _INVALID_ARGUMENT else "error"
+            _say("refused", name=name, ending=ending, message=error[1])
+            os._exit(0)
+        old_ops, old_kernels = ops, kernels
+        ops, kernels = set(tensorflow.ops()), Counter(tensorflow.kernels())
+        added = [_described(data) for data in sorted((kernels - old_kernels).elements())]
+        served += [kernel["op"] for kernel in added]
+        _say("loaded", name=name, ops=sorted(ops - old_ops), kernels=added, twin=twin())
+    return served
+
+
+def _import(name: str) -> None:
+    _say("importing", name=name)
+    try:
+        importlib.import_module(name)
+    except BaseException as error:
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        message = f"{type(error).__name__}: {error}"
+        _say("unimportable", name=name, ending="error", message=message, missing_module=missing)
+
+
+def main(
+    native: list[str], libraries: dict[str, str], root: str, modules: list[str], limit: float
+) -> None:
+    """Opens the libraries in `native`, or with none imports TensorFlow."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    tensorflow = _Native(native) if native else _Imported()
+    own = tensorflow.kernels()
+    served = set(_load(tensorflow, libraries, limit))
+    sys.path.insert(0, root)
+    for module in modules:
+        _import(module)
+    ops = tensorflow.ops()
+    _say(
+        "done",
+        op_names={
+            name: [each.name for each in (*op.attr, *op.input_arg, *op.output_arg)]
+            for name, op in ops.items()
+            if name in served
+        },
+        own_kernels=[each["signature"] for each in map(_described, own) if each["op"] in served],
+    )
+    os._exit(0)  # Running TensorFlow's destructors takes time, and shows nothing.
+
+
+if __name__ == "__main__":
+    if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
+        del sys.path[0]
+    main(**json.loads(sys.argv[1]))
