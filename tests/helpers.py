@@ -208,6 +208,8 @@ def copy_of_oldest(folder):
     (site / "tensorflow_core/python/platform").mkdir(parents=True)
     for name in ("libtensorflow_framework.so.1", "python/platform/build_info.py"):
         shutil.copy(source / "tensorflow_core" / name, site / "tensorflow_core" / name)
+    pywrap = "tensorflow_core/python/_pywrap_tensorflow_internal.so"
+    (site / pywrap).symlink_to(source / pywrap)
     return python
 
 

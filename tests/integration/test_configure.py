@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -166,6 +167,36 @@ def test_variables_of_existing_ci_jobs(root, tmp_path, oldest):
     assert found["tensorflow"]["framework"] == str(tmp_path / "libown.so")
     assert found["compiler"]["command"] == [shutil.which("g++")]
     assert "built with 0" in refusal(root, env={**env, "TF_CXX11_ABI_FLAG": 1})
+
+
+def test_another_library_or_other_headers_give_another_build_id(root, tmp_path, oldest):
+    def build_id(*flags):
+        return facts(root, "--python", oldest, *flags)["build_id"]
+
+    target = helpers.facts("1.15")
+    headers = shutil.copytree(target.include_dir, tmp_path / "include")
+    library = Path(shutil.copy(target.framework, tmp_path))
+    ids = [build_id()]
+    for _ in range(2):
+        helpers.append(headers / "tensorflow/core/framework/tensor.h", "\n")
+        with library.open("r+b") as file:  # The size stays.
+            file.seek(9)
+            file.write(bytes([len(ids)]))
+        ids += [build_id("--header-dir", headers), build_id("--library-dir", tmp_path)]
+    assert len(set(ids)) == 5
+    assert build_id("--header-dir", target.include_dir) == ids[0]
+
+
+def test_links_to_gcc_in_other_folders(tmp_path, oldest):
+    link = shutil.which("gcc")
+    for hop in range(2):
+        (tmp_path / f"bin{hop}").mkdir()
+        (tmp_path / f"bin{hop}/gcc").symlink_to(link)
+        link = tmp_path / f"bin{hop}/gcc"
+    files = {"BUILD": 'cc_binary(name = "a", srcs = ["a.cc"])', "a.cc": "int main() {}"}
+    with helpers.workspace(write(tmp_path / "space", files)) as space:
+        space.configure(oldest, "--compiler", link)
+        assert space.compiled("a") == ["a.cc"]
 
 
 def test_a_read_only_folder(root):

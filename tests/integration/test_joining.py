@@ -4,8 +4,10 @@ import codecs
 
 import pytest
 
-from helpers import refused, snapshot, tfop, write
+from helpers import append, refused, run, snapshot, tfop, workspace, write
 from tfop.workspace import state
+
+IMPORT = "try-import %workspace%/.tfop/bazelrc\n"
 
 
 def test_the_users_workspace_is_left_alone_and_the_lines_are_printed(tmp_path):
@@ -31,12 +33,53 @@ def test_adopt_keeps_every_byte_and_does_nothing_twice(tmp_path, name, end):
     assert snapshot(tmp_path) == before
 
 
-def test_a_generated_file_becomes_the_users_once_edited(tmp_path):
+@pytest.mark.parametrize("name", ["WORKSPACE", "MODULE.bazel"])
+@pytest.mark.parametrize("flags", [[], ["--bzlmod"]])
+def test_a_comment_in_a_generated_file_is_kept_and_changes_no_build(tmp_path, name, flags):
+    tfop("configure", *flags, cwd=tmp_path)
+    append(tmp_path / name, "# mine\n")
+    before = snapshot(tmp_path)
+    assert "Nothing changed" in tfop("configure", *flags, cwd=tmp_path).stdout
+    assert snapshot(tmp_path) == before
+
+
+def test_a_dependency_in_a_generated_file_ends_the_stand_ins(tmp_path):
     tfop("configure", cwd=tmp_path)
-    edited = (tmp_path / "WORKSPACE").read_text() + "# mine\n"
-    (tmp_path / "WORKSPACE").write_text(edited)
-    assert "offline" not in tfop("configure", cwd=tmp_path).stdout
-    assert (tmp_path / "WORKSPACE").read_text() == edited
+    append(tmp_path / "WORKSPACE", 'load("@rules_python//python:repositories.bzl", "x")\n')
+    tfop("configure", cwd=tmp_path)
+    rc = (tmp_path / ".tfop/bazelrc").read_text()
+    assert "--noenable_bzlmod" in rc and "override" not in rc
+
+
+def test_new_projects_commit_their_set_up_and_older_ones_are_warned(tmp_path, oldest):
+    root = tmp_path / "ops"
+    tfop("new", root, "--python", oldest)
+    run("git", "init", "-q", cwd=root)
+    assert {"WORKSPACE", "MODULE.bazel"} <= set(run("git", "status", "-s", cwd=root).stdout.split())
+    append(root / ".gitignore", "/WORKSPACE\n")
+    assert tfop("configure", cwd=root).stderr == ""
+    append(root / "WORKSPACE", "# mine\n")
+    assert "You edited WORKSPACE, and git ignores it" in tfop("configure", cwd=root).stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (IMPORT.encode("utf-8-sig"), "byte order mark"),
+        (IMPORT.encode("utf-16"), "UTF-16"),
+        (f"build -c dbg\r{IMPORT.strip()}\r".encode(), "CR alone"),
+        (f"# {IMPORT}".encode(), "At the top of .bazelrc"),
+    ],
+)
+def test_an_import_that_bazel_would_not_read(tmp_path, data, cause):
+    assert cause in refused("configure", cwd=write(tmp_path, {".bazelrc": data}))
+    assert (tmp_path / ".bazelrc").read_bytes() == data
+
+
+def test_adopt_gets_the_import_out_from_behind_a_byte_order_mark(tmp_path):
+    with workspace(write(tmp_path, {".bazelrc": IMPORT.encode("utf-8-sig")})) as space:
+        space.tfop("configure", "--adopt")
+        assert "--force_pic" in space.bazel("build", "--announce_rc").stderr
 
 
 def test_clashes_are_pointed_out(tmp_path):

@@ -100,7 +100,7 @@ def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
 @pytest.mark.parametrize("requirement", ["", '"tensorflow>=2.1",'])
 def test_an_isolated_build_does_not_guess_its_tensorflow(tmp_path, requirement):
     backend = "backend-path = ['.']\nbuild-backend = 'tfop.backend'\n"
-    needs = '"packaging", "jinja2", "pyelftools", "pyproject-metadata", "tomli"'
+    needs = '"packaging", "jinja2", "pyelftools", "pathspec", "pyproject-metadata", "tomli"'
     # The listed TensorFlow is an empty one: only its being unpinned matters here.
     write(
         tmp_path,
@@ -150,10 +150,25 @@ def test_names_are_checked(tmp_path, oldest, arguments, message):
     assert snapshot(tmp_path) == before
 
 
-def test_add_op_overwrites_nothing(project, oldest):
-    before = snapshot(project.root / "my_ops")
-    assert "exists" in refused("add-op", "scale", "--python", oldest, cwd=project.root)
-    assert snapshot(project.root / "my_ops") == before
+@pytest.mark.parametrize(
+    ("name", "files", "message"),
+    [
+        ("scale", {}, "exists"),
+        ("Shift", {"old/ops.cc": 'REGISTER_OP(\n"Shift");'}, "old/ops.cc already registers"),
+        ("ScaleOp", {}, "would hide"),
+        ("Util", {"ops/util.py": ""}, "would hide"),
+        ("Shift", {"ops/__init__.py": "def shift(): pass"}, "would hide"),
+        ("Shift", {"ops/__init__.py": None}, "__init__.py is missing"),
+    ],
+)
+def test_add_op_takes_no_name_that_is_in_use(tmp_path, oldest, name, files, message):
+    tfop("new", tmp_path / "ops", "--op", "Scale", "--python", oldest)
+    root = write(tmp_path / "ops", {name: text or "" for name, text in files.items()})
+    if None in files.values():
+        (root / "ops/__init__.py").unlink()
+    before = snapshot(root)
+    assert message in refused("add-op", name, "--python", oldest, cwd=root)
+    assert snapshot(root) == before
 
 
 @pytest.mark.matrix

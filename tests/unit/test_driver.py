@@ -30,10 +30,10 @@ def test_the_preamble_is_only_what_the_source_starts_with(tmp_path, source, expe
     assert preamble.find(str(tmp_path / "a.cc"), [], []) == expected
 
 
-def compile_with_driver(root, source):
+def compile_with_driver(root, source, compiler="gcc"):
     code = "import sys; from tfop.driver.main import main; sys.exit(main(sys.argv[1:]))"
-    options = ["-isystem", "system", "-MD", "-MF", "a.d", "-c", source, "-o", "a.o"]
-    run(sys.executable, "-c", code, "gcc", "", "", root, *options, cwd=root)
+    options = ["-Iearly", "-isystem", "system", "-MD", "-MF", "a.d", "-c", source, "-o", "a.o"]
+    run(sys.executable, "-c", code, compiler, "", "", root, *options, cwd=root)
 
 
 @pytest.mark.parametrize(("alike", "headers"), [(pch.COMMON - 1, 0), (pch.COMMON, 1)])
@@ -79,3 +79,27 @@ def test_a_preamble_that_cannot_be_read_twice_is_compiled_plainly(tmp_path):
     for _ in range(3):
         compile_with_driver(tmp_path, "a.cc")
     assert len(list(tmp_path.glob("pch/*/unusable"))) == 1
+
+
+def test_a_new_header_earlier_on_the_path_is_seen(tmp_path):
+    source = "#include <framework/op.h>\nint VALUE;\n"
+    header = "#ifndef H\n#define H\n#include <value.h>\n#endif\n"
+    write(tmp_path, {"a.cc": source, "system/framework/op.h": header})
+    write(tmp_path, {"system/value.h": "#define VALUE shadowed\n", "early/other.h": ""})
+    for _ in range(2):
+        compile_with_driver(tmp_path, "a.cc")
+    assert list(tmp_path.glob("pch/*/*.gch"))
+    compile_with_driver(write(tmp_path, {"early/value.h": "#define VALUE new_one\n"}), "a.cc")
+    assert "new_one" in run("nm", tmp_path / "a.o").stdout
+
+
+@pytest.mark.parametrize("step", ["-xc++-header", "-dM"])
+def test_a_compiler_that_was_killed_is_tried_again(tmp_path, step):
+    killed = f'#!/bin/sh\ncase "$*" in *{step}*) [ -e well ] || kill -9 $$;; esac\nexec gcc "$@"\n'
+    write(tmp_path, {"cc": killed, "a.cc": "#include <framework/op.h>\n"})
+    write(tmp_path, {"system/framework/op.h": "#define H\n"})
+    for _ in range(2):
+        compile_with_driver(tmp_path, "a.cc", "./cc")
+    assert not list(tmp_path.glob("pch/*/*.gch"))
+    compile_with_driver(write(tmp_path, {"well": ""}), "a.cc", "./cc")
+    assert list(tmp_path.glob("pch/*/*.gch"))

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT
 from tfop.facts import Compiler, Machine, TensorFlow, Tool, Workspace
 from tfop.plan import configuration
-from tfop.settings import Settings
+from tfop.settings import Choices, Settings
 from tfop.workspace import render
 
 GOLDEN = ROOT / "tests/golden"
@@ -30,7 +30,9 @@ def test_golden(name):
         [],
         [],
     )
-    tree = render.generated_folder(configuration.make(Settings(offline=False), machine))
+    tree = render.generated_folder(
+        configuration.make(Settings(offline=False), machine), Choices({}, {})
+    )
     parts = [f"== {path}\n{tree['local_config_tf/' + path]}" for path in SHOWN]
     links = [f"{path} -> {link.target}\n" for path, link in tree.items() if isinstance(link, tuple)]
     text = "".join([*parts, "== links\n", *links])

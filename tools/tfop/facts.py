@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,9 @@ class Workspace:
     pinned_bazel: str | None
     fixed_bazel: str | None  # The version of a Bazel on PATH that is not bazelisk.
     environment_packages: list[str]  # What Bazel would take for packages in an environment.
+    generated_files: list[str] = field(default_factory=list)  # The set-up files that are tfop's.
+    ignored_edits: list[str] = field(default_factory=list)  # Generated, edited, ignored by git.
+    bazelrc_fault: str | None = None  # "bom", "utf-16" or "cr": Bazel reads bytes, line by line.
 
 
 @dataclass(frozen=True)

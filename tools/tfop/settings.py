@@ -36,6 +36,19 @@ class Settings:
 NOTHING = Settings()
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What flags and variables chose when a workspace was configured."""
+
+    values: dict[str, str]
+    variables: dict[str, str]  # All that tfop reads, as they stood then.
+
+    def without_target(self) -> Choices:
+        """Returns those that still hold for another interpreter."""
+        own = ["python", "header_dir", "library_dir", "library_name", "cxx11_abi"]
+        return Choices({k: v for k, v in self.values.items() if k not in own}, self.variables)
+
+
 class Option(NamedTuple):
     kind: str  # "SWITCH", or what the value is called in the help.
     variables: list[str]
@@ -142,20 +155,46 @@ def _file_table(path: Path) -> dict[str, Any]:
     return known_names(table, f"[tool.tfop] in {path}")
 
 
-def load(flags: Settings, root: Path, environ: Mapping[str, str] = os.environ) -> Settings:
-    """Returns the settings of the workspace at `root`. A path in its file is relative to it."""
+def _variables(environ: Mapping[str, str]) -> dict[str, str]:
+    names = [variable for option in OPTIONS.values() for variable in option.variables]
+    return {name: environ[name] for name in names if name in environ}
+
+
+def choose(
+    flags: Settings,
+    root: Path,
+    environ: Mapping[str, str] = os.environ,
+    earlier: Choices | None = None,
+) -> tuple[Settings, Choices]:
+    """Returns the settings of the workspace at `root`, and the part of them to remember.
+
+    `earlier` choices stand unless a flag, or a variable that changed since, says otherwise.
+    """
     file = root / "pyproject.toml"
     table = _file_table(file)
-    values = {}
+    variables, earlier = _variables(environ), earlier or Choices({}, {})
+    changed = dict(variables.items() - earlier.variables.items())
+    values, remembered = {}, {}
     for name, option in OPTIONS.items():
-        key = name.replace("_", "-")
+        key, here = name.replace("_", "-"), Path.cwd()
+        in_file = f"`{key}` in {file}"
         sources = [
-            (getattr(flags, name), f"--{key}", Path.cwd()),
-            *((environ.get(variable), variable, Path.cwd()) for variable in option.variables),
-            (table.get(name), f"`{key}` in {file}", root),
+            (getattr(flags, name), f"--{key}", here),
+            *((changed.get(variable), variable, here) for variable in option.variables),
+            (earlier.values.get(name), f"The configured --{key}", here),
+            *((variables.get(variable), variable, here) for variable in option.variables),
+            (table.get(name), in_file, root),  # A path in the file is relative to it.
         ]
         for value, source, base in sources:
             if value is not None and str(value).strip():
                 values[name] = _convert(name, value, source, base)
+                # The file is read anew each time, and the Bazel that runs decides for itself.
+                if source != in_file and name != "bazel_version":
+                    remembered[name] = str(values[name])
                 break
-    return Settings(**values)
+    return Settings(**values), Choices(remembered, variables)
+
+
+def load(flags: Settings, root: Path, environ: Mapping[str, str] = os.environ) -> Settings:
+    """Returns the settings of the workspace at `root`, whatever it was configured with."""
+    return choose(flags, root, environ)[0]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tfop import releases
 from tfop.api import configuring, packing
@@ -17,7 +19,7 @@ from tfop.probe import bazel as launcher
 from tfop.probe import tensorflow
 from tfop.probe import workspace as workspaces
 from tfop.provide import environments
-from tfop.settings import NOTHING, Settings, load
+from tfop.settings import NOTHING, Choices, Settings, choose
 from tfop.util import locks, marks, process
 from tfop.util.progress import Event, Progress, silent
 from tfop.wheels import archive, merge
@@ -26,16 +28,28 @@ from tfop.workspace import bazel, state, write
 _DEFAULTS = WheelOptions()
 
 
+class _Variant(NamedTuple):
+    settings: Settings
+    choices: Choices
+    target: TensorFlow
+
+
+def _variant(flags: Settings, root: Path, earlier: Choices | None) -> _Variant:
+    chosen, choices = choose(flags, root, earlier=earlier)
+    if earlier and chosen.python and chosen.python != earlier.values.get("python"):
+        chosen, choices = choose(flags, root, earlier=earlier.without_target())
+    return _Variant(chosen, choices, tensorflow.probe(chosen))
+
+
 @contextlib.contextmanager
-def configuration_kept(root: Path) -> Iterator[None]:
+def _configuration_kept(root: Path) -> Iterator[None]:
     """Puts the workspace's configuration back afterwards, if it has one."""
     before = state.read_tree(root / marks.FOLDER / "current")
     try:
         yield
     finally:
         if before:
-            with locks.locked(root):
-                write.generated_folder(root, before)
+            write.generated_folder(root, before)
 
 
 def _built(root: Path, label: str, scratch: Path, progress: Progress) -> tuple[Path, str]:
@@ -51,23 +65,29 @@ def _built(root: Path, label: str, scratch: Path, progress: Progress) -> tuple[P
 
 
 def _unpacked(
-    chosen: Settings, root: Path, scratch: Path, options: WheelOptions, progress: Progress
+    variant: _Variant, root: Path, scratch: Path, options: WheelOptions, progress: Progress
 ) -> Path:
     """Builds for one TensorFlow, and returns the unpacked wheel."""
-    version = chosen.bazel_version or launcher.version(root)
-    with locks.locked(root):
-        plan, _ = configuring.apply(
-            dataclasses.replace(chosen, bazel_version=version), root, progress
-        )
+    chosen = variant.settings
+    chosen = dataclasses.replace(
+        chosen, bazel_version=chosen.bazel_version or launcher.version(root)
+    )
+    plan, _ = configuring.apply(chosen, variant.choices, root, progress)
     progress(Event("step", f"Building for TensorFlow {plan.tensorflow.version}"))
     progress(Event("detail", configuring.summary(plan)))
     scratch.mkdir()
     runfiles, manifest = _built(root, chosen.wheel_target or "//:build_pip_pkg", scratch, progress)
-    return packing.lay_out(root / marks.FOLDER, runfiles, manifest, scratch, options, progress)[0]
+    generated = root / marks.FOLDER
+    folder, target = packing.lay_out(generated, runfiles, manifest, scratch, options, progress)
+    if target != plan.tensorflow:  # Where the file system cannot lock.
+        raise TfopError(
+            "Another tfop configured the workspace during this build.",
+            "Run one build at a time, or give each a copy of the workspace.",
+        )
+    return folder
 
 
-def _distinct(variants: list[Settings]) -> list[TensorFlow]:
-    targets = [tensorflow.probe(variant) for variant in variants]
+def _require_distinct(targets: list[TensorFlow]) -> None:
     seen: dict[object, TensorFlow] = {}
     for target in targets:
         other = seen.setdefault((releases.release(target.version), target.cxx11_abi), target)
@@ -76,7 +96,41 @@ def _distinct(variants: list[Settings]) -> list[TensorFlow]:
                 f"{other.python} and {target.python} have the same TensorFlow release.",
                 "Name one of them: a build serves every patch of its release.",
             )
-    return targets
+
+
+def build(
+    root: Path,
+    flags: list[Settings],
+    output: Path,
+    options: WheelOptions,
+    progress: Progress,
+    configured_target: bool = True,
+) -> Wheel:
+    """Writes one wheel for the TensorFlow of each of `flags`, or else the configured one."""
+    tensorflow.refuse_windows(sys.platform)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name).resolve()
+        with locks.locked(root, progress):
+            stored = state.choices(root / marks.FOLDER)
+            earlier = stored if configured_target or not stored else stored.without_target()
+            variants = [_variant(each, root, earlier) for each in flags]
+            targets = [variant.target for variant in variants]
+            _require_distinct(targets)
+            # Building what was configured refreshes the configuration. Anything else leaves it.
+            same = stored and [stored.values] == [each.choices.values for each in variants]
+            same = same and configured_target
+            with contextlib.nullcontext() if same else _configuration_kept(root):
+                built = [
+                    _unpacked(variant, root, scratch / str(index), options, progress)
+                    for index, variant in enumerate(variants)
+                ]
+        if len(built) > 1:
+            progress(Event("step", "Merging the wheels"))
+            merge.merge(built, scratch / "merged")
+            built = [scratch / "merged"]
+        wheel = archive.pack(built[0], scratch / "done")
+        verified = targets if options.verify and not options.editable else []
+        return packing.deliver(wheel, verified, output, progress)
 
 
 @translated()
@@ -93,27 +147,13 @@ def build_wheel(
     """Writes one wheel into `output`, by default the workspace's dist folder.
 
     It fits the TensorFlow of each of `pythons`, and each release in `tensorflows`, which uv
-    installs. With neither, it fits the one that `settings` name.
+    installs. With neither, it builds what the workspace was configured with, as far as
+    `settings` say nothing else.
     """
     root = workspaces.find_root(workspace)
     interpreters = list(map(str, pythons))
     for version in environments.parse(",".join(tensorflows)) if tensorflows else []:
         progress(Event("step", f"Providing TensorFlow {version}"))
-        interpreters.append(environments.provide(version))
-    named = [dataclasses.replace(settings, python=each) for each in interpreters] or [settings]
-    variants = [load(each, root) for each in named]
-    targets = _distinct(variants)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name).resolve()
-        with configuration_kept(root) if len(variants) > 1 else contextlib.nullcontext():
-            built = [
-                _unpacked(variant, root, scratch / str(index), options, progress)
-                for index, variant in enumerate(variants)
-            ]
-        if len(built) > 1:
-            progress(Event("step", "Merging the wheels"))
-            merge.merge(built, scratch / "merged")
-            built = [scratch / "merged"]
-        wheel = archive.pack(built[0], scratch / "done")
-        verified = targets if options.verify and not options.editable else []
-        return packing.deliver(wheel, verified, Path(output or root / "dist"), progress)
+        interpreters.append(environments.provide(version, progress=progress))
+    flags = [dataclasses.replace(settings, python=each) for each in interpreters]
+    return build(root, flags or [settings], Path(output or root / "dist"), options, progress)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop import releases
-from tfop.errors import TfopError, translated
+from tfop.errors import InputError, TfopError, translated
 from tfop.facts import Compiler, Machine, TensorFlow
 from tfop.plan import configuration
 from tfop.plan.bazel import Bazel
@@ -17,7 +17,7 @@ from tfop.plan.configuration import Plan
 from tfop.plan.cuda import Cuda
 from tfop.probe import compiler, cuda, tensorflow
 from tfop.probe import workspace as workspaces
-from tfop.settings import NOTHING, Settings, load
+from tfop.settings import NOTHING, Choices, Settings, choose
 from tfop.util import locks, marks, textfiles
 from tfop.util.progress import Event, Progress, silent
 from tfop.workspace import render, write
@@ -52,11 +52,16 @@ def _probe(chosen: Settings, root: Path) -> Machine:
     )
 
 
+def _missing_lines(plan: Plan) -> dict[str, str]:
+    modules = plan.bazel.missing_modules
+    return {name: render.setup_lines(name, modules) for name in plan.bazel.unjoined}
+
+
 def _unjoined(plan: Plan) -> TfopError:
     parts = []
-    for name in plan.bazel.unjoined:
+    for name, text in _missing_lines(plan).items():
         place = "top" if name == ".bazelrc" else "end"
-        lines = textwrap.indent(render.setup_lines(plan, name), "    ")
+        lines = textwrap.indent(text, "    ")
         parts.append(f"\n\nAt the {place} of {name}:\n\n{lines.rstrip()}")
     return TfopError(
         f"This workspace is yours, so tfop left {' and '.join(plan.bazel.unjoined)} alone.",
@@ -94,13 +99,26 @@ def _next_command(plan: Plan, chosen: Settings, root: Path) -> str:
 
 
 def apply(
-    chosen: Settings, root: Path, progress: Progress, *, adopt: bool = False, dry_run: bool = False
+    chosen: Settings,
+    choices: Choices,
+    root: Path,
+    progress: Progress,
+    *,
+    adopt: bool = False,
+    dry_run: bool = False,
 ) -> tuple[Plan, bool]:
     """Configures a workspace whose lock is held. Returns the plan, and whether it wrote."""
     plan = configuration.make(chosen, _probe(chosen, root))
-    tree = render.generated_folder(plan)
+    tree = render.generated_folder(plan, choices)
     for clash in plan.bazel.clashes:
         progress(Event("warning", clash))
+    if plan.bazel.hidden_import and not adopt:
+        raise InputError(
+            ".bazelrc starts with a byte order mark, so Bazel skips its first line, which imports "
+            "tfop's options.",
+            "Save it as UTF-8 without the mark, or run configure with --adopt, which puts a "
+            "comment line first.",
+        )
     if plan.bazel.unjoined and not adopt:
         # With nothing to lose, write the folder: the lines then work as soon as they are added.
         if not dry_run and not (root / marks.FOLDER).exists():
@@ -109,14 +127,16 @@ def apply(
     if dry_run:
         return plan, False
     changed = write.generated_folder(root, tree)
-    files = render.root_files(plan)
+    files = render.root_files(plan.bazel.generated)
     if plan.bazel.owned:
-        seeds = {".bazelrc": render.setup_lines(plan, ".bazelrc")}
+        seeds = {".bazelrc": render.setup_lines(".bazelrc")}
         seeds[".bazelversion"] = plan.bazel.version + "\n"
         files |= {name: text for name, text in seeds.items() if not (root / name).exists()}
     for name, text in files.items():
         changed |= write.replace_file(root / name, text.encode())
-    write.adopt(root, {name: render.setup_lines(plan, name) for name in plan.bazel.unjoined})
+    if plan.bazel.hidden_import:
+        changed |= write.clear_first_line(root / ".bazelrc")
+    write.adopt(root, _missing_lines(plan))
     return plan, changed or bool(plan.bazel.unjoined)
 
 
@@ -135,9 +155,9 @@ def configure(
     """
     tensorflow.refuse_windows(sys.platform)
     root = workspaces.find_root(workspace)
-    chosen = load(settings, root)
-    with locks.locked(root):
-        plan, changed = apply(chosen, root, progress, adopt=adopt, dry_run=dry_run)
+    chosen, choices = choose(settings, root)
+    with locks.locked(root, progress):
+        plan, changed = apply(chosen, choices, root, progress, adopt=adopt, dry_run=dry_run)
     return Configured(
         workspace=root,
         changed=changed,

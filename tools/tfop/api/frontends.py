@@ -67,10 +67,7 @@ def build_wheel(
 ) -> Wheel:
     _require_meant_tensorflow(load(settings, root), root)
     try:
-        with building.configuration_kept(root):
-            return building.build_wheel(
-                root, settings, output=folder, options=options, progress=progress
-            )
+        return building.build(root, [settings], folder, options, progress, configured_target=False)
     finally:
         # An unpacked sdist is about to be deleted, and its server and outputs would stay.
         if (root / "PKG-INFO").exists() and (root / marks.FOLDER).exists():

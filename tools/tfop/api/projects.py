@@ -13,11 +13,11 @@ from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import origin, python, tensorflow, workspace
 from tfop.provide import environments
-from tfop.scaffold import layout, names
+from tfop.scaffold import layout, names, taken
 from tfop.settings import Settings, load
 from tfop.util import locks, textfiles
 from tfop.util.progress import Event, Progress
-from tfop.workspace import write
+from tfop.workspace import render, write
 
 _NEWER_BAZELS = ["8.x", "9.x"]
 _OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-14"]
@@ -62,7 +62,8 @@ def new(
     requirement = origin.requirement(tfop)
     target = _check_op(op, load(settings, root), progress)
     pin = pins.pin(target.distribution, [target.version]) if target else None
-    write.create_files(root, layout.project_files(package, op, cuda, requirement, pin))
+    files = layout.project_files(package, op, cuda, requirement, pin)
+    write.create_files(root, files | render.root_files())
     return Added(root, package, names.snake_case(op), cuda)
 
 
@@ -83,15 +84,21 @@ def add_op(name: str, cuda: bool, settings: Settings, progress: Progress) -> Add
     package, op = _package(root), names.op(name)
     folder, index = root / layout.op_folder(package, op), root / package / "__init__.py"
     chosen = load(settings, root)
+    if not index.is_file():
+        raise InputError(
+            f"{index} is missing, and it is what exports each op's function.",
+            "Restore it, or create it with a line `from .NAME_op import NAME` for each op.",
+        )
     _check_op(op, chosen, progress)
-    with locks.locked(root):
+    with locks.locked(root, progress):
         if os.path.lexists(folder):
             raise InputError(f"{folder} exists.", "Choose another name for the op.")
+        taken.require_free(root, package, op)
         exports = write.with_line(textfiles.read_bytes(index), layout.export_line(op))
         write.create_files(root, layout.op_files(package, op, cuda))
         try:
             write.replace_file(index, exports)
-        except OSError:
+        except TfopError:
             shutil.rmtree(folder)
             raise
     return Added(folder, package, names.snake_case(op), bool(chosen.cuda))

@@ -11,6 +11,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,22 +41,30 @@ def _shared_options(options: list[str]) -> list[str]:
     return shared
 
 
-def _stamps(paths: list[str]) -> dict[str, list[int]]:
-    found = {}
-    for path in paths:
-        with contextlib.suppress(OSError):
-            status = os.stat(path)
-            found[path] = [status.st_mtime_ns, status.st_size]
-    return found
+def _stamps(command: list[str], entry: Path, text: str) -> dict[str, list[int]]:
+    """Returns the headers that the preamble reads now, each with what an edit would change.
+
+    The compiler is asked each time: a new file earlier on the include path changes no old one.
+    """
+    with tempfile.TemporaryDirectory(dir=entry) as folder:
+        header, listing = Path(folder, "preamble.h"), f"{folder}/preamble.d"
+        header.write_text(text, errors="surrogateescape")
+        scan = [*command, "-M", "-MF", listing, "-xc++", str(header)]
+        subprocess.run(scan, stderr=subprocess.DEVNULL, check=True)
+        paths = [path for path in depfile.read(listing) if path != str(header)]
+    statuses = zip(paths, map(os.stat, paths))
+    return {path: [each.st_mtime_ns, each.st_ctime_ns, each.st_size] for path, each in statuses}
 
 
-def _valid_headers(entry: Path) -> list[str] | None:
-    """Returns the headers in the precompiled header, if it exists and none has changed."""
+def _records(path: Path, stamps: dict[str, list[int]]) -> bool:
     try:
-        stamps = json.loads((entry / "headers.json").read_text())
+        return bool(json.loads(path.read_text()) == stamps)
     except (OSError, ValueError):
-        return None
-    return list(stamps) if _stamps(list(stamps)) == stamps else None
+        return False
+
+
+def _is_ready(entry: Path, stamps: dict[str, list[int]]) -> bool:
+    return _records(entry / "headers.json", stamps) and (entry / "preamble.h.gch").exists()
 
 
 def _can_be_read_twice(command: list[str], header: Path) -> bool:
@@ -67,10 +76,12 @@ def _can_be_read_twice(command: list[str], header: Path) -> bool:
             subprocess.run([*command, "-E", mode, "-xc++", str(path)], capture_output=True)
             for path in (header, twice)
         ]
+        for result in results:
+            result.check_returncode()
         words = [result.stdout.split() for result in results]
         if mode == "-dM":
             words = [sorted(result.stdout.splitlines()) for result in results]
-        if any(result.returncode or result.stderr for result in results) or words[0] != words[1]:
+        if any(result.stderr for result in results) or words[0] != words[1]:
             return False
     return True
 
@@ -83,17 +94,22 @@ def _evict(cache: Path) -> None:
             shutil.rmtree(old.parent)
 
 
-def _build(command: list[str], entry: Path, text: str) -> None:
-    header, listing = entry / "preamble.h", str(entry / "preamble.d")
-    for name in ("headers.json", "preamble.h.gch"):
+def _build(command: list[str], entry: Path, text: str, stamps: dict[str, list[int]]) -> None:
+    """A compiler that fails may have been killed, so that leaves no verdict behind."""
+    header = entry / "preamble.h"
+    for name in ("headers.json", "unusable", "preamble.h.gch"):
         (entry / name).unlink(missing_ok=True)
     header.write_text(text, errors="surrogateescape")
-    build = [*command, "-MD", "-MF", listing, "-xc++-header", str(header), "-o", f"{header}.gch"]
-    if not _can_be_read_twice(command, header) or subprocess.call(build, stderr=subprocess.DEVNULL):
-        (entry / "unusable").touch()
+    if not _can_be_read_twice(command, header):
+        (entry / "unusable").write_text(json.dumps(stamps))
         return
-    headers = [path for path in depfile.read(listing) if path != str(header)]
-    (entry / "headers.json").write_text(json.dumps(_stamps(headers)))
+    build = [*command, "-xc++-header", str(header), "-o", str(entry / "partial")]
+    try:
+        subprocess.run(build, stderr=subprocess.DEVNULL, check=True)
+        (entry / "partial").replace(f"{header}.gch")
+    finally:
+        (entry / "partial").unlink(missing_ok=True)
+    (entry / "headers.json").write_text(json.dumps(stamps))
     _evict(entry.parent)
 
 
@@ -127,12 +143,14 @@ def _precompiled(command: list[str], entry: Path, text: str) -> Iterator[list[st
     """
     entry.mkdir(parents=True, exist_ok=True)
     with (entry / "lock").open("w") as lock:
-        if not (entry / "unusable").exists() and _valid_headers(entry) is None:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if _valid_headers(entry) is None:
-                _build(command, entry, text)
         fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        yield _valid_headers(entry)
+        stamps = _stamps(command, entry, text)
+        if not _is_ready(entry, stamps) and not _records(entry / "unusable", stamps):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not _is_ready(entry, stamps):
+                _build(command, entry, text, stamps)
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        yield list(stamps) if _is_ready(entry, stamps) else None
 
 
 def _compile_with(host: list[str], options: list[str], entry: Path, headers: list[str]) -> int:
@@ -185,7 +203,7 @@ def compile_source(host: list[str], options: list[str], cache: str) -> int:
     # A forced include comes before the preamble, and a response file may hold one.
     plain = any(word.startswith(("-include", "-imacros", "@")) for word in options)
     if source.endswith((".cc", ".cpp", ".cxx")) and "-MF" in options and not plain:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
             code = _try_precompiled(host, options, source, cache)
             if code is not None:
                 return code

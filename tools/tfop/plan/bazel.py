@@ -21,6 +21,9 @@ _WORKSPACE_STAND_INS += ["rules_python"]
 _MODULE_STAND_INS = ["apple_support", "buildozer", "platforms", "protobuf", "rules_cc"]
 _MODULE_STAND_INS += ["rules_java", "rules_license", "rules_proto", "rules_python", "zlib"]
 
+_UNREADABLE = {"utf-16": "is UTF-16", "cr": "ends its lines with CR alone"}
+_IMPORT = re.compile(rf"(?m)^\s*(try-)?import\s[^#\n]*{re.escape(marks.FOLDER)}/bazelrc\b")
+
 _CLASHES = {
     r"\btf_configure\s*\(": "calls tf_configure, which also defines @local_config_tf",
     r"\bcuda_configure\s*\(": "calls cuda_configure, which also defines @local_config_cuda",
@@ -34,14 +37,16 @@ class Bazel:
     version: str
     major: int
     bzlmod: bool
-    owned: bool  # Whether WORKSPACE and MODULE.bazel are tfop's to write.
+    owned: bool  # Whether neither WORKSPACE nor MODULE.bazel is the user's.
     mode_flag: str | None
     offline_flags: list[str]
     stand_ins: list[str]
     workspace_stand_ins: list[str]  # Those that WORKSPACE declares unless the user has.
     missing_modules: dict[str, str]  # What the user's MODULE.bazel lacks of MODULES.
     unjoined: list[str]  # The files that lack tfop's lines.
-    clashes: list[str]
+    clashes: list[str]  # And whatever else in the user's files deserves a warning.
+    generated: list[str]  # The set-up files to write.
+    hidden_import: bool  # Whether a byte order mark hides tfop's line in .bazelrc from Bazel.
 
 
 def supported(version: str) -> str:
@@ -84,6 +89,24 @@ def _uses_bzlmod(settings: Settings, major: int, own: dict[str, str]) -> bool:
     return "MODULE.bazel" in own and not disabled
 
 
+def _brings_more(text: str) -> bool:
+    """Returns whether a generated set-up file was given dependencies besides tfop's."""
+    named = re.findall(r"""bazel_dep\(\s*name\s*=\s*["']([^"']*)""", text)
+    loads = re.search(r"""\b(load|use_extension|use_repo_rule)\(\s*["'](?!@tfop//)""", text)
+    return bool(loads or set(named) - {*MODULES, "tfop"})
+
+
+def _readable_bazelrc(workspace: Workspace) -> tuple[str, str]:
+    """Returns the line of .bazelrc that Bazel skips, and the lines that it reads."""
+    if how := _UNREADABLE.get(workspace.bazelrc_fault or ""):
+        raise InputError(
+            f".bazelrc {how}, which Bazel cannot read.", "Save it as UTF-8, with LF or CRLF."
+        )
+    text = marks.statements(workspace.user_files.get(".bazelrc", ""))
+    first, _, rest = text.partition("\n")
+    return (first.strip(), rest) if workspace.bazelrc_fault == "bom" else ("", text)
+
+
 def make(settings: Settings, workspace: Workspace) -> Bazel:
     version = _version(settings, workspace)
     major = releases.release(version)[0]
@@ -95,8 +118,12 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
         if name != "MODULE.bazel" or texts[name].strip()
     }
     owned = set(texts) <= {".bazelrc"}
-    bzlmod = _uses_bzlmod(settings, major, own)
-    offline = (owned and major < 8) if settings.offline is None else settings.offline
+    # An edit makes a generated file the user's. It changes the build only if it adds dependencies.
+    edited = [name for name, text in workspace.user_files.items() if marks.was_generated(text)]
+    plain = [name for name in edited if not _brings_more(texts[name])]
+    bzlmod = _uses_bzlmod(settings, major, {name: own[name] for name in own if name not in plain})
+    as_generated = set(texts) <= {".bazelrc", *plain}
+    offline = (as_generated and major < 8) if settings.offline is None else settings.offline
     if offline and major >= 8:
         raise InputError(
             f"Bazel {major} needs the real rules_cc, so it cannot use --offline.",
@@ -107,9 +134,10 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
         return bool(re.search(rf"""name\s*=\s*["']{name}["']""", own.get("MODULE.bazel", "")))
 
     folder = f"%workspace%/{marks.FOLDER}/current/offline"
+    ours = MODULES if "MODULE.bazel" in plain else {}
     stand_ins, in_workspace, flags = [], [], []
     if offline and bzlmod:
-        stand_ins = [name for name in _MODULE_STAND_INS if not declared(name)]
+        stand_ins = [name for name in _MODULE_STAND_INS if name in ours or not declared(name)]
         flags = [f"--override_module={name}={folder}/{name}" for name in stand_ins]
         flags.append("--lockfile_mode=off")
     elif offline:
@@ -122,10 +150,32 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
 
     setup = "WORKSPACE.bazel" if "WORKSPACE.bazel" in texts else "WORKSPACE"
     setup = "MODULE.bazel" if bzlmod else setup
-    unjoined = [] if owned or "@tfop//" in texts.get(setup, "") else [setup]
-    if f"{marks.FOLDER}/bazelrc" not in texts.get(".bazelrc", "") and (texts or not owned):
+    began_here = set(texts) <= {".bazelrc", *edited}
+    generated = [name for name in ("MODULE.bazel", "WORKSPACE") if began_here and name not in texts]
+    joined = setup in generated + workspace.generated_files or "@tfop//" in texts.get(setup, "")
+    unjoined = [] if joined else [setup]
+    skipped, read = _readable_bazelrc(workspace)
+    hidden_import = bool(_IMPORT.match(skipped)) and not _IMPORT.search(read)
+    if not _IMPORT.search(read) and not hidden_import and (texts or not owned):
         unjoined.append(".bazelrc")
-    sets_mode = major < 8 and (owned or offline or settings.bzlmod is not None)
+    warnings = [
+        f"{name} {what}. Remove that."
+        for name, text in own.items()
+        for pattern, what in _CLASHES.items()
+        if re.search(pattern, text)
+    ]
+    warnings += [
+        f"You edited {name}, and git ignores it, so no clone will have the edit. Take it out of "
+        ".gitignore and commit it."
+        for name in workspace.ignored_edits
+    ]
+    if skipped and not hidden_import and ".bazelrc" not in unjoined:
+        warnings.append(
+            f".bazelrc starts with a byte order mark, so Bazel skips `{skipped}`. Save it without."
+        )
+    # Bazel 7 would turn to Bzlmod for a generated MODULE.bazel.
+    has_generated = began_here or edited or workspace.generated_files
+    sets_mode = major < 8 and (has_generated or offline or settings.bzlmod is not None)
     return Bazel(
         version=version,
         major=major,
@@ -137,10 +187,7 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
         workspace_stand_ins=in_workspace,
         missing_modules={name: at for name, at in MODULES.items() if not declared(name)},
         unjoined=unjoined,
-        clashes=[
-            f"{name} {what}. Remove that."
-            for name, text in own.items()
-            for pattern, what in _CLASHES.items()
-            if re.search(pattern, text)
-        ],
+        clashes=warnings,
+        generated=generated,
+        hidden_import=hidden_import,
     )

@@ -49,6 +49,29 @@ def _preprocess(command: list[str], abi: int) -> tuple[dict[str, str], str]:
     return macros, result.output
 
 
+def _working(command: list[str]) -> tuple[list[str], dict[str, str], str]:
+    """Returns the command, with as few links followed as make it work, and what it answers.
+
+    Under -no-canonical-prefixes, a compiler looks for its parts beside the link that started it.
+    Yet ccache and clang++ need their link's name, so links are not simply resolved.
+    """
+    try:
+        return command, *_preprocess(command, 1)
+    except TfopError as error:
+        links = [
+            i for i, word in enumerate(command) if os.path.islink(word) and os.path.isfile(word)
+        ]
+        if not links:
+            raise
+        link, followed = command[links[-1]], list(command)
+        folder = os.path.realpath(os.path.dirname(link))
+        followed[links[-1]] = os.path.normpath(os.path.join(folder, os.readlink(link)))
+        try:
+            return _working(followed)
+        except TfopError:
+            raise error from None  # It names the program that the user did.
+
+
 def _linker(family: str, major: int, search_path: str) -> str | None:
     if sys.platform != "linux":
         return None
@@ -60,9 +83,9 @@ def _linker(family: str, major: int, search_path: str) -> str | None:
 
 
 def probe(named: str | None) -> Compiler:
-    command = _command(named)
+    given = _command(named)
+    command, macros, output = _working(given)
     programs = [word for word in command if os.path.isabs(word) and os.path.isfile(word)]
-    macros, output = _preprocess(command, 1)
     family = "clang" if "__clang__" in macros else "gcc"
     parts = ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]
     if family == "clang":
@@ -92,5 +115,5 @@ def probe(named: str | None) -> Compiler:
         linker=_linker(family, int(macros[parts[0]]), os.pathsep.join(search_path)),
         tools={tool: shutil.which(tool, path=tool_path) or "/bin/false" for tool in _TOOLS},
         search_path=search_path,
-        watched=watched,
+        watched=watched | digests(word for word in given if word not in command),
     )

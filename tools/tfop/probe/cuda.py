@@ -116,7 +116,13 @@ def _toolkit(origin: str, nvcc: Path, machine: str, cudnn: str | None) -> Toolki
         },
         headers={**_headers(include, (include / "stdio.h").exists()), **cudnn_headers},
         libraries=libraries,
-        watched=digests([real, include / "cuda_runtime_api.h"]),
+        watched=digests(
+            [
+                real,
+                include / "cuda_runtime_api.h",
+                *(path for name, path in cudnn_headers.items() if name.startswith("cudnn_version")),
+            ]
+        ),
     )
 
 

@@ -16,7 +16,7 @@ from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import distribution, python
 from tfop.settings import Settings
-from tfop.util.files import digests, first_existing, read
+from tfop.util.files import digest, digests, first_existing, read
 from tfop.util.quoting import shell
 
 # Tensor::DebugString returns a std::string, so its name shows the string ABI.
@@ -137,6 +137,10 @@ def _locate(settings: Settings) -> tuple[str, dict[str, Any]]:
     return interpreter, where
 
 
+def _is_installed(path: Path, places: list[Path]) -> bool:
+    return any(place.exists() and path.samefile(place) for place in places)
+
+
 def probe(settings: Settings) -> TensorFlow:
     interpreter, where = _locate(settings)
     site, prefix = Path(where["package"]).parent, Path(where["prefix"])
@@ -186,7 +190,21 @@ def probe(settings: Settings) -> TensorFlow:
     version_header = include / "tensorflow/core/public/version.h"
     aligned = "EIGEN_MAX_ALIGN_BYTES" in read(package / "python/platform/sysconfig.py")
     accelerator, cuda_version, capabilities = _cuda(package, include)
-    build = [owner.name, owner.version, owner.library_records or os.path.getsize(framework)]
+    build: list[object] = [
+        owner.name,
+        owner.version,
+        owner.library_records or os.path.getsize(framework),
+    ]
+    # What the settings name elsewhere is in no record, so its content must stand for it.
+    own_library = _library(folders, "libtensorflow_framework", owner.version)
+    foreign = []
+    if not _is_installed(Path(framework), [Path(own_library)] if own_library else []):
+        beside = _library([Path(framework).parent], "libtensorflow_cc", owner.version)
+        folders = [Path(framework).parent, *folders] if beside else folders
+        foreign = [framework, *([beside] if beside else [])]
+    foreign_digests = digests(foreign)
+    build += foreign_digests.values()
+    build += [] if _is_installed(include, [package / "include"]) else [digest(include)]
     return TensorFlow(
         python=interpreter,
         python_path="" if prefix in site.parents else str(site),
@@ -221,5 +239,6 @@ def probe(settings: Settings) -> TensorFlow:
                 package / "python/platform/build_info.py",
                 site / "tensorflow/__init__.py",
             ]
-        ),
+        )
+        | foreign_digests,
     )

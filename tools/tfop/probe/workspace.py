@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import importlib.util
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from tfop import __version__
 from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 from tfop.probe import bazel
-from tfop.util import marks, resources, textfiles
+from tfop.util import marks, process, resources, textfiles
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
 _ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER, ".bazelversion"]
@@ -51,21 +53,40 @@ def pinned_bazel(root: Path) -> str | None:
     return words[0] if words else None
 
 
+def _ignored_by_git(root: Path, names: list[str]) -> list[str]:
+    if not names or not shutil.which("git"):
+        return []
+    result = process.run(["git", "check-ignore", *names], fix="Check git.", cwd=str(root))
+    return [name for name in names if name in result.output.splitlines()]
+
+
+def _bazelrc_fault(path: Path) -> str | None:
+    data = textfiles.read_bytes(path) if path.is_file() else b""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\r" in data.rstrip() and b"\n" not in data:
+        return "cr"
+    return "bom" if data.startswith(codecs.BOM_UTF8) else None
+
+
 def probe(root: Path, python: str) -> Workspace:
     texts = {name: textfiles.read_text(root / name) for name in _SETUP_FILES}
+    texts = {name: text for name, text in texts.items() if (root / name).is_file()}
+    own = {name: text for name, text in texts.items() if not marks.is_signed(text)}
     # bazelisk obeys the variable first. It may also be a path, which tells no version.
     chosen = os.environ.get("USE_BAZEL_VERSION", "")
     environments = [Path(path).resolve() for path in (Path(python).parent.parent, sys.prefix)]
     return Workspace(
         root=str(root),
-        user_files={
-            name: text
-            for name, text in texts.items()
-            if (root / name).is_file() and not marks.is_signed(text)
-        },
+        user_files=own,
         pinned_bazel=chosen if chosen[:1].isdigit() else pinned_bazel(root),
         fixed_bazel=bazel.fixed_version(root),
         environment_packages=_environment_packages(root, environments),
+        generated_files=[name for name in texts if name not in own],
+        ignored_edits=_ignored_by_git(
+            root, [name for name in own if marks.was_generated(own[name])]
+        ),
+        bazelrc_fault=_bazelrc_fault(root / ".bazelrc"),
     )
 
 

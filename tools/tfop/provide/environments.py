@@ -14,6 +14,7 @@ from tfop import releases
 from tfop.errors import InputError, TfopError
 from tfop.releases import Release
 from tfop.util import locks
+from tfop.util.progress import Progress, silent
 
 # (last release, the Pythons that it has wheels for, what it needs but does not pin).
 _NEEDS: list[tuple[Release, str, list[str]]] = [
@@ -55,12 +56,12 @@ def cache() -> Path:
     return Path(os.environ.get("TFOP_CACHE") or default).absolute()
 
 
-def provide(version: str, base_python: str | None = None) -> str:
+def provide(version: str, base_python: str | None = None, progress: Progress = silent) -> str:
     """Returns the interpreter of an environment with this TensorFlow, making it if need be."""
     folder = cache() / f"tensorflow-{version}"
     python, done = folder / "bin/python", folder / "complete"
     folder.mkdir(parents=True, exist_ok=True)
-    with locks.locked(folder):
+    with locks.locked(folder, progress):
         if done.exists() and python.exists():
             return str(python)
         pythons, extras = next(row[1:] for row in _NEEDS if releases.release(version) <= row[0])

@@ -19,13 +19,16 @@ from typing import Any, Callable, NoReturn
 class _Watch:
     """Notes what the file's own call of a test runner does."""
 
-    def __init__(self, uses_pytest: bool) -> None:
+    def __init__(self) -> None:
         self.started = self.ran = self.failed = False
         self._depth = 0  # A test may run another that is meant to fail.
         self._wrap(unittest.TestSuite, "run", self._suite)
         self._wrap(unittest.TestCase, "run", self._case)
         self._wrap(unittest.TestResult, "addSkip", self._skip)
-        if uses_pytest and importlib.util.find_spec("pytest"):
+
+    def follow_pytest(self) -> None:
+        """Only where it may be used, since importing it takes time."""
+        if importlib.util.find_spec("pytest"):
             self._wrap(importlib.import_module("pytest"), "main", self._pytest)
 
     @staticmethod
@@ -126,14 +129,15 @@ def _succeeds(step: Callable[[], object]) -> bool:
 def main(sources: list[str]) -> None:
     path = sys.argv[0]
     tree = _parse(path)
-    watch = _Watch(uses_pytest="'pytest'" in ast.dump(tree))
+    watch, uncalled = _Watch(), _uncalled_tests(tree)
+    if "'pytest'" in ast.dump(tree):
+        watch.follow_pytest()
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     module.__file__ = path
     ended = _succeeds(lambda: exec(compile(tree, path, "exec", dont_inherit=True), vars(module)))
 
     names = vars(module)
     cases = [each for each in names.values() if _is_case(each) and each.__module__ == "__main__"]
-    uncalled = _uncalled_tests(tree)
     # A main file may also just import the test cases of the other sources.
     elsewhere = any(_uncalled_tests(_parse(each)) for each in sources if each != path)
     has_tests = cases or uncalled or elsewhere
@@ -141,6 +145,8 @@ def main(sources: list[str]) -> None:
         plain = {
             name: names[name] for name in uncalled if name in names and not _is_case(names[name])
         }
+        if plain:
+            watch.follow_pytest()
         _succeeds(lambda: _run_defined(module, plain))
     if watch.failed:
         _fail(f"Tests failed, though {path} exits with 0.", "Mend the failures above.")

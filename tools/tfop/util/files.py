@@ -20,8 +20,10 @@ def digest(path: Path) -> str:
     """Returns the SHA-256 of a file, or one of the names and contents in a folder."""
     found = hashlib.sha256()
     if path.is_dir():
+        seen = set()
         for parent, folders, names in os.walk(path, followlinks=True):
-            folders.sort()
+            seen.add(os.path.realpath(parent))  # A link may lead back up.
+            folders[:] = sorted(f for f in folders if os.path.realpath(f"{parent}/{f}") not in seen)
             for file in filter(Path.is_file, (Path(parent, name) for name in sorted(names))):
                 found.update(bytes(file.relative_to(path)) + b"\0" + digest(file).encode())
     else:

@@ -7,23 +7,22 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfop.errors import TfopError
+from tfop.util.progress import Event, Progress
 
 
 @contextlib.contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Keeps other runs of tfop out of the workspace."""
+def locked(folder: Path, progress: Progress) -> Iterator[None]:
+    """Waits for the folder, and says so if it must. The lock ends with the process too."""
     import fcntl  # Not on Windows, which is refused with a message before this.
 
-    descriptor = os.open(root, os.O_RDONLY)
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # Some network file systems cannot lock a folder.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                progress(Event("log", f"Waiting for another tfop to finish in {folder}"))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
-    except OSError as error:
-        raise TfopError(
-            f"Cannot write {error.filename or root}: {error.strerror}.",
-            "Make the workspace writable, free some space, or work in a copy of it.",
-        ) from None
     finally:
         os.close(descriptor)

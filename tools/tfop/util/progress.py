@@ -9,7 +9,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Event:
-    # A step begins, a detail of it, something for the user to heed, or a line of Bazel's.
+    # A step begins, a detail of it, something for the user to heed, or a line of log.
     kind: Literal["step", "detail", "warning", "log"]
     text: str
 

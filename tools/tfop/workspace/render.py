@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterable
 
 from tfop import releases
 from tfop.plan.bazel import MODULES
 from tfop.plan.configuration import Plan
+from tfop.settings import Choices
 from tfop.util import marks, records, resources
 from tfop.util.templates import folder, template
 from tfop.workspace import standins, state
@@ -43,10 +45,10 @@ def _entries(paths: list[str], repository: str) -> list[str]:
     return sorted({path.split("/")[0] for path in inside} - {"MODULE.bazel", "WORKSPACE"})
 
 
-def generated_folder(plan: Plan) -> Tree:
+def generated_folder(plan: Plan, choices: Choices) -> Tree:
     """Returns the content of .tfop/current, which is the repository @tfop."""
     files = _repositories(plan)
-    paths = [*files, *plan.links, "local_config_tf/build.json"]
+    paths = [*files, *plan.links, state.BUILD]
     repositories = ["local_config_cuda", "local_config_tf"]
     repositories += [f"offline/{name}" for name in plan.bazel.workspace_stand_ins]
     files |= folder(
@@ -91,20 +93,20 @@ def generated_folder(plan: Plan) -> Tree:
             name: f"# {marks.GENERATED}\n" + template(resources.PACKAGE / "target" / name)
             for name in ("loader.py", "run_tests.py")
         },
-        "local_config_tf/build.json": records.text(plan.build_record, generated=marks.GENERATED),
+        state.BUILD: records.text(plan.build_record, generated=marks.GENERATED),
+        state.CHOICES: records.text(choices, generated=marks.GENERATED),
         state.FILE: records.text(configuration, generated=marks.GENERATED),
     }
 
 
-def setup_lines(plan: Plan, name: str) -> str:
+def setup_lines(name: str, modules: dict[str, str] = MODULES) -> str:
     """Returns the lines that bring tfop into WORKSPACE, MODULE.bazel or .bazelrc."""
     if name == ".bazelrc":
         return f"try-import %workspace%/{marks.FOLDER}/bazelrc\n"
     source = "MODULE.bazel.tmpl" if name == "MODULE.bazel" else "WORKSPACE.tmpl"
-    return template(resources.ROOT / source, modules=plan.bazel.missing_modules)
+    return template(resources.ROOT / source, modules=modules)
 
 
-def root_files(plan: Plan) -> dict[str, str]:
-    """Returns the files at the root of a workspace that is tfop's."""
-    names = ["MODULE.bazel", "WORKSPACE"] if plan.bazel.owned else []
-    return {name: marks.signed(setup_lines(plan, name)) for name in names}
+def root_files(names: Iterable[str] = ("MODULE.bazel", "WORKSPACE")) -> dict[str, str]:
+    """Returns set-up files that are tfop's. They are the same on every machine."""
+    return {name: marks.signed(setup_lines(name)) for name in names}

@@ -7,10 +7,10 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tfop.errors import InputError
+from tfop.errors import InputError, TfopError
 from tfop.util import marks, textfiles
 from tfop.workspace import state
 from tfop.workspace.state import Link, Tree
@@ -26,6 +26,18 @@ def _default_mode(data: bytes) -> int:
     return (0o777 if data.startswith(b"#!") else 0o666) & ~umask
 
 
+@contextlib.contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TfopError(
+            f"Cannot write {error.filename or 'the workspace'}: {error.strerror}.",
+            "Make the workspace writable, free some space, or work in a copy of it.",
+        ) from None
+
+
+@_writing()
 def replace_file(path: Path, data: bytes) -> bool:
     """Gives `path` this content in one step, and returns whether it had other content."""
     path = path.resolve()  # A link stays a link.
@@ -72,6 +84,7 @@ def _link(path: Path, target: str) -> None:
         os.replace(temporary, path)
 
 
+@_writing()
 def generated_folder(root: Path, tree: Tree) -> bool:
     """Makes `tree` the configuration by switching one link. Returns whether it changed."""
     folder = root / marks.FOLDER
@@ -136,3 +149,10 @@ def adopt(root: Path, blocks: Mapping[str, str]) -> None:
         contents[name] = with_block(data, lines, at_top=name == ".bazelrc")
     for name, data in contents.items():
         replace_file(root / name, data)
+
+
+def clear_first_line(path: Path) -> bool:
+    """Puts a comment after a file's byte order mark, since Bazel skips that line."""
+    data = textfiles.read_bytes(path)
+    comment = _in_style_of(data, "# Bazel skips the line that has the byte order mark.\n")
+    return replace_file(path, codecs.BOM_UTF8 + comment + data.removeprefix(codecs.BOM_UTF8))

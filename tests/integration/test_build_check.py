@@ -3,8 +3,16 @@
 import pytest
 
 import helpers
+from helpers import run
 
-OP = '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("Probe").Input("x: float");\n'
+HEADER = '#include "tensorflow/core/framework/op.h"\n'
+OP = HEADER + 'REGISTER_OP("Probe").Input("x: float");\n'
+COUNTED = 'extern "C" int* Counter(); int* counter = Counter();'
+# What protoc's code does with a file's descriptor, here one that has only a name.
+SECOND_DESCRIPTOR = r"""#include "google/protobuf/descriptor.h"
+const char file[] = "\n(tensorflow/core/framework/versions.proto";
+int x = (google::protobuf::DescriptorPool::InternalAddGeneratedFile(file, sizeof file - 1), 0);
+"""
 SOUND = """#include <cmath>
 #include <cstring>
 #include <thread>
@@ -37,6 +45,30 @@ OLDEST = {
         'extern "C" void* TF_NewGraph(); void* graph = TF_NewGraph();',
         'deps = ["@local_config_tf//:pywrap_tensorflow_internal"]',
     ),
+    "type": (HEADER + 'REGISTER_OP("Bad").Input("x: flaot");', ""),
+    "attribute": (HEADER + 'REGISTER_OP("Bad").Attr("n: itn");', ""),
+    "fact": (HEADER + 'REGISTER_OP("Fact").Output("y: string");', ""),
+    "twice": (OP + 'REGISTER_OP("Probe");', ""),
+    "throws": ('#include <stdexcept>\nint x = (throw std::runtime_error("no model"), 0);', ""),
+    "aborts": ("#include <cstdlib>\nint x = (std::abort(), 0);", ""),
+    "exits": ("#include <cstdlib>\nint x = (std::exit(0), 0);", ""),
+    "hangs": ("#include <unistd.h>\nint x = pause();", ""),
+    "excused_abort": ("#include <cstdlib>\nint x = (std::abort(), 0);", "check_symbols = False"),
+    "tls": (
+        '__attribute__((tls_model("initial-exec"))) __thread char scratch[1 << 16];\n'
+        "char* Scratch() { return scratch; }",
+        "",
+    ),
+    "old_proto": (SECOND_DESCRIPTOR, ""),
+    "glog": (
+        "namespace google { struct LogMessage { LogMessage(const char*, int); }; }\n"
+        'void f() { google::LogMessage message("f", 1); }',
+        "",
+    ),
+    "archive": (COUNTED, 'srcs = ["archive.cc", "vendor/libcounter.a"]'),
+    "prebuilt": (COUNTED, 'srcs = ["prebuilt.cc", "vendor/libvendor.so"]'),
+    "linkopts": (COUNTED, 'linkopts = ["-LVENDOR", "-lvendor"]'),
+    "runpath": (COUNTED, 'linkopts = ["-LVENDOR", "-lvendor", "-Wl,-rpath,VENDOR"]'),
 }
 NEWEST = {
     "abseil": (
@@ -64,17 +96,29 @@ NEWEST = {
         "absl::Cord f(std::string s) { return absl::Cord(std::move(s)); }",
         "",
     ),
+    "relu": (HEADER + 'REGISTER_OP("Relu").Input("x: float");', ""),
+    "proto": (SECOND_DESCRIPTOR, ""),
 }
+
+
+def vendor(folder):
+    source = 'extern "C" int* Counter() { static int count; return &count; }'
+    helpers.shared_library(folder / "libvendor.so", source)
+    run("g++", "-fPIC", "-c", "-xc++", "-", "-o", folder / "counter.o", stdin=source)
+    run("ar", "rc", folder / "libcounter.a", folder / "counter.o")
+    return str(folder)
 
 
 def build_all(folder, python, cases):
     rules = ['load("@tfop//:defs.bzl", "custom_op_library")']
     for name, (source, attributes) in cases.items():
         helpers.write(folder, {f"{name}.cc": source})
-        rules.append(f'custom_op_library(name = "{name}", srcs = ["{name}.cc"], {attributes})')
-    with helpers.workspace(helpers.write(folder, {"BUILD": "\n".join(rules)})) as space:
+        sources = "" if "srcs" in attributes else f'srcs = ["{name}.cc"], '
+        rules.append(f'custom_op_library(name = "{name}", {sources}{attributes})')
+    helpers.write(folder, {"BUILD": "\n".join(rules).replace("VENDOR", vendor(folder / "vendor"))})
+    with helpers.workspace(folder) as space:
         space.configure(python)
-        log = space.bazel("build", "-k", *cases, code=1).stderr
+        log = space.bazel("build", "-k", "--action_env=TFOP_TIMEOUT=5", *cases, code=1).stderr
         built = {name for name in cases if (folder / f"bazel-bin/{name}.so").exists()}
     reports = [part.split("To build it anyway")[0] for part in log.split("\nerror: ")[1:]]
     return built, {report.split(".so")[0]: report for report in reports}
@@ -100,6 +144,20 @@ def results(tmp_path_factory, oldest, newest):
         ("signature", "other-tensorflow", "a signature changed"),
         ("cc", "needs-tensorflow-library", "@local_config_tf//:libtensorflow_cc"),
         ("mangling", "compiler-mangling", "clang 18"),
+        ("type", "bad-op-definition", "flaot"),
+        ("attribute", "bad-op-definition", "itn"),
+        ("fact", "op-name-taken", "Op with name Fact"),
+        ("relu", "op-name-taken", "Op with name Relu"),
+        ("twice", "op-registered-twice", "Op with name Probe"),
+        ("throws", "initialiser-throws", "no model"),
+        ("aborts", "initialiser-aborts", "Aborted"),
+        ("exits", "initialiser-aborts", "Exit code 0"),
+        ("hangs", "initialiser-hangs", "within 5 seconds"),
+        ("tls", "static-tls", "cannot allocate memory in static TLS block"),
+        ("old_proto", "duplicate-proto", "tensorflow/core/framework/versions.proto"),
+        ("proto", "duplicate-proto", "tensorflow/core/framework/versions.proto"),
+        ("glog", "undefined-symbol", "google::LogMessage::LogMessage"),
+        ("linkopts", "missing-library", "cc_import"),
     ],
 )
 def test_the_build_fails_with_the_cause(results, name, code, text):
@@ -108,4 +166,5 @@ def test_the_build_fails_with_the_cause(results, name, code, text):
 
 
 def test_only_sound_and_excused_libraries_are_built(results):
-    assert results[0] == {"sound", "excused", "linked"}
+    sound = {"sound", "linked", "archive", "prebuilt", "runpath"}
+    assert results[0] == sound | {"excused", "excused_abort"}

@@ -1,0 +1,170 @@
+"""The packager, which sees all of a wheel's libraries and Python at once."""
+
+import json
+
+import pytest
+
+import helpers
+import testbed
+from helpers import run, write
+
+OPS = '#include "tensorflow/core/framework/op.h"\n'
+KERNEL = """#include "tensorflow/core/framework/op_kernel.h"
+namespace {
+struct Kernel : tensorflow::OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(tensorflow::OpKernelContext*) override {}
+};
+}
+"""
+LFS = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+FILES = {
+    "op.cc": OPS + 'REGISTER_OP("Probe").Input("x: float");',
+    "kernel.cc": KERNEL + 'REGISTER_KERNEL_BUILDER(Name("Probe").Device("CPU"), Kernel);',
+    "odd.cc": KERNEL
+    + 'REGISTER_KERNEL_BUILDER(Name("Probe").Device("CPU").TypeConstraint<float>("T"), Kernel);',
+    "plain.cc": "int plain;",
+    "gpu.cu.cc": "",
+    "pointer.so": LFS,
+    "mac.so": b"\xcf\xfa\xed\xfe" + bytes(100),
+    "weights.bin": LFS,
+    "notes.so.txt": "not a library",
+    "table.so": "nor is this",
+}
+LIBRARIES = {
+    "op": 'deps = [":op_code"]',
+    "op_again": 'deps = [":op_code"]',
+    "kernel": 'deps = [":kernel_code"]',
+    "kernel_again": 'deps = [":kernel_code"]',
+    "odd": 'srcs = ["odd.cc"]',
+    "empty": 'srcs = ["plain.cc"]',
+    "allowed": 'srcs = ["plain.cc"], allow_empty = True',
+    "gpu": 'srcs = ["plain.cc"], cuda_srcs = ["gpu.cu.cc"]',
+    "selected": 'srcs = if_cuda(["plain.cc"])',
+    "unchecked": 'deps = [":op_code"], check_symbols = False',
+}
+RULES = """
+load("@local_config_cuda//cuda:build_defs.bzl", "if_cuda")
+load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_wheel")
+[
+    cc_library(
+        name = name + "_code",
+        srcs = [name + ".cc"],
+        deps = ["@local_config_tf//:tf_header_lib"],
+        alwayslink = True,
+    )
+    for name in ["op", "kernel"]
+]
+cc_binary(
+    name = "libhelper.so",
+    srcs = ["plain.cc"],
+    deps = ["@local_config_tf//:libtensorflow_framework"],
+    linkopts = ["-Wl,--no-as-needed"],
+    linkshared = True,
+)
+"""
+# Name to its `ops`, its `data`, and its package's __init__.py. Each has an unpacked util.py.
+WHEELS = {
+    "sound": (
+        "op kernel allowed gpu selected unchecked",
+        ["libhelper.so", "empty", "notes.so.txt", "table.so"],
+        "",
+    ),
+    "two_ops": ("op op_again", [], ""),
+    "orphan": ("kernel", [], ""),
+    "two_kernels": ("op kernel kernel_again", [], ""),
+    "mismatch": ("op odd", [], ""),
+    "nothing": ("op empty", [], ""),
+    "lfs": ("op pointer.so", [], ""),
+    "macos": ("op mac.so", [], ""),
+    "lfs_data": ("op", ["weights.bin"], ""),
+    "unpacked": ("op", [], "from . import util"),
+    "lazy": ("op", [], "def f():\n    from lazy.util import g"),
+    "behind": ("op", [], "import absent_thing\nfrom .util import g"),
+    "undeclared": ("op", [], "import other_thing"),
+    "declared": ("op", [], "import absent_thing"),
+    "broken": ("op", [], "1 / 0"),
+}
+
+
+@pytest.fixture(scope="module")
+def space(tmp_path_factory, oldest):
+    root = write(tmp_path_factory.mktemp("packager"), FILES)
+    rules = [f'custom_op_library(name = "{name}", {rest})' for name, rest in LIBRARIES.items()]
+    for name, (ops, data, index) in WHEELS.items():
+        project = f'[project]\nname = "{name}"\nversion = "1"\ndependencies = ["absent-thing"]\n'
+        write(root, {f"{name}.toml": project, f"{name}/__init__.py": index, f"{name}/util.py": ""})
+        listed = f"ops = {json.dumps(ops.split())}, data = {json.dumps(data)}"
+        rules += [
+            f'op_py_library(name = "{name}_py", srcs = ["{name}/__init__.py"], {listed})',
+            f'op_wheel(name = "{name}_wheel", pyproject = "{name}.toml", deps = ["{name}_py"])',
+        ]
+    with helpers.workspace(write(root, {"BUILD": RULES + "\n".join(rules)})) as space:
+        space.configure(oldest)
+        space.bazel("build", "//...")
+        yield space
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [
+        ("two_ops", ["[op-registered-twice]", "op.so and op_again.so", "Probe"]),
+        ("orphan", ["[kernel-without-op]", "kernel.so", "Probe (CPU)"]),
+        ("two_kernels", ["[kernel-registered-twice]", "kernel_again.so", "kernel.so"]),
+        ("mismatch", ["[kernel-mismatch]", "odd.so", "Probe (CPU): T"]),
+        ("nothing", ["[registers-nothing]", "empty.so", "allow_empty"]),
+        ("lfs", ["pointer.so is a Git LFS pointer", "git lfs pull"]),
+        ("macos", ["mac.so is a macOS library"]),
+        ("lfs_data", ["weights.bin is a Git LFS pointer"]),
+        ("unpacked", ["[module-not-packed]", "unpacked.util"]),
+        ("lazy", ["[module-not-packed]", "lazy.util"]),
+        ("behind", ["[module-not-packed]", "behind.util"]),
+        ("undeclared", ["[module-not-packed]", "other_thing", "`dependencies`"]),
+        ("broken", ["[import-failed]", "ZeroDivisionError"]),
+    ],
+)
+def test_refused_by_name(space, tmp_path, name, texts):
+    message = run(space.root / f"bazel-bin/{name}_wheel", tmp_path, "--no-repair", code=1).stderr
+    assert [text for text in texts if text not in message] == [], message
+    assert message.count("fix: ") == 1 and not list(tmp_path.iterdir())
+
+
+def test_what_is_sound_is_packed_and_passes_the_doctor(space, tmp_path, oldest):
+    wheel = space.pack(tmp_path, target="sound_wheel")
+    assert "op.so: Probe (no kernel)" in space.packed and "kernel.so: Probe (CPU)" in space.packed
+    assert "unchecked.so: not checked" in space.packed
+    assert {"libhelper.so", "table.so", "selected.so"} <= set(helpers.wheel_files(wheel))
+    assert helpers.findings(helpers.doctor(oldest, wheel, code=0)) == {}
+
+
+def test_a_declared_requirement_may_be_absent(space, tmp_path):
+    space.pack(tmp_path, "--no-repair", target="declared_wheel")
+    assert "absent_thing, which it requires, is not installed" in space.packed
+
+
+@pytest.mark.matrix
+def test_a_library_of_xla_kernels_alone(tmp_path):
+    files = {
+        "BUILD": """
+load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_wheel")
+custom_op_library(name = "xla", srcs = ["xla.cc"], deps = ["@local_config_tf//:libtensorflow_cc"])
+op_py_library(name = "package", ops = ["xla"])
+op_wheel(name = "build_pip_pkg", pyproject = "pyproject.toml", deps = ["package"])
+""",
+        "pyproject.toml": '[project]\nname = "xla"\nversion = "1"\n',
+        "xla.cc": """#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
+#include "tensorflow/compiler/tf2xla/xla_op_registry.h"
+namespace tensorflow {
+struct Kernel : XlaOpKernel {
+  using XlaOpKernel::XlaOpKernel;
+  void Compile(XlaOpKernelContext*) override {}
+};
+REGISTER_XLA_OP(Name("Fact"), Kernel);
+}
+""",
+    }
+    with helpers.workspace(write(tmp_path / "xla", files)) as space:
+        space.configure(testbed.tensorflow("2.16"))
+        space.bazel("build", "build_pip_pkg")
+        space.pack(tmp_path / "out")
+    assert "xla.so: XLA kernels" in space.packed

@@ -1,0 +1,25 @@
+"""`op_py_test` under Bazel, with TensorFlow's runner."""
+
+import re
+
+import helpers
+from helpers import write
+
+
+def test_a_python_test_without_a_call_to_main_runs_its_cases(tmp_path, oldest):
+    case = (
+        "import tensorflow as tf\nclass T(tf.test.TestCase):\n  def {}(self): self.assertTrue({})"
+    )
+    files = {
+        "passes.py": case.format("test_a", 1),
+        "fails.py": case.format("test_a", 0),
+        "misnamed.py": case.format("check_a", 1) + "\ntf.test.main()",
+    }
+    rules = [f'op_py_test(name = "{name[:-3]}", srcs = ["{name}"])' for name in files]
+    files["BUILD"] = "\n".join(['load("@tfop//:defs.bzl", "op_py_test")', *rules])
+    with helpers.workspace(write(tmp_path, files)) as space:
+        space.configure(oldest)
+        log = space.bazel("test", "//...", code=3).stdout
+    verdicts = dict(re.findall(r"^//:(\w+) +(\w+)", log, re.M))
+    assert verdicts == {"passes": "PASSED", "fails": "FAILED", "misnamed": "FAILED"}
+    assert "misnamed.py ran no test case" in log

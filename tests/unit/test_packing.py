@@ -1,0 +1,96 @@
+"""Stored records, wheels as archives, and sdists."""
+
+import json
+import os
+import tarfile
+import tracemalloc
+
+import pytest
+
+from helpers import make_wheel, run, write
+from tfop import backend
+from tfop.binary import contents
+from tfop.errors import TfopError
+from tfop.target import loader
+from tfop.wheels import archive
+
+BUILD = {
+    "tensorflow": "2.16.2",
+    "distribution": "tensorflow",
+    "requirement": "tensorflow==2.16.*",
+    "cxx11_abi": 1,
+    "folder": ".",
+    "cuda": None,
+}
+PROJECT = {
+    "pyproject.toml": '[project]\nname = "p"\nversion = "1"\n',
+    ".gitignore": "secret.*\n!secret.txt\n",
+    "secret.key": "",
+    "secret.txt": "",
+    "sub/.gitignore": "/build/\n",
+    "sub/build/out": "",
+    "sub/op.cc": "",
+}
+LARGE = 64 << 20
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ({"format": 2, "builds": [BUILD]}, "has format 2"),
+        ({"builds": [BUILD]}, "`format` is missing"),
+        ({"format": 1, "builds": []}, "lists no build"),
+        ({"format": 1, "builds": [BUILD | {"cxx11_abi": "1"}]}, "`cxx11_abi` cannot be"),
+        ({"format": 1, "builds": [{"tensorflow": "2.16.2"}]}, "`distribution` is missing"),
+        ([], "damaged"),
+    ],
+)
+def test_a_build_record_is_checked_when_read(tmp_path, monkeypatch, record, cause):
+    write(tmp_path, {contents.RECORD: json.dumps(record)})
+    with pytest.raises(TfopError, match=cause):
+        contents.builds(tmp_path)
+    monkeypatch.setattr(loader, "_HERE", str(tmp_path))
+    with pytest.raises(ImportError, match="damaged or of another format"):
+        loader.load("op.so")
+
+
+def test_a_build_record_may_gain_keys(tmp_path):
+    write(tmp_path, {contents.RECORD: json.dumps({"format": 1, "builds": [BUILD | {"new": 1}]})})
+    assert [build.tensorflow for build in contents.builds(tmp_path)] == ["2.16.2"]
+
+
+def sdist_names(root, monkeypatch):
+    monkeypatch.chdir(root)
+    with tarfile.open(root / "dist" / backend.build_sdist("dist")) as sdist:
+        return {name.partition("/")[2] for name in sdist.getnames()}
+
+
+@pytest.mark.parametrize("git", [True, False])
+def test_an_sdist_leaves_out_what_git_would(tmp_path, monkeypatch, git):
+    if git:
+        run("git", "init", "-q", tmp_path)
+    names = sdist_names(write(tmp_path, PROJECT), monkeypatch)
+    assert names == {"PKG-INFO", *PROJECT} - {"secret.key", "sub/build/out"}
+
+
+def test_an_sdist_stops_where_git_fails(tmp_path, monkeypatch):
+    run("git", "init", "-q", tmp_path)
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    with pytest.raises(SystemExit, match="dubious ownership"):
+        sdist_names(write(tmp_path, PROJECT), monkeypatch)
+    assert not list(tmp_path.glob("dist/*"))
+
+
+def test_large_files_are_streamed(tmp_path, monkeypatch):
+    archive.unpack(make_wheel(tmp_path, {"data": ""}), tmp_path / "tree")
+    os.truncate(write(tmp_path / "tree", PROJECT) / "data", LARGE)
+    tracemalloc.start()
+    try:
+        archive.unpack(archive.pack(tmp_path / "tree", tmp_path / "out"), tmp_path / "again")
+        assert "data" in sdist_names(tmp_path / "tree", monkeypatch)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < LARGE / 4 and (tmp_path / "again/data").stat().st_size == LARGE
