@@ -116,18 +116,19 @@ def test_a_wheel_is_of_what_was_configured_unless_told_otherwise(space, tmp_path
 
 
 def test_the_api_returns_records_and_prints_nothing(space, tmp_path, oldest, capfd):
-    append(space.root / "op.cc", '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("A");')
+    append(space.root / "op.cc", '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("Mine");')
     events, settings = [], api.Settings(python=oldest)
     configured = api.configure(space.root, settings)
     assert (configured.tensorflow.version, configured.changed) == ("1.15.5", False)
     wheel = api.build_wheel(space.root, output=tmp_path / "out", progress=events.append)
-    assert wheel.ops == {"1.15.5": ["A"]} and wheel.path.parent == tmp_path / "out"
+    assert wheel.ops == {"1.15.5": ["Mine"]} and wheel.path.parent == tmp_path / "out"
     assert api.Event("step", "Building for TensorFlow 1.15.5") in events
     assert api.audit(wheel.path, settings).sound
     assert "wrong-soname" in [each.code for each in api.audit([wheel.path]).findings]
     with pytest.raises(dataclasses.FrozenInstanceError):
         wheel.path = None
+    append(space.root / "op.cc", "\n#error misspelt")
     with pytest.raises(api.TfopError) as error:
-        api.configure(space.root, api.Settings(compiler="no-such-compiler"))
-    assert "no-such-compiler" in error.value.cause and error.value.fix
+        api.build_wheel(space.root)
+    assert "#error misspelt" in error.value.cause and error.value.fix
     assert capfd.readouterr() == ("", "")

@@ -3,7 +3,7 @@
 import re
 
 import helpers
-from helpers import write
+from helpers import tfop, write
 
 
 def test_a_python_test_without_a_call_to_main_runs_its_cases(tmp_path, oldest):
@@ -23,3 +23,10 @@ def test_a_python_test_without_a_call_to_main_runs_its_cases(tmp_path, oldest):
     verdicts = dict(re.findall(r"^//:(\w+) +(\w+)", log, re.M))
     assert verdicts == {"passes": "PASSED", "fails": "FAILED", "misnamed": "FAILED"}
     assert "misnamed.py ran no test case" in log
+
+
+def test_a_new_projects_tests_pass_on_the_oldest_tensorflow(tmp_path, oldest):
+    tfop("new", tmp_path / "ops", "--python", oldest)
+    with helpers.workspace(tmp_path / "ops") as space:
+        space.configure(oldest)
+        assert "1 test passes" in space.bazel("test", "//...").text

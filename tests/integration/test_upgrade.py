@@ -25,14 +25,14 @@ def export(revision, folder):
 
 
 @pytest.fixture
-def old(tmp_path, oldest, caching_bazel):
+def old(tmp_path, newest, caching_bazel):
     """A project and its wheel, made by a tfop that is then upgraded in place, as pip would."""
     source = export(FIRST_RELEASE, tmp_path / "tfop")
     old_tfop, env = [sys.executable, "-m", "tfop"], {"PYTHONPATH": source / "tools"}
     new = ["new", "my_ops", "--op", "Scale", "--tfop-requirement", f"tfop @ file://{source}"]
-    run(*old_tfop, *new, "--python", oldest, cwd=tmp_path, env=env)
+    run(*old_tfop, *new, "--python", newest, cwd=tmp_path, env=env)
     with helpers.workspace(tmp_path / "my_ops", caching_bazel) as space:
-        run(*old_tfop, "configure", "--python", oldest, cwd=space.root, env=env)
+        run(*old_tfop, "configure", "--python", newest, cwd=space.root, env=env)
         assert not (space.root / ".tfop/current/run_tests.py").exists()
         space.bazel("build", "build_pip_pkg")
         space.wheel = space.pack(tmp_path / "old", "--no-repair", "--no-verify")
@@ -41,21 +41,20 @@ def old(tmp_path, oldest, caching_bazel):
         yield space
 
 
-def test_the_project_builds_before_and_after_it_is_configured_again(old, tmp_path, oldest):
+def test_a_project_and_its_wheel(old, tmp_path, newest):
+    assert helpers.findings(helpers.doctor(newest, old.wheel, code=0)) == {}
+    tfop("repair", old.wheel, "-w", tmp_path / "repaired", cwd=tmp_path)
+    (wheel,) = tmp_path.glob("repaired/*manylinux*.whl")
+    assert call(helpers.install(wheel, newest, tmp_path / "a"), CALL).stdout.strip() == "[2.]"
+
+    # Until the next configure, the old rules call the new tfop.
     helpers.append(old.root / "my_ops/scale_op/op.cc", "int edited;\n")
     old.bazel("build", "build_pip_pkg")
     old.pack(tmp_path / "before", "--no-repair")
     assert "Scale (CPU)" in old.packed
 
-    run(sys.executable, "configure.py", "--python", oldest, cwd=old.root)
+    run(sys.executable, "configure.py", cwd=old.root)
     assert (old.root / ".tfop/current/run_tests.py").exists()
     assert "1 test passes" in old.bazel("test", "//...").text
-    python = helpers.install(old.pack(tmp_path / "after"), oldest, tmp_path / "env")
+    python = helpers.install(old.pack(tmp_path / "after"), newest, tmp_path / "b")
     assert call(python, CALL).stdout.strip() == "[2.]"
-
-
-def test_the_wheel_passes_the_doctor_and_repair(old, tmp_path, oldest):
-    assert helpers.findings(helpers.doctor(oldest, old.wheel, code=0)) == {}
-    tfop("repair", old.wheel, "-w", tmp_path / "repaired", "--python", oldest, cwd=tmp_path)
-    (wheel,) = tmp_path.glob("repaired/*manylinux*.whl")
-    assert call(helpers.install(wheel, oldest, tmp_path / "env"), CALL).stdout.strip() == "[2.]"

@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -36,6 +37,15 @@ calls = [lambda: op.time_two(x), lambda: tf.multiply(x, 2)]
 rounds = [[timeit.timeit(call, number=5) / 5 for call in calls] for _ in range(21)]
 print(*(statistics.median(times) for times in zip(*rounds)))
 """
+_LARGE_WHEEL = """
+op_wheel(
+    name = "large",
+    data = ["large.bin"],
+    metadata_files = ["LICENSE"],
+    pyproject = "samples.toml",
+    deps = ["//tensorflow_zero_out"],
+)
+"""
 Command = Sequence["str | Path"]
 
 
@@ -56,10 +66,17 @@ def seconds(commands: list[Command], cwd: Path) -> float:
 
 def peak_megabytes(command: Command, cwd: Path) -> float:
     measure = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True);"
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    return int(run([sys.executable, "-S", "-c", measure, *command], cwd)) / 1024
+    return int(run([sys.executable, "-S", "-c", measure, *command], cwd).split()[-1]) / 1024
+
+
+def cpu_seconds(command: Command, cwd: Path) -> float:
+    before = os.times()
+    run(command, cwd)
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def disk_megabytes(folder: Path) -> float:
@@ -171,10 +188,25 @@ class Bench:
         yield Row("nothing changed", idle, "s", 0.1, baseline, "g++ by hand")
         check: Command = [base / "external/local_config_tf/tfop", "_check"]
         linked = list(folder.glob("bazel-bin/tensorflow_*/*.unchecked.so"))
-        (checks,) = self.medians(
-            lambda: sum(seconds([[*check, path, os.devnull]], folder) for path in linked)
+        checks = self.medians(
+            *(partial(cpu_seconds, [*check, path, os.devnull], folder) for path in linked)
         )
-        yield Row("symbol checks", checks, "s", 0.1, cold, "the cold build")
+        yield Row("a library's symbol and load checks, CPU", max(checks), "s", 1.0)
+
+    def packing(self) -> Iterator[Row]:
+        with (self.samples / "large.bin").open("wb") as file:
+            file.writelines(os.urandom(1 << 20) for _ in range(1024))
+        with (self.samples / "BUILD").open("a") as rules:
+            rules.write(_LARGE_WHEEL)
+        run([self.bazel, "build", "large"], self.samples)
+        # Verifying imports TensorFlow, which takes more than the limit whatever is packed.
+        pack = ["bazel-bin/large", "../large", "--no-verify"]
+        peak = peak_megabytes(pack, self.samples)
+        (wheel,) = self.scratch.glob("large/*.whl")
+        repair: Command = [*self.tfop, "repair", wheel, "-w", "large/again", "--no-verify"]
+        peak = max(peak, peak_megabytes(repair, self.scratch))
+        shutil.rmtree(wheel.parent)
+        yield Row("packing and repairing a 1 GB file, memory", peak, "MB", 300)
 
     def using_the_wheel(self) -> Iterator[Row]:
         run(["bazel-bin/build_pip_pkg", self.scratch], self.samples)
@@ -258,10 +290,11 @@ def main() -> None:
     for version in arguments.tensorflow:
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(version, arguments.runs, Path(scratch).resolve())
-            parts = [bench.configuring, bench.building, bench.using_the_wheel, bench.editing]
+            parts = [bench.configuring, bench.building, bench.using_the_wheel, bench.packing]
+            parts.append(bench.editing)
             for part in parts + ([] if arguments.quick else [bench.scaling]):
                 for row in part():
-                    print(f"{version:6}{row.work:38}{row.cell()}", flush=True)
+                    print(f"{version:6}{row.work:44}{row.cell()}", flush=True)
                     results.setdefault(version, []).append(row)
     if arguments.write:
         bench_report.write(results, arguments.runs, provide.ROOT / "docs")
