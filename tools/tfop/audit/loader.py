@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ class Loader:
         self._linker = linker
         self._root = root
         self._opened: dict[Path, elf.Library] = {}
+        self._is_folder = functools.cache(os.path.isdir)
         self._supplied = {path.name: path for path in supplied}
         self.loaded: dict[str, elf.Library] = {}
         self.framework = self.open(Path(tensorflow.framework))
@@ -72,7 +74,7 @@ class Loader:
         return scope.libraries
 
     def _expand(self, text: str, owner: Path) -> str:
-        values = {**self._linker.tokens, "ORIGIN": str(owner.absolute().parent)}
+        values = {**self._linker.tokens, "ORIGIN": os.path.dirname(owner.absolute())}
         return _TOKEN.sub(lambda token: values.get(token[1] or token[2], token[0]), text)
 
     def _runpath(self, library: elf.Library) -> list[str]:
@@ -90,8 +92,9 @@ class Loader:
             return [expanded]
 
         def within(folders: list[str]) -> list[str]:
+            present = filter(self._is_folder, folders)  # TensorFlow's runpath has hundreds.
             subfolders = self._linker.subfolders
-            return [f"{folder}{below}/{expanded}" for folder in folders for below in subfolders]
+            return [f"{folder}{below}/{expanded}" for folder in present for below in subfolders]
 
         system, cached = self._linker.system_folders, self._linker.cache.get(expanded, [])
         if user.skips_system_folders:

@@ -23,11 +23,18 @@ def _say(kind: str, **values: Any) -> None:
     print("\n" + MARKER + json.dumps(dict(values, kind=kind)), flush=True)
 
 
+def _open_lazily(path: str) -> ctypes.CDLL:
+    """ctypes would bind all of TensorFlow's functions at once, which takes as long again."""
+    dlopen = ctypes.CDLL(None).dlopen
+    dlopen.restype = ctypes.c_void_p
+    return ctypes.CDLL(path, handle=dlopen(os.fsencode(path), os.RTLD_LAZY))
+
+
 class _Native:
     """TensorFlow through its C API, in a tenth of the time of an import. It lists nothing."""
 
     def __init__(self, paths: list[str]) -> None:
-        handles = [ctypes.CDLL(path) for path in paths]
+        handles = [_open_lazily(path) for path in paths]
         self._api = next(each for each in handles if hasattr(each, "TF_LoadLibrary"))
         self._api.TF_NewStatus.restype = ctypes.c_void_p
         self._api.TF_Message.restype = ctypes.c_char_p
