@@ -201,7 +201,8 @@ def call(python, source, **options):
 
 def copy_of_oldest(folder):
     """Returns an environment with the files of TensorFlow 1.15 that a build reads."""
-    python = empty_environment(folder)
+    run(testbed.tensorflow(testbed.OLDEST), "-m", "venv", "--without-pip", folder)
+    python = folder / "bin/python"
     source, site = site_of(testbed.tensorflow(testbed.OLDEST)), site_of(python)
     for name in ("tensorflow", "tensorflow-1.15.5.dist-info", "tensorflow_core/include"):
         shutil.copytree(source / name, site / name)

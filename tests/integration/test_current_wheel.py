@@ -100,6 +100,13 @@ def test_a_second_build_waits_and_each_gets_its_own_tensorflow(space, tmp_path, 
         assert soname.encode() in wheel_files(wheel)["pkg/op.so"]
 
 
+def test_going_back_to_a_tensorflow_recompiles_nothing(space, oldest, newest):
+    space.tfop("wheel", *QUICK, "--python", newest, "--python", oldest)
+    for python in (oldest, newest):
+        space.configure(python)
+        assert space.compiled("build_pip_pkg") == []
+
+
 def test_a_wheel_is_of_what_was_configured_unless_told_otherwise(space, tmp_path, newest):
     def architectures(*flags):
         folder = tmp_path / "_".join(["out", *flags])

@@ -83,8 +83,6 @@ def test_this_repositorys_workflow_is_the_generated_one(tmp_path):
 
 
 def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
-    # Bazel looks an object up again that it left in the disk cache.
-    helpers.append(project.root / ".bazelrc", "build --remote_download_all\n")
     before = (project.root / ".tfop/bazelrc").read_text()
     project.tfop("wheel", "-o", tmp_path / "out", "--python", newest, "--python", oldest)
     assert (project.root / ".tfop/bazelrc").read_text() == before
@@ -93,8 +91,6 @@ def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
         installed = helpers.install(wheel, python, tmp_path / str(index))
         assert call(installed, CALL).stdout.strip() == "[2.]"
         assert len(helpers.doctor(python, wheel, code=0)["libraries"]) == 2
-        project.configure(python)
-        assert project.compiled("build_pip_pkg") == []
 
 
 @pytest.mark.parametrize("requirement", ["", '"tensorflow>=2.1",'])
