@@ -26,6 +26,7 @@ COMMANDS = {
     ),
     "compile-commands": ("write compile_commands.json for clangd", "tfop compile-commands //..."),
     "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
+    "cache": ("list or remove the tools that tfop fetched", "tfop cache clean"),
 }
 # What Bazel runs: a library's check, and the last action and the executable of an op_wheel.
 _INTERNAL = {"_check": "", "_seal": "", "_pack": "bazel-bin/build_pip_pkg artifacts"}

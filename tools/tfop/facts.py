@@ -45,6 +45,8 @@ class Compiler:
     tools: dict[str, str]
     search_path: list[str]
     watched: dict[str, str]
+    sysroot: str | None = None  # The bundle with the C and C++ libraries, if tfop provides it.
+    must_mangle_as_17: bool = False  # It is clang 18 or newer, and TensorFlow's compiler was not.
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class Machine:
     compiler: Compiler
     toolkits: list[Toolkit]  # Candidates, in order of search.
     native_architectures: list[str]  # Of the GPUs here, when they were asked for.
+    cuda_host: Compiler | None = None  # nvcc's, where `compiler` is not.
+    provided_bazel: str | None = None
 
 
 @dataclass(frozen=True)

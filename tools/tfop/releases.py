@@ -60,6 +60,9 @@ BROKEN_TOOLKITS: list[tuple[Release, Release, str]] = [
 # The last toolkit of each major version, which is the one to recommend.
 BEST_TOOLKITS = {10: "10.2", 11: "11.8", 12: "12.9"}
 
+# What --hermetic provides. libstdc++ 8 has C++17, and its symbols meet manylinux_2_24.
+CLANG, LIBSTDCXX, PROVIDED_CUDA = "19.1.7", "8.5.0", "12.9"
+
 PINNED_BAZEL = "7.7.1"
 OLDEST_BAZEL: Release = (6, 5)
 NEWEST_BAZEL = 9

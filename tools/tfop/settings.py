@@ -31,6 +31,7 @@ class Settings:
     library_name: str | None = None
     cxx11_abi: bool | None = None
     wheel_target: str | None = None
+    hermetic: bool | None = None
 
 
 NOTHING = Settings()
@@ -57,6 +58,7 @@ class Option(NamedTuple):
 
 OPTIONS = {
     "python": Option("PATH", ["PYTHON_BIN_PATH"], "the interpreter whose TensorFlow is the target"),
+    "hermetic": Option("SWITCH", ["TFOP_HERMETIC"], "fetch and use a pinned clang and old sysroot"),
     "compiler": Option("PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the host compiler"),
     "bazel_version": Option("VERSION", [], "the Bazel to generate for, if not the pinned one"),
     "bzlmod": Option("SWITCH", [], "use MODULE.bazel on Bazel 7"),

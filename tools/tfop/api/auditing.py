@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfop.api import machine
@@ -17,9 +17,11 @@ from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import linker, tensorflow, workspace
-from tfop.settings import NOTHING, Settings, load
+from tfop.settings import NOTHING, Settings, load, switch
+from tfop.util import marks
 from tfop.util.progress import Event, Progress, silent
 from tfop.wheels import archive
+from tfop.workspace import state
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,9 @@ def audit(
         chosen = load(settings, root)
         if not names and log is None:
             progress(Event("step", "Checking this machine"))
+            stored = state.choices(root / marks.FOLDER)
+            if chosen.hermetic is None and stored and "hermetic" in stored.values:
+                chosen = replace(chosen, hermetic=switch(stored.values["hermetic"], "--hermetic"))
             return Audit(None, [machine.check(chosen, root)])
         target = _target(chosen) if names else None
         reports = []

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tfop import releases
 from tfop.api import configuring, packing
+from tfop.api.equipping import Equipment
 from tfop.api.packing import Wheel, WheelOptions
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import TensorFlow
@@ -69,9 +70,8 @@ def _unpacked(
 ) -> Path:
     """Builds for one TensorFlow, and returns the unpacked wheel."""
     chosen = variant.settings
-    chosen = dataclasses.replace(
-        chosen, bazel_version=chosen.bazel_version or launcher.version(root)
-    )
+    if not chosen.bazel_version and not Equipment(chosen, progress).bazel():
+        chosen = dataclasses.replace(chosen, bazel_version=launcher.version(root))
     plan, _ = configuring.apply(chosen, variant.choices, root, progress)
     progress(Event("step", f"Building for TensorFlow {plan.tensorflow.version}"))
     progress(Event("detail", configuring.summary(plan)))

@@ -5,16 +5,17 @@ from __future__ import annotations
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfop import releases
+from tfop.api.equipping import Equipment
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import Compiler, Machine, TensorFlow
 from tfop.plan import configuration
 from tfop.plan.bazel import Bazel
 from tfop.plan.configuration import Plan
-from tfop.plan.cuda import Cuda
+from tfop.plan.cuda import Cuda, require_cuda_build
 from tfop.probe import compiler, cuda, tensorflow
 from tfop.probe import workspace as workspaces
 from tfop.settings import NOTHING, Choices, Settings, choose
@@ -36,19 +37,30 @@ class Configured:
     next_command: str
 
 
-def _probe(chosen: Settings, root: Path) -> Machine:
-    with ThreadPoolExecutor(1) as pool:
-        host = pool.submit(compiler.probe, chosen.compiler)
+def probe(chosen: Settings, root: Path, equipment: Equipment) -> Machine:
+    if chosen.hermetic:  # Nothing is fetched for a TensorFlow that cannot be used.
         target = tensorflow.probe(chosen)
+        if chosen.cuda:
+            require_cuda_build(target)
+        host = equipment.compiler()
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            later = pool.submit(equipment.compiler)
+            target = tensorflow.probe(chosen)
+        host = later.result()
     wants_cuda = chosen.cuda and target.accelerator == "cuda"
     wants_native = wants_cuda and "native" in (chosen.cuda_archs or "").lower()
+    toolkits = equipment.toolkits(target) if wants_cuda else []
+    here, launcher = workspaces.probe(root, target.python), equipment.bazel()
     return Machine(
-        workspace=workspaces.probe(root, target.python),
+        workspace=replace(here, fixed_bazel=releases.PINNED_BAZEL) if launcher else here,
         tool=workspaces.tool(),
         tensorflow=target,
-        compiler=host.result(),
-        toolkits=cuda.probe(chosen, target) if wants_cuda else [],
+        compiler=compiler.suited(host, target),
+        toolkits=toolkits,
         native_architectures=cuda.native_architectures() if wants_native else [],
+        cuda_host=equipment.cuda_host(toolkits),
+        provided_bazel=launcher,
     )
 
 
@@ -82,9 +94,13 @@ def summary(plan: Plan) -> str:
         "Bazel": f"{bazel.version} with {'MODULE.bazel' if bazel.bzlmod else 'WORKSPACE'}"
         + (", offline" if bazel.stand_ins else ""),
     }
+    if plan.compiler.sysroot:
+        rows["Compiler"] = f"clang {plan.compiler.version}, provided, for glibc 2.17 and newer"
+    rows["Bazel"] += f", provided as {marks.FOLDER}/bazel" if plan.provided_bazel else ""
     if gpu := plan.cuda:
         rows["CUDA"] = f"{gpu.toolkit.version} in {gpu.toolkit.root} ({gpu.reason})"
         rows["CUDA"] += f"\n{'':12}{', '.join(gpu.architectures)}"
+        rows["CUDA"] += f"; host: {plan.cuda_host.command[-1]}" if plan.cuda_host else ""
     return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
 
 
@@ -92,6 +108,7 @@ def _next_command(plan: Plan, chosen: Settings, root: Path) -> str:
     pinned = workspaces.pinned_bazel(root) or releases.PINNED_BAZEL
     differs = chosen.bazel_version and plan.bazel.version != pinned
     prefix = f"USE_BAZEL_VERSION={plan.bazel.version} " if differs else ""
+    prefix = f"{marks.FOLDER}/" if plan.provided_bazel else prefix
     builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
     if "op_wheel" in builds and '"build_pip_pkg"' in builds:
         return f"{prefix}bazel build build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
@@ -108,7 +125,7 @@ def apply(
     dry_run: bool = False,
 ) -> tuple[Plan, bool]:
     """Configures a workspace whose lock is held. Returns the plan, and whether it wrote."""
-    plan = configuration.make(chosen, _probe(chosen, root))
+    plan = configuration.make(chosen, probe(chosen, root, Equipment(chosen, progress, not dry_run)))
     tree = render.generated_folder(plan, choices)
     for clash in plan.bazel.clashes:
         progress(Event("warning", clash))

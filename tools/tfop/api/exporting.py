@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import re
 from pathlib import Path
+from typing import NamedTuple
 
+from tfop.api.equipping import Equipment
 from tfop.errors import InputError
 from tfop.plan import toolchain
-from tfop.probe import tensorflow, workspace
+from tfop.probe import compiler, tensorflow, workspace
 from tfop.settings import Settings, load
 from tfop.util import marks
 from tfop.util.files import read
@@ -18,12 +20,26 @@ from tfop.workspace import bazel, state, write
 # Marks the file as tfop's: the format allows no comment and no other key.
 _MARK = "-DTFOP_COMPILE_COMMANDS"
 _GCC_ONLY = ("-fno-canonical-system-headers", "-frandom-seed", "-nvcc_options", "-MD", "--param")
+_BAZEL_ONLY = (*_GCC_ONLY, "-DTFOP_PCH")
 
 
-def flags(settings: Settings) -> tuple[list[str], list[str]]:
-    """Returns the flags for compiling, and those for linking."""
-    target = tensorflow.probe(load(settings, workspace.find_root()))
-    return toolchain.compile_flags(target), toolchain.link_flags(target)
+class Flags(NamedTuple):
+    compiler: list[str]  # The command that drives C++.
+    compiling: list[str]
+    linking: list[str]
+
+
+def flags(settings: Settings, progress: Progress) -> Flags:
+    chosen = load(settings, workspace.find_root())
+    target = tensorflow.probe(chosen)
+    found = Flags(["c++"], toolchain.compile_flags(target), toolchain.link_flags(target))
+    if not chosen.hermetic:
+        return found
+    host = compiler.suited(Equipment(chosen, progress).compiler(), target)
+    compiling, linking = toolchain.own_flags(target, host)
+    program = Path(host.command[0])
+    driver = program.with_name(program.name.replace("clang", "clang++"))
+    return Flags([str(driver)], compiling + found.compiling, linking + found.linking)
 
 
 def _arguments(action: list[str], places: dict[str, str]) -> list[str]:
@@ -33,7 +49,7 @@ def _arguments(action: list[str], places: dict[str, str]) -> list[str]:
     for word in words:
         if word in ("-MF", "-o"):
             next(words)
-        elif not word.startswith(_GCC_ONLY):
+        elif not word.startswith(_BAZEL_ONLY):
             path = re.fullmatch(r"(-I)?(external|bazel-out)(/.*)", word)
             result.append(f"{path[1] or ''}{places[path[2]]}{path[3]}" if path else word)
     return result
@@ -42,7 +58,10 @@ def _arguments(action: list[str], places: dict[str, str]) -> list[str]:
 def compile_commands(named: str | None, targets: list[str], progress: Progress) -> tuple[Path, int]:
     """Writes compile_commands.json into a workspace. Returns it, and how many commands it has."""
     root = workspace.find_root(named)
-    state.load(root / marks.FOLDER)
+    # clangd has builtin headers and a version of its own.
+    skipped = ("-resource-dir", "--no-default-config", "-fclang-abi-compat")
+    hidden = state.load(root / marks.FOLDER).compiler_flags
+    hidden = [flag for flag in hidden if not flag.startswith(skipped)]
     output = root / "compile_commands.json"
     existing = read(output).strip()
     if existing not in ("", "[]") and _MARK not in existing:
@@ -60,7 +79,7 @@ def compile_commands(named: str | None, targets: list[str], progress: Progress) 
         command = action["arguments"]
         source = command[command.index("-c") + 1]
         if (root / source).is_file():
-            words = [*_arguments(command, places), _MARK]
+            words = [*_arguments(command, places), *hidden, _MARK]
             entries[source] = {"directory": str(root), "file": source, "arguments": words}
     listing = [entries[source] for source in sorted(entries)]
     write.replace_file(output, json.dumps(listing, indent=1).encode() + b"\n")

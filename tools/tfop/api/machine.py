@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop.api import configuring
+from tfop.api.equipping import Equipment
 from tfop.audit import trials
 from tfop.audit.findings import FIXES, finding
 from tfop.audit.tree import Report
 from tfop.errors import TfopError
-from tfop.facts import Compiler, Machine, TensorFlow
+from tfop.facts import Compiler, TensorFlow
 from tfop.plan import bazel as bazel_plan
 from tfop.plan import cuda as cuda_plan
 from tfop.plan import toolchain
-from tfop.probe import bazel, compiler, cuda, tensorflow, trial, workspace
+from tfop.probe import bazel, compiler, tensorflow, trial
 from tfop.settings import Settings
 from tfop.util import marks, process
+from tfop.util.progress import silent
 from tfop.workspace import state
 
 _OP = """#include "tensorflow/core/framework/op.h"
@@ -31,7 +35,9 @@ def _prove(target: TensorFlow, host: Compiler) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "op.cc").write_text(_OP)
         command = [*host.command, "-shared", "op.cc", "-o", "op.so"]
-        command += toolchain.compile_flags(target) + toolchain.link_flags(target)
+        compiling, linking = toolchain.own_flags(target, host)
+        command += compiling + toolchain.compile_flags(target)
+        command += linking + toolchain.link_flags(target)
         command += [f"-fuse-ld={host.linker}"] if host.linker else []
         command += ["-lc++" if target.system == "darwin" else "-lstdc++"]
         result = process.run(command, fix=fix, timeout=600, cwd=folder)
@@ -51,14 +57,12 @@ def _configuration(root: Path, target: TensorFlow | None) -> str:
     return f"current (TensorFlow {stored.tensorflow.version}{note})"
 
 
-def _cuda(chosen: Settings, root: Path, target: TensorFlow, host: Compiler) -> str:
+def _cuda(chosen: Settings, root: Path, target: TensorFlow) -> str:
     try:
         cuda_plan.require_cuda_build(target)
-        toolkits, native = cuda.probe(chosen, target), cuda.native_architectures()
-        here = workspace.probe(root, target.python)
-        gpu = cuda_plan.make(
-            chosen, Machine(here, workspace.tool(), target, host, toolkits, native)
-        )
+        with_cuda = dataclasses.replace(chosen, cuda=True)
+        equipment = Equipment(with_cuda, silent, fetch=False)
+        gpu = cuda_plan.make(with_cuda, configuring.probe(with_cuda, root, equipment))
     except TfopError as error:
         if chosen.cuda:
             raise
@@ -77,20 +81,21 @@ def check(chosen: Settings, root: Path) -> Report:
             report.findings.append(finding(code, error.cause, fix=error.fix))
 
     target = host = None
+    equipment = Equipment(chosen, silent, fetch=False)
     with reported_as("tensorflow-unusable"):
         target = tensorflow.probe(chosen)
         report.facts["TensorFlow"] = f"{target.distribution} {target.version} for {target.python}"
     with reported_as("compiler-unusable"):
-        host = compiler.probe(chosen.compiler)
+        host = equipment.compiler()
         report.facts["Compiler"] = f"{host.family} {host.version}"
         if target:
-            _prove(target, host)
+            _prove(target, compiler.suited(host, target))
             report.facts["Compiler"] += ": compiled and loaded an op"
     with reported_as("bazel-unusable"):
-        report.facts["Bazel"] = bazel_plan.supported(bazel.version(root))
+        report.facts["Bazel"] = bazel_plan.supported(bazel.version(root, equipment.bazel()))
     with reported_as("stale-configuration"):
         report.facts["Workspace"] = _configuration(root, target)
     if target and host:
         with reported_as("cuda-unusable"):
-            report.facts["CUDA"] = _cuda(chosen, root, target, host)
+            report.facts["CUDA"] = _cuda(chosen, root, target)
     return report

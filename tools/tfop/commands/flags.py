@@ -7,17 +7,20 @@ import shlex
 
 from tfop import settings
 from tfop.api.exporting import flags
+from tfop.util import terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cflags", action="store_true", help="for compiling")
     parser.add_argument("--ldflags", action="store_true", help="for linking; with neither, both")
-    settings.add_flags(parser, ["python"])
+    parser.add_argument("--cxx", action="store_true", help="the compiler that takes them, first")
+    settings.add_flags(parser, ["python", "hermetic"])
 
 
 def run(arguments: argparse.Namespace) -> None:
-    compiling, linking = flags(settings.given(vars(arguments)))
-    both = not arguments.cflags and not arguments.ldflags
-    words = compiling if arguments.cflags or both else []
-    words += linking if arguments.ldflags or both else []
+    found = flags(settings.given(vars(arguments)), terminal.show)
+    both = not (arguments.cflags or arguments.ldflags or arguments.cxx)
+    words = found.compiler if arguments.cxx else []
+    words += found.compiling if arguments.cflags or both else []
+    words += found.linking if arguments.ldflags or both else []
     print(shlex.join(words))

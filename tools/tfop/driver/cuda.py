@@ -2,18 +2,46 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
-import subprocess
+import socket
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from . import depfile
+from . import child, depfile
 
 # TensorFlow's crosstool spelled nvcc's options like this.
 _NVCC_OPTIONS = {"relaxed-constexpr": "expt-relaxed-constexpr"}
+_THREADS = "--threads=1"  # Among the flags of an nvcc that has them.
+_MEMORY_PER_THREAD = 4 << 30  # A thread takes up to 2 GB. The rest is left to Bazel's own jobs.
+
+
+def _spare_threads() -> int:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    for limit in ("memory.max", "memory/memory.limit_in_bytes"):  # Of a container.
+        with contextlib.suppress(OSError, ValueError):
+            memory = min(memory, int(Path("/sys/fs/cgroup", limit).read_text()))
+    return min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_THREAD) - 1
+
+
+@contextlib.contextmanager
+def threads(wanted: int, spare: int, pool: str = "tfop-nvcc") -> Iterator[int]:
+    """Yields how many an action may run. All actions on the machine share the `spare` ones.
+
+    Each is a name for a local socket, which sandboxes share and which ends with its process.
+    """
+    with contextlib.ExitStack() as held:
+        taken = 1
+        for index in range(spare):
+            if taken < wanted:
+                with contextlib.suppress(OSError):
+                    held.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0{pool}-{index}")
+                    taken += 1
+        yield taken
 
 
 def split(options: list[str]) -> tuple[list[str], list[str]]:
@@ -51,8 +79,11 @@ def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[s
         wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(host + host_options)} "$@"\n')
         wrapper.chmod(0o755)
         # nvcc names its temporary files after its process, and those names reach the object.
-        command = [nvcc, *flags, "-ccbin", str(wrapper), "--keep", "--keep-dir", scratch, *own]
-        code = subprocess.call(command)
+        own += ["-ccbin", str(wrapper), "--keep", "--keep-dir", scratch]
+        architectures = {flag.split(",")[0] for flag in flags if flag.startswith("-gencode")}
+        with threads(len(architectures) if _THREADS in flags else 1, _spare_threads()) as count:
+            flags = [f"--threads={count}" if flag == _THREADS else flag for flag in flags]
+            code = child.start([nvcc, *flags, *own]).wait()
     if code == 0 and "-MF" in own:
         # nvcc finds its own headers by absolute path, which a cached result must not name. The
         # toolkit is part of every action's key instead.

@@ -1,210 +1,139 @@
-"""Compiles a source with a precompiled header of its own preamble, kept in a small cache."""
+"""Makes the precompiled header and its description, and compiles a source with them if it may.
+
+Both are the outputs of ordinary compile actions, so Bazel gives them a source's options, tracks
+their headers and caches them. private/precompiled.bzl declares those actions.
+"""
 
 from __future__ import annotations
 
-import collections
-import contextlib
-import fcntl
-import hashlib
-import itertools
-import json
 import os
-import shutil
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-from . import depfile, preamble
+from . import child, depfile
 
-KEPT = 6  # Precompiled headers, of up to 420 MB each.
-COMMON = 5  # This many sources with one preamble repay its precompiling in a single build.
-_LOOKED_AT = 100
-
-
-def _values(options: list[str], flag: str) -> list[str]:
-    separate = [value for name, value in zip(options, options[1:]) if name == flag]
-    return separate + [
-        word[len(flag) :] for word in options if word.startswith(flag) and word != flag
-    ]
+USE = "-DTFOP_PCH_USE="  # Its value is the header's path, a comma, and the description's.
+MAKE, DESCRIBE = "-DTFOP_PCH_MAKE", "-DTFOP_PCH_DESCRIBE"
+_OFF, _EXPLAIN = "-DTFOP_NO_PCH", "-DTFOP_PCH_EXPLAIN"
+# Unique names must not depend on what else was included.
+_PREPROCESS = ["-E", "-dD", "-w", "-U__COUNTER__", "-D__COUNTER__=0"]
+# Options that show in the preprocessed text if they matter, or that change no meaning.
+_WITH_VALUE = ("-D", "-U", "-I", "-iquote", "-isystem", "-idirafter")
+_FREE = (*_WITH_VALUE, "-O", "-g", "-W", "-w", "-frandom-seed", "-fdiagnostics", "-fcolor")
 
 
-def _shared_options(options: list[str]) -> list[str]:
-    """Returns the options less those that name this one source or its outputs."""
-    shared = []
-    words = iter(options)
-    for word in words:
-        if word in ("-c", "-o", "-MF"):
-            next(words)
-        elif word != "-MD" and not word.startswith("-frandom-seed"):
-            shared.append(word)
-    return shared
+class _Command:
+    def __init__(self, options: list[str]) -> None:
+        self.files: dict[str, str] = {}
+        self.options: list[str] = []
+        words = iter(options)
+        for word in words:
+            if word in ("-c", "-o", "-MF"):
+                self.files[word] = next(words)
+            elif word != "-MD" and not word.startswith("-DTFOP_PCH"):
+                self.options.append(word)
+
+    def deciding(self) -> list[str]:
+        """Returns the options that a source and the header must share. The last of two counts."""
+        words = iter(self.options)
+        kept = [word for word in words if word not in _WITH_VALUE or not next(words, "")]
+        kept = [word for word in kept if not word.startswith(_FREE)]
+        return list(dict.fromkeys(reversed(kept)))[::-1]
+
+    def listing(self) -> list[str]:
+        return ["-MD", "-MF", self.files["-MF"]]
 
 
-def _stamps(command: list[str], entry: Path, text: str) -> dict[str, list[int]]:
-    """Returns the headers that the preamble reads now, each with what an edit would change.
-
-    The compiler is asked each time: a new file earlier on the include path changes no old one.
-    """
-    with tempfile.TemporaryDirectory(dir=entry) as folder:
-        header, listing = Path(folder, "preamble.h"), f"{folder}/preamble.d"
-        header.write_text(text, errors="surrogateescape")
-        scan = [*command, "-M", "-MF", listing, "-xc++", str(header)]
-        subprocess.run(scan, stderr=subprocess.DEVNULL, check=True)
-        paths = [path for path in depfile.read(listing) if path != str(header)]
-    statuses = zip(paths, map(os.stat, paths))
-    return {path: [each.st_mtime_ns, each.st_ctime_ns, each.st_size] for path, each in statuses}
+def _text(data: bytes) -> str:
+    return "\n" + data.decode("latin-1")
 
 
-def _records(path: Path, stamps: dict[str, list[int]]) -> bool:
+def make(host: list[str], options: list[str], is_clang: bool) -> int:
+    """Where the header does not compile, the output is empty, and sources do without it."""
+    command = _Command(options)
+    header, output = Path(command.files["-c"]).with_suffix(".h"), Path(command.files["-o"])
+    start = [*host, *command.options, *command.listing()]
+    if MAKE in options:
+        own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"] if is_clang else []
+        steps = [*own, "-w", "-c", "-xc++-header", str(header), "-o", str(output)]
+    else:
+        steps = [*_PREPROCESS, "-xc++", str(header)]
+    result = child.start(start + steps, subprocess.PIPE, subprocess.PIPE)
+    printed, errors = result.communicate()
+    if result.returncode:
+        # Only a fault in the code, which has a line number, may be cached. A kill must not be.
+        lines = (line.partition(b": error: ")[0] for line in errors.splitlines())
+        if result.returncode != 1 or not any(line[-1:].isdigit() for line in lines):
+            sys.stderr.buffer.write(errors)
+            print("error: The compiler stopped on TensorFlow's headers.", file=sys.stderr)
+            print(f"fix: Build again, with more memory or --copt={_OFF}.", file=sys.stderr)
+            return 1
+        output.write_bytes(b"")
+        depfile.write(command.files["-MF"], str(output), [str(header)])
+    elif DESCRIBE in options:
+        from . import translation
+
+        output.write_text(translation.describe(_text(printed), command.deciding()), "latin-1")
+    return 0
+
+
+def _objection(host: list[str], command: _Command, stored: str, scratch: str) -> str | None:
+    """Preprocesses the source as it is, which also writes its true dependency file."""
+    start = [*host, *command.options, *command.listing(), *_PREPROCESS]
+    steps = [command.files["-c"], "-o", f"{scratch}/plain.ii"]
+    with child.start(start + steps, errors=subprocess.DEVNULL) as preprocessor:
+        from . import sameness, translation
+
+        header = translation.Description(Path(stored).read_bytes().decode("latin-1"))
+    if header.options != command.deciding():
+        odd = set(header.options) ^ set(command.deciding())
+        return f"its options differ: {' '.join(sorted(odd)) or 'in their order'}"
+    if preprocessor.returncode:
+        return "it has an error"
+    home = next(os.path.dirname(path) for path in header.files if path.endswith("/precompiled.h"))
     try:
-        return bool(json.loads(path.read_text()) == stamps)
-    except (OSError, ValueError):
-        return False
+        return sameness.objection(_text(Path(scratch, "plain.ii").read_bytes()), header, home + "/")
+    except OSError as error:
+        return f"a #line names {error.filename}"
 
 
-def _is_ready(entry: Path, stamps: dict[str, list[int]]) -> bool:
-    return _records(entry / "headers.json", stamps) and (entry / "preamble.h.gch").exists()
-
-
-def _can_be_read_twice(command: list[str], header: Path) -> bool:
-    """The source repeats its preamble after the precompiled one. That must add nothing."""
-    twice = header.with_name("twice.h")
-    twice.write_bytes(header.read_bytes() * 2)
-    for mode in ("-P", "-dM"):
-        results = [
-            subprocess.run([*command, "-E", mode, "-xc++", str(path)], capture_output=True)
-            for path in (header, twice)
-        ]
-        for result in results:
-            result.check_returncode()
-        words = [result.stdout.split() for result in results]
-        if mode == "-dM":
-            words = [sorted(result.stdout.splitlines()) for result in results]
-        if any(result.stderr for result in results) or words[0] != words[1]:
-            return False
-    return True
-
-
-def _evict(cache: Path) -> None:
-    built = sorted(cache.glob("*/headers.json"), key=lambda path: path.stat().st_mtime)
-    for old in built[:-KEPT]:
-        with contextlib.suppress(OSError), (old.parent / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(old.parent)
-
-
-def _build(command: list[str], entry: Path, text: str, stamps: dict[str, list[int]]) -> None:
-    """A compiler that fails may have been killed, so that leaves no verdict behind."""
-    header = entry / "preamble.h"
-    for name in ("headers.json", "unusable", "preamble.h.gch"):
-        (entry / name).unlink(missing_ok=True)
-    header.write_text(text, errors="surrogateescape")
-    if not _can_be_read_twice(command, header):
-        (entry / "unusable").write_text(json.dumps(stamps))
-        return
-    build = [*command, "-xc++-header", str(header), "-o", str(entry / "partial")]
-    try:
-        subprocess.run(build, stderr=subprocess.DEVNULL, check=True)
-        (entry / "partial").replace(f"{header}.gch")
-    finally:
-        (entry / "partial").unlink(missing_ok=True)
-    (entry / "headers.json").write_text(json.dumps(stamps))
-    _evict(entry.parent)
-
-
-def _preamble(source: str, options: list[str]) -> str:
-    return preamble.find(source, _values(options, "-iquote"), _values(options, "-I"))
-
-
-def _common_preambles(source: str, options: list[str]) -> list[str]:
-    """Returns those that many sources have, in this one's folder and the folders beside it."""
-    path = Path(source)
-    nearby = itertools.islice(path.parent.parent.glob(f"*/*{path.suffix}"), _LOOKED_AT)
-    counts = collections.Counter(_preamble(str(each), options) for each in nearby if each.is_file())
-    return [text for text, count in counts.most_common(KEPT) if text and count >= COMMON]
-
-
-def _recurs(entry: Path, source: str) -> bool:
-    """Notes a source. Returns whether it came before, as in editing, or many others did."""
-    entry.mkdir(parents=True, exist_ok=True)
-    with (entry / "sources").open("a+", errors="surrogateescape") as file:
-        file.seek(0)
-        earlier = file.read().splitlines()
-        file.write(f"{source}\n")
-    return source in earlier or len(earlier) + 1 >= COMMON
-
-
-@contextlib.contextmanager
-def _precompiled(command: list[str], entry: Path, text: str) -> Iterator[list[str] | None]:
-    """Yields the headers in the entry's precompiled header, which it makes if need be.
-
-    It never waits: while another action precompiles, it raises BlockingIOError.
-    """
-    entry.mkdir(parents=True, exist_ok=True)
-    with (entry / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        stamps = _stamps(command, entry, text)
-        if not _is_ready(entry, stamps) and not _records(entry / "unusable", stamps):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not _is_ready(entry, stamps):
-                _build(command, entry, text, stamps)
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        yield list(stamps) if _is_ready(entry, stamps) else None
-
-
-def _compile_with(host: list[str], options: list[str], entry: Path, headers: list[str]) -> int:
-    os.utime(entry / "headers.json")
-    code = subprocess.call([*host, "-include", str(entry / "preamble.h"), *options])
-    if code == 0:
-        # Bazel must learn of the headers inside the precompiled one, and nothing of the cache.
-        listing = _values(options, "-MF")[0]
-        # clang makes the paths of some absolute, through the PWD that Bazel sets.
-        here = os.environ.get("PWD", os.getcwd()) + "/"
-        read = [path.removeprefix(here) for path in depfile.read(listing)]
-        direct = [path for path in read if not path.startswith(str(entry))]
-        depfile.write(listing, _values(options, "-o")[0], direct + headers)
-    return code
-
-
-def _try_precompiled(host: list[str], options: list[str], source: str, cache: str) -> int | None:
-    """Returns the compiler's exit code, or None where a plain compile should be done."""
-    command = host + _shared_options(options)
-
-    def entry(text: str) -> Path:
-        key = repr([os.getcwd(), command, text])
-        return Path(cache, hashlib.sha256(key.encode()).hexdigest()[:20])
-
-    own = _preamble(source, options)
-    if not own:
-        return None
-    home = entry(own)
-
-    def attempt() -> int | None:
-        with _precompiled(command, home, own) as headers:
-            return None if headers is None else _compile_with(host, options, home, headers)
-
-    # Precompiling costs three compiles, so a rare preamble waits for a sign that it will pay.
-    begun = (home / "lock").exists()
-    if not (begun or own in _common_preambles(source, options) or _recurs(home, source)):
-        return None
-    with contextlib.suppress(BlockingIOError):
-        return attempt()
-    # Another action is precompiling this preamble. The best use of the time is to do the next.
-    for text in _common_preambles(source, options):
-        if not (entry(text) / "lock").exists():
-            with _precompiled(command, entry(text), text):
-                return attempt()
+def _attempt(host: list[str], command: _Command, inputs: list[str], is_clang: bool) -> str | None:
+    """Compiles with the header while it judges the source. Returns why that is void, if it is."""
+    if not all(map(os.path.getsize, inputs)):
+        return "the header does not compile with this build's options"
+    output = command.files["-o"]
+    with tempfile.TemporaryDirectory() as scratch, open(f"{scratch}/log", "w+b") as log:
+        os.symlink(os.path.abspath(inputs[0]), f"{scratch}/precompiled.h.gch")
+        forced = ["-include-pch", inputs[0]] if is_clang else [f"-include{scratch}/precompiled.h"]
+        steps = [*forced, *command.options, "-c", command.files["-c"], "-o", output]
+        # gcc's own child outlives a kill, so gcc starts only once the verdict is in.
+        early = child.start(host + steps, errors=log) if is_clang else None
+        reason = _objection(host, command, inputs[1], scratch)
+        if reason:
+            if early:
+                early.terminate()
+                early.wait()
+            return reason
+        if (early or child.start(host + steps, errors=log)).wait():
+            return "it does not compile with it"
+        log.seek(0)
+        sys.stderr.buffer.write(log.read())
+    depfile.write(command.files["-MF"], output, depfile.read(command.files["-MF"]) + inputs)
     return None
 
 
-def compile_source(host: list[str], options: list[str], cache: str) -> int:
-    source = options[options.index("-c") + 1]
-    # A forced include comes before the preamble, and a response file may hold one.
-    plain = any(word.startswith(("-include", "-imacros", "@")) for word in options)
-    if source.endswith((".cc", ".cpp", ".cxx")) and "-MF" in options and not plain:
-        with contextlib.suppress(OSError, subprocess.CalledProcessError):
-            code = _try_precompiled(host, options, source, cache)
-            if code is not None:
-                return code
-    return subprocess.call(host + options)
+def compile_source(host: list[str], options: list[str], is_clang: bool) -> int:
+    command = _Command(options)
+    source = command.files.get("-c", "")
+    inputs = next(word for word in options if word.startswith(USE))[len(USE) :].split(",")
+    is_cxx = source.endswith((".cc", ".cpp", ".cxx", ".c++", ".C"))
+    if is_cxx and {"-MF", "-o"} <= command.files.keys() and _OFF not in options:
+        reason = _attempt(host, command, inputs, is_clang)
+        if _EXPLAIN in options:
+            verdict = f"without the precompiled header: {reason}" if reason else "with the header"
+            print(f"tfop: {source} is compiled {verdict}", file=sys.stderr, flush=True)
+        if not reason:
+            return 0
+    return child.start(host + [word for word in options if not word.startswith(USE)]).wait()

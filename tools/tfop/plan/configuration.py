@@ -11,7 +11,7 @@ from typing import Any
 from tfop import pins, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, TensorFlow, Tool
-from tfop.plan import bazel, cuda, headers, toolchain
+from tfop.plan import bazel, cuda, headers, provided, toolchain
 from tfop.plan.headers import Headers
 from tfop.record import Build, BuildRecord, CudaBuild
 from tfop.settings import Settings
@@ -25,7 +25,9 @@ class Plan:
     tensorflow: TensorFlow
     compiler: Compiler
     cuda: cuda.Cuda | None
+    cuda_host: Compiler | None
     bazel: bazel.Bazel
+    provided_bazel: str | None
     toolchain: toolchain.Toolchain
     build_id: str  # Changes with TensorFlow, compiler and toolkit, and not with their places.
     build_record: BuildRecord  # What the loader in the wheel reads.
@@ -46,13 +48,15 @@ class Plan:
 def _watched(machine: Machine, gpu: cuda.Cuda | None) -> list[tuple[str, str, str]]:
     groups = {"TensorFlow": machine.tensorflow.watched, "The compiler": machine.compiler.watched}
     groups["The CUDA toolkit"] = gpu.toolkit.watched if gpu else {}
+    groups["nvcc's host compiler"] = machine.cuda_host.watched if machine.cuda_host else {}
     return [(what, *file) for what, files in groups.items() for file in files.items()]
 
 
 def _build_id(machine: Machine, gpu: cuda.Cuda | None, chain: toolchain.Toolchain) -> str:
     tensorflow = machine.tensorflow
     parts: list[Any] = [machine.tool.version, tensorflow.fingerprint, tensorflow.abseil]
-    parts += [machine.compiler.fingerprint, chain.flags]
+    parts += [machine.compiler.fingerprint, chain.flags, chain.wrapped]
+    parts += [machine.cuda_host.fingerprint] if machine.cuda_host else []
     parts += [gpu.nvcc_flags, list(gpu.toolkit.watched.values())] if gpu else []
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
     major, minor, _, _ = toolchain.version_numbers(tensorflow)
@@ -115,13 +119,16 @@ def make(settings: Settings, machine: Machine) -> Plan:
     cuda_links = {link(path): path for path in cuda_libraries.values()} | cuda_headers.links
     links = {f"local_config_tf/{name}": path for name, path in tf_links.items()}
     links |= {f"local_config_cuda/cuda/{name}": path for name, path in cuda_links.items()}
+    links |= {provided.LINK: machine.compiler.sysroot} if machine.compiler.sysroot else {}
     places = [*links.values(), machine.workspace.root, tensorflow.python, machine.tool.python]
     return Plan(
         tool=machine.tool,
         tensorflow=tensorflow,
         compiler=machine.compiler,
         cuda=gpu,
+        cuda_host=machine.cuda_host,
         bazel=joining,
+        provided_bazel=machine.provided_bazel,
         toolchain=chain,
         build_id=_build_id(machine, gpu, chain),
         build_record=_build_record(tensorflow, gpu),

@@ -134,9 +134,8 @@ def make(settings: Settings, machine: Machine) -> Cuda:
             "`tensorflow[and-cuda]` installs CUDA's libraries, but no nvcc.",
             _install_hint(tensorflow),
         )
-    objections = [
-        objection(settings, tensorflow, machine.compiler, kit) for kit in machine.toolkits
-    ]
+    host = machine.cuda_host or machine.compiler
+    objections = [objection(settings, tensorflow, host, kit) for kit in machine.toolkits]
     usable = [kit for kit, fault in zip(machine.toolkits, objections) if not fault]
     if not usable:
         pairs = zip(machine.toolkits, objections)
@@ -151,4 +150,6 @@ def make(settings: Settings, machine: Machine) -> Cuda:
     reason += f"; passed over {', '.join(others)}" if others else ""
     names = _architectures(settings, machine, toolkit)
     flags = [f"-gencode=arch=compute_{name.split('_')[1]},code={name}" for name in names]
+    # The driver raises the number where cores and memory allow. nvcc knows it from 11.2 on.
+    flags += ["--threads=1"] if release(toolkit.version) >= (11, 2) else []
     return Cuda(toolkit, reason, names, [*flags, "-Wno-deprecated-gpu-targets"], mismatch)

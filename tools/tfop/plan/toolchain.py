@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tfop.errors import TfopError
 from tfop.facts import Compiler, TensorFlow
+from tfop.plan import provided
 
 _CPUS = {"arm64": "aarch64", "amd64": "x86_64", "ppc64le": "ppc", "armv7l": "arm"}
 
@@ -18,6 +19,9 @@ class Toolchain:
     cpu: str
     include_dirs: list[str]
     flags: dict[str, list[str]]
+    tools: dict[str, str]
+    precompile: str  # "always", "never", or "asked" for only under --config=pch.
+    wrapped: dict[str, list[str]]  # A shell pattern of commands, and the flags that they gain.
 
 
 def version_numbers(tensorflow: TensorFlow) -> list[str]:
@@ -59,6 +63,34 @@ def link_flags(target: TensorFlow) -> list[str]:
     return [f"-L{folder}", "-Wl,--push-state,--no-as-needed", f"-l:{name}", "-Wl,--pop-state"]
 
 
+def _mangling(compiler: Compiler) -> list[str]:
+    return ["-fclang-abi-compat=17"] if compiler.must_mangle_as_17 else []
+
+
+def own_flags(target: TensorFlow, compiler: Compiler) -> tuple[list[str], list[str]]:
+    """Returns what this compiler needs outside Bazel, for compiling and for linking."""
+    if not compiler.sysroot:
+        return _mangling(compiler), []
+    compiling, linking = (
+        provided.absolute(provided.TARGETING + flags, compiler, target.machine)
+        for flags in (provided.COMPILING, provided.LINKING)
+    )
+    return compiling + _mangling(compiler), linking
+
+
+def _wrapped(compiler: Compiler, cpu: str) -> dict[str, list[str]]:
+    """These stay out of Bazel's command lines: they differ for nvcc's host."""
+    cuda, compiling = '*" -x cuda "* | *" -xcuda "*', '*" -c "*'
+    if not compiler.sysroot:
+        return {compiling: _mangling(compiler)} if _mangling(compiler) else {}
+    own = provided.TARGETING + provided.COMPILING + _mangling(compiler)
+    return {
+        cuda: provided.wrapped(provided.HOSTING, cpu),
+        compiling: provided.wrapped(own, cpu),
+        "*": provided.wrapped(own + provided.LINKING, cpu),
+    }
+
+
 def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     linux = tensorflow.system != "darwin"
     if linux and tensorflow.cxx11_abi not in compiler.string_abis:
@@ -79,12 +111,22 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     heap = ["--param=ggc-min-heapsize=524288"] if compiler.family == "gcc" else []
     # A cached compile may name the headers of the same compiler at another path.
     movable = any(not folder.startswith("/usr/") for folder in compiler.include_dirs)
+    folders = ["/"] if movable else compiler.include_dirs
+    tools = compiler.tools
+    if compiler.sysroot:
+        folders = list(provided.OPENED.values())
+        tools = {name: f"bin/{name}" for name in tools}
+    # With -pthread, which many BUILD files add, their sources can share the precompiled header.
+    common = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", "-pthread"]
     return Toolchain(
         os="linux" if linux else "osx",
         cpu=_CPUS.get(tensorflow.machine, tensorflow.machine),
-        include_dirs=["/"] if movable else compiler.include_dirs,
+        include_dirs=folders,
+        tools=tools,
+        precompile="never" if not linux else "always" if compiler.family == "clang" else "asked",
+        wrapped=_wrapped(compiler, tensorflow.machine),
         flags={
-            "compile_flags": ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", *heap],
+            "compile_flags": common + heap,
             "coverage_compile_flags": ["--coverage"],
             "coverage_link_flags": ["--coverage"],
             "dbg_compile_flags": ["-g"],

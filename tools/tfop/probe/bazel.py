@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfop import releases
 from tfop.errors import TfopError
-from tfop.util import process
+from tfop.util import marks, process
 
 _INSTALL = (
     "Install bazelisk (`npm install -g @bazel/bazelisk`) or Bazel "
@@ -19,20 +19,30 @@ _INSTALL = (
 )
 
 
-def find() -> str:
+class AbsentError(TfopError):
+    """The machine has no Bazel, and none is named."""
+
+
+def find(root: Path | None = None) -> str:
+    """The one that was provided for the workspace at `root` comes last."""
     named = os.environ.get("TFOP_BAZEL")
-    path = os.pathsep.join([os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)])
+    folders = [os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)]
     for name in [named] if named else ["bazel", "bazelisk"]:
-        if found := shutil.which(name, path=path):
+        if found := shutil.which(name, path=os.pathsep.join(folders)):
             return os.path.abspath(found)
-    raise TfopError(f"{named or 'Bazel'} was not found.", _INSTALL)
+    if named:
+        raise TfopError(f"{named} was not found.", _INSTALL)
+    if root and (root / marks.FOLDER / "bazel").is_file():
+        return str(root / marks.FOLDER / "bazel")
+    raise AbsentError("Bazel was not found.", f"{_INSTALL} With --hermetic, tfop fetches one.")
 
 
-def version(root: Path) -> str:
-    result = process.run([find(), "--version"], fix=_INSTALL, timeout=600, cwd=str(root))
+def version(root: Path, program: str | None = None) -> str:
+    program = program or find()
+    result = process.run([program, "--version"], fix=_INSTALL, timeout=600, cwd=str(root))
     found = re.search(r"^bazel (\d+\.\d+\.\w+)", result.output, re.M)
     if not found:
-        raise TfopError(f"{find()} does not tell its version.{result.tail(3)}", _INSTALL)
+        raise TfopError(f"{program} does not tell its version.{result.tail(3)}", _INSTALL)
     return found[1]
 
 

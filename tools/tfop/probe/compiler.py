@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
+from tfop import releases
+from tfop.binary import elf
 from tfop.errors import InputError, TfopError
-from tfop.facts import Compiler
+from tfop.facts import Compiler, TensorFlow
 from tfop.util import process
 from tfop.util.files import digests
 
 _INSTALL = (
     "Install one (`apt-get install g++`, `dnf install gcc-c++`, `xcode-select --install`), or "
-    "name it with --compiler or CC."
+    "name it with --compiler or CC. With --hermetic, tfop fetches one."
 )
 _TOOLS = ["ar", "cpp", "dwp", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
 
@@ -117,3 +121,42 @@ def probe(named: str | None) -> Compiler:
         search_path=search_path,
         watched=watched | digests(word for word in given if word not in command),
     )
+
+
+def provided(clang: Path, sysroot: Path, listings: list[Path]) -> Compiler:
+    """Describes the provided compiler. The `listings` of its packages stand for all of it."""
+    major, watched = releases.CLANG.partition(".")[0], digests(listings)
+    names = {tool: f"llvm-{tool.removeprefix('llvm-')}-{major}" for tool in _TOOLS}
+    names |= {"cpp": f"clang-cpp-{major}", "gcov": names["llvm-cov"], "ld": "ld.lld"}
+    return Compiler(
+        command=[f"{clang}/bin/clang-{major}"],
+        family="clang",
+        version=releases.CLANG,
+        fingerprint=" ".join(watched.values()),
+        include_dirs=[],
+        string_abis=[0, 1],
+        linker="lld",
+        tools={tool: f"{clang}/bin/{name}" for tool, name in names.items()},
+        search_path=[f"{clang}/bin", "/usr/bin", "/bin"],
+        watched=watched,
+        sysroot=str(sysroot),
+    )
+
+
+def provided_host(home: Path, listing: Path) -> Compiler:
+    """The provided gcc's program holds the cache's path, so `listing` stands for it."""
+    watched = digests([listing])
+    found = probe(str(next(home.glob("bin/*-conda-linux-gnu-gcc"))))
+    return dataclasses.replace(found, fingerprint=" ".join(watched.values()), watched=watched)
+
+
+def suited(compiler: Compiler, target: TensorFlow) -> Compiler:
+    """From 18 on, clang names some templates otherwise. An op must name them as TensorFlow does."""
+    if (
+        compiler.family != "clang"
+        or releases.release(compiler.version)[0] < 18
+        or not target.soname
+    ):
+        return compiler
+    is_new = elf.Library(Path(target.framework)).exports_containing("TnNSt9enable_if", 1)
+    return dataclasses.replace(compiler, must_mangle_as_17=not is_new)

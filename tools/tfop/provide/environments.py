@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import importlib.util
-import os
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from tfop import releases
 from tfop.errors import InputError, TfopError
+from tfop.provide import cache
 from tfop.releases import Release
 from tfop.util import locks
 from tfop.util.progress import Progress, silent
@@ -51,15 +50,10 @@ def _uv() -> list[str]:
     )
 
 
-def cache() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfop")
-    return Path(os.environ.get("TFOP_CACHE") or default).absolute()
-
-
 def provide(version: str, base_python: str | None = None, progress: Progress = silent) -> str:
     """Returns the interpreter of an environment with this TensorFlow, making it if need be."""
-    folder = cache() / f"tensorflow-{version}"
-    python, done = folder / "bin/python", folder / "complete"
+    folder = cache.folder() / f"tensorflow-{version}"
+    python, done = folder / "bin/python", folder / cache.COMPLETE
     folder.mkdir(parents=True, exist_ok=True)
     with locks.locked(folder, progress):
         if done.exists() and python.exists():

@@ -9,9 +9,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Event:
-    # A step begins, a detail of it, something for the user to heed, or a line of log.
-    kind: Literal["step", "detail", "warning", "log"]
+    # A step begins, a detail of it, something for the user to heed, a line of log, or a download.
+    kind: Literal["step", "detail", "warning", "log", "progress"]
     text: str
+    share: float = 0  # Of the download. The last event has 1, however it ended.
 
 
 Progress = Callable[[Event], None]

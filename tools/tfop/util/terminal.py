@@ -17,8 +17,21 @@ def say(text: str, style: str = "") -> None:
         print(text, flush=True)
 
 
+def _draw_bar(event: Event) -> None:
+    from rich.console import Console
+    from rich.progress_bar import ProgressBar
+
+    print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    if event.share < 1:
+        bar = ProgressBar(1, event.share, width=40)
+        Console(stderr=True).print(f"{event.text} {event.share:4.0%} ", bar, end="")
+
+
 def show(event: Event) -> None:
-    if event.kind == "step":
+    if event.kind == "progress":
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            _draw_bar(event)
+    elif event.kind == "step":
         say(f"==> {event.text}", "bold cyan")
     elif event.kind == "detail":
         say(event.text)

@@ -23,7 +23,7 @@ def run(root: Path, *arguments: str, progress: Progress) -> str:
     errors: list[str] = []
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(
-            [find(), *arguments],
+            [find(root), *arguments],
             cwd=root,
             stdin=subprocess.DEVNULL,
             stdout=output,

@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterable
 
 from tfop import releases
+from tfop.plan import toolchain
 from tfop.plan.bazel import MODULES
 from tfop.plan.configuration import Plan
 from tfop.settings import Choices
@@ -18,7 +19,7 @@ _NO_TRAVERSAL = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECUR
 
 
 def _marked(path: str, text: str) -> str:
-    if path.endswith(".c"):
+    if path.endswith((".c", ".cc", ".h")):
         return f"/* {marks.GENERATED} */\n{text}"
     shebang, _, rest = text.partition("\n") if text.startswith("#!") else ("", "", text)
     parts = [shebang, f"# {marks.GENERATED}", "\n" + rest if rest else ""]
@@ -34,6 +35,10 @@ def _repositories(plan: Plan) -> dict[str, str]:
     files |= {
         f"local_config_tf/toolchain/tfop_driver/{path}": text for path, text in driver.items()
     }
+    for name, program in plan.compiler.tools.items() if plan.compiler.sysroot else ():
+        files[f"local_config_tf/toolchain/bin/{name}"] = template(
+            resources.BAZEL_FILES / "provided_tool.tmpl", program=posixpath.basename(program)
+        )
     for name in plan.bazel.stand_ins:
         tree = standins.files(name, plan.toolchain.os, plan.toolchain.cpu)
         files |= {f"offline/{name}/{path}": text for path, text in tree.items()}
@@ -73,9 +78,12 @@ def generated_folder(plan: Plan, choices: Choices) -> Tree:
         plan=plan,
         hidden_packages=hidden + plan.hidden_packages,
     )
+    if plan.provided_bazel:
+        source = resources.BAZEL_FILES / "provided_bazel.tmpl"
+        files["bazel"] = template(source, launcher=plan.provided_bazel)
     # Otherwise //... would walk into TensorFlow's tree.
     files |= {
-        f"{posixpath.dirname(link)}/{_NO_TRAVERSAL}": ""
+        posixpath.join(posixpath.dirname(link), _NO_TRAVERSAL): ""
         for link in plan.links
         if "/watched/" not in link
     }
@@ -84,7 +92,9 @@ def generated_folder(plan: Plan, choices: Choices) -> Tree:
         tensorflow=plan.tensorflow,
         watched=plan.tensorflow.watched
         | plan.compiler.watched
-        | (plan.cuda.toolkit.watched if plan.cuda else {}),
+        | (plan.cuda.toolkit.watched if plan.cuda else {})
+        | (plan.cuda_host.watched if plan.cuda_host else {}),
+        compiler_flags=toolchain.own_flags(plan.tensorflow, plan.compiler)[0],
     )
     return {
         **{path: _marked(path, text) for path, text in files.items()},

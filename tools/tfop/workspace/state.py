@@ -35,6 +35,7 @@ class Configuration:
     build_id: str
     tensorflow: TensorFlow
     watched: dict[str, str]
+    compiler_flags: list[str]  # Those that Bazel's command lines do not show.
 
     def require_fresh(self) -> None:
         now = digests(self.watched)
@@ -53,6 +54,7 @@ def load(folder: Path) -> Configuration:
             stored["build_id"],
             TensorFlow(**stored["tensorflow"]),
             stored["watched"],
+            stored.get("compiler_flags", []),
         )
     except (OSError, ValueError, LookupError, TypeError):
         raise TfopError(f"{folder} holds no configuration of this tfop.", RECONFIGURE) from None

@@ -114,6 +114,11 @@ def generated_folder(root: Path, tree: Tree) -> bool:
         _link(current, new)
         shutil.rmtree(folder / old, ignore_errors=True)
     _link(folder / "bazelrc", "current/bazelrc")
+    if "bazel" in tree:
+        _link(folder / "bazel", "current/bazel")
+    else:
+        (folder / "bazel").unlink(missing_ok=True)
+    shutil.rmtree(folder / "pch", ignore_errors=True)  # An earlier tfop kept gigabytes there.
     return changed
 
 

@@ -1,0 +1,91 @@
+"""Finds the tools of a build on the machine, or under --hermetic has them provided."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from pathlib import Path
+
+from tfop import releases
+from tfop.errors import TfopError
+from tfop.facts import Compiler, TensorFlow, Toolkit
+from tfop.probe import bazel, compiler, cuda
+from tfop.settings import Settings
+from tfop.util.progress import Event, Progress
+
+_OLDEST_HOST = 8  # An older gcc cannot read the provided libstdc++.
+
+
+class Equipment:
+    """Without `fetch`, it takes only what the cache already has."""
+
+    def __init__(self, chosen: Settings, progress: Progress, fetch: bool = True) -> None:
+        self._chosen, self._progress, self._fetch = chosen, progress, fetch
+
+    def _provided(self, name: str) -> tuple[Path, Path]:
+        """Returns a bundle's folder, and the file that lists its packages."""
+        from tfop.provide import bundles, cache, conda
+
+        bundle = bundles.bundle(name)
+        if not bundle.is_installed():
+            if not self._fetch:
+                raise TfopError(
+                    f"The cache does not hold {name} yet, and this command fetches nothing.",
+                    "Run `tfop configure --hermetic` once.",
+                )
+            if not bundle.pinned:
+                text = f"tfop pins no builds of {name} for this CPU, so it takes the newest."
+                self._progress(Event("warning", text))
+        home = conda.install(bundle, self._progress)
+        return home, home / cache.PACKAGES
+
+    def compiler(self) -> Compiler:
+        if not self._chosen.hermetic:
+            return compiler.probe(self._chosen.compiler)
+        if self._chosen.compiler and not self._chosen.cuda:
+            text = f"--hermetic has its own compiler, so {self._chosen.compiler} is not used."
+            self._progress(Event("warning", text))
+        (clang, first), (sysroot, second) = map(self._provided, ["clang", "sysroot"])
+        return compiler.provided(clang, sysroot, [first, second])
+
+    def toolkits(self, target: TensorFlow) -> list[Toolkit]:
+        """The provided one comes unless another is named, or it does not suit."""
+        chosen, ours = self._chosen, releases.PROVIDED_CUDA.split(".")
+        suits = (target.cuda_version or ours[0]).split(".")[0] == ours[0]
+        wanted = chosen.cuda_version.split(".")[:2] if chosen.cuda_version else ours
+        if not chosen.hermetic or chosen.cuda_path or not suits or wanted != ours[: len(wanted)]:
+            return cuda.probe(chosen, target)
+        named = dataclasses.replace(chosen, cuda_path=str(self._provided("cuda")[0]))
+        return [dataclasses.replace(each, origin="provided") for each in cuda.probe(named, target)]
+
+    def cuda_host(self, toolkits: list[Toolkit]) -> Compiler | None:
+        """With the provided clang as its host, nvcc fails in TensorFlow's headers."""
+        if not self._chosen.hermetic or not toolkits:
+            return None
+        newest = max(each.newest_compilers.get("gcc", 99) for each in toolkits)
+        try:
+            found = compiler.probe(self._chosen.compiler)
+            if (
+                found.family == "gcc"
+                and _OLDEST_HOST <= releases.release(found.version)[0] <= newest
+            ):
+                return found
+            self._progress(
+                Event("log", f"nvcc cannot take {found.family} {found.version} as host.")
+            )
+        except TfopError:
+            if self._chosen.compiler:
+                raise
+        home, listing = self._provided("gcc")
+        return compiler.provided_host(home, listing)
+
+    def bazel(self) -> str | None:
+        """Returns the provided Bazel's launcher, if the machine has no Bazel."""
+        if not self._chosen.hermetic:
+            return None
+        with contextlib.suppress(bazel.AbsentError):
+            bazel.find()
+            return None
+        from tfop.provide import bundles
+
+        return str(self._provided("bazel")[0] / bundles.BAZEL_LAUNCHER)

@@ -1,0 +1,25 @@
+"""`tfop cache`: what tfop keeps of fetched tools and TensorFlows."""
+
+from __future__ import annotations
+
+import argparse
+
+from tfop.api.keeping import kept
+from tfop.util import terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=["list", "clean"], help="default: list")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    folder, sizes = kept(terminal.show, clean=arguments.action == "clean")
+    for name, size in sizes.items():
+        print(f"{size / 1e6:7.0f} MB  {name}")
+    total = f"{sum(sizes.values()) / 1e6:.0f} MB"
+    if not sizes:
+        print(f"tfop keeps nothing in {folder}")
+    elif arguments.action == "clean":
+        print(f"Removed {total} from {folder}. Workspaces that used it must run configure again.")
+    else:
+        print(f"{total} in {folder}. `tfop cache clean` removes it.")

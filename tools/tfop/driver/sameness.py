@@ -1,0 +1,146 @@
+"""Decides whether a source means the same after the precompiled header as it does alone.
+
+The source is preprocessed without the header. What it reads of the header's files must be in the
+header, line for line. The rest is its own text, which must not touch what the header holds beyond
+that: no macro, and no name that could win over the one that the source means.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Iterator
+
+from . import declarations, translation
+from .declarations import STRING, WORD, Declaration
+from .translation import DIRECTIVE, Description, Piece
+
+_USE = re.compile(rf"{STRING}|\n#.*|(?:\.|->)\s*\w+|(?P<name>\w+|[-+*/%^&|~!=<>]+)")
+_PRAGMA = re.compile(r"\n#pragma (?!once|(?:GCC|clang) (?:diagnostic|system_header)).*")
+
+
+def _inode(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
+
+
+class _Comparison:
+    def __init__(self, text: str, header: Description, home: str) -> None:
+        self._text, self._header, self._home = text, header, home
+        self._parts = translation.pieces(text)
+        self._seen: set[str] = set()  # The header's lines that the source has read so far.
+        self._known = functools.cache(header.declarations)
+        self._code = functools.cache(lambda path: translation.code_of(path).split("\n"))
+        # One file may be reached through several links.
+        inodes, listed = set(map(_inode, header.files)), set(header.files)
+        paths = {part.path for part in self._parts if not translation.is_predefined(part)}
+        self._own = {path for path in paths - listed if _inode(path) not in inodes}
+        self._shared = paths - self._own
+        own_text = "".join(self._of(part) for part in self._parts if part.path in self._own)
+        self._mentioned = {"", *WORD.findall(own_text)}
+        self._declared: dict[str, list[Declaration]] = {}
+        for each in declarations.find(own_text + "\n"):
+            self._declared.setdefault(each.name, []).append(each)
+
+    def _of(self, part: Piece) -> str:
+        return self._text[part.start : part.end]
+
+    def _is_library(self, path: str) -> bool:
+        return path.startswith(("/", self._home))
+
+    def _written(self, index: int) -> set[str]:
+        """Returns the words of a piece as they were typed, those in #if lines too."""
+        part = self._parts[index]
+        resumed = next((each for each in self._parts[index + 1 :] if each.path == part.path), None)
+        last = resumed.line if resumed and not resumed.is_new else None
+        return set(WORD.findall("\n".join(self._code(part.path)[max(part.line - 1, 0) : last])))
+
+    def _macro_differs(self, word: str, place: int) -> bool:
+        lines = self._header.directives(word)
+        if len(set(lines)) <= 1:
+            return any(
+                line.startswith("#define") and line not in self._seen for line in lines
+            ) and (word not in self._header.predefined)
+        found, last = max((self._text.rfind(f"\n{line}\n", 0, place + 1), line) for line in lines)
+        now, then = (line if line.startswith("#define") else "" for line in (last, lines[-1]))
+        return (now if found >= 0 else "") != then
+
+    def _could_be_called(self, overload: Declaration) -> bool:
+        """One that takes a type which the source does not know yet cannot be."""
+        named = [[d for d in self._known(word) if d.kind == "type"] for word in overload.words]
+        visible = [any(d.line in self._seen for d in types) for types in named if types]
+        is_reached = overload.namespace in self._mentioned and WORD.match(overload.name)
+        return all(visible) and bool(visible or is_reached)
+
+    def _name_differs(self, name: str) -> bool:
+        known = self._known(name)
+        rivals = [each for each in known if each.line in self._seen] + self._declared.get(name, [])
+        if not rivals and WORD.match(name):
+            return False  # It is a local name.
+        # In one namespace, two types or values of one name are the same, or a compile error.
+        homes = {each.namespace for each in rivals}
+        return any(
+            self._could_be_called(each)
+            if each.kind == "overload"
+            else each.namespace in self._mentioned - homes
+            for each in known
+            if each.line not in self._seen
+        )
+
+    def _own_objections(self, index: int) -> Iterator[str]:
+        part = self._parts[index]
+        used = {found["name"] for found in _USE.finditer(self._of(part)) if found["name"]}
+        written = self._written(index)
+        if "__COUNTER__" in written and not self._is_library(part.path):
+            yield f"{part.path} uses __COUNTER__"
+        for word in sorted(used | written):
+            if self._macro_differs(word, part.start):
+                yield f"{part.path} uses {word}, which the header has as another macro"
+        for name in sorted(used):
+            if self._name_differs(name):
+                yield f"{part.path} uses {name}, which the header declares once more"
+
+    def _influences(self, part: Piece) -> Iterator[str]:
+        """Yields what a piece of the source's own does to headers that are read after it."""
+        text, is_library = self._of(part), self._is_library(part.path)
+        for line, name in DIRECTIVE.findall(text):
+            if self._header.mentions(name) and not (is_library and line in self._header.lines):
+                yield f"sets {name}"
+        if not is_library:
+            yield from (f"has {line.strip()}" for line in _PRAGMA.findall(text))
+            for each in declarations.find(text + "\n"):
+                if each.kind == "overload" and self._known(each.name):
+                    yield f"overloads {each.name}"
+
+    def objections(self) -> Iterator[str]:
+        mine, theirs = translation.predefined(self._text, self._parts), self._header.predefined
+        for name in sorted(mine.keys() | theirs.keys()):
+            is_read = name in theirs or name.startswith("_") or self._header.mentions(name)
+            if mine.get(name) != theirs.get(name) and is_read:
+                yield f"its options set {name} otherwise"
+        influence, depth = "", 0
+        for index, part in enumerate(self._parts):
+            if part.path in self._own:
+                if part.is_new and self._parts[index - 1].path in self._shared:
+                    yield f"{self._parts[index - 1].path} includes {part.path}, unlike the header"
+                yield from self._own_objections(index)
+                found = (f"{part.path} {each}" for each in self._influences(part))
+                influence = influence or next(found, "")
+                if not self._is_library(part.path):
+                    bare = re.sub(rf"{STRING}|\n#.*", "", self._of(part))
+                    depth += bare.count("{") - bare.count("}")
+            elif part.path in self._shared:
+                if influence or depth:
+                    yield f"{influence or 'a brace is open'} before {part.path}"
+                lines = set(self._of(part).split("\n"))
+                if any(not line.startswith("# ") for line in lines - self._header.lines):
+                    yield f"it reads {part.path} otherwise than the header"
+                self._seen |= lines
+        if len(self._seen) < len(self._header.lines) / 4:
+            yield "it includes too little of the header to gain"
+
+
+def objection(text: str, header: Description, home: str) -> str | None:
+    """Returns why the preprocessed source cannot take the header. Libraries lie below `home`."""
+    return next(_Comparison(text, header, home).objections(), None)

@@ -1,0 +1,49 @@
+"""The flags that point a compiler at the provided sysroot and libstdc++, and at nothing else."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tfop import releases
+from tfop.facts import Compiler
+from tfop.util import marks
+
+# toolchain/cc opens the two bundles as these, so that no output names the cache: a precompiled
+# header or an object from a remote cache then fits on any machine.
+OPENED = {"home": "/proc/self/fd/8", "clang": "/proc/self/fd/9"}
+LINK = "sysroot"  # In the generated folder, for a debugger.
+
+_CXX = f"{{home}}/{{target}}/include/c++/{releases.LIBSTDCXX}"
+_LIBSTDCXX = [_CXX, f"{_CXX}/{{target}}", f"{_CXX}/backward"]
+_SYSROOT = "--sysroot={home}/{target}/sysroot"
+_DEBUGGING = f"-fdebug-prefix-map={{home}}={marks.FOLDER}/current/{LINK}"
+TARGETING = ["--no-default-config", "--target={target}", _SYSROOT]
+COMPILING = [
+    f"-resource-dir={{clang}}/lib/clang/{releases.release(releases.CLANG)[0]}",
+    "--start-no-unused-arguments",  # For C.
+    *(f"-stdlib++-isystem{folder}" for folder in _LIBSTDCXX),
+    "--end-no-unused-arguments",
+]
+LINKING = [
+    f"--gcc-install-dir={{home}}/lib/gcc/{{target}}/{releases.LIBSTDCXX}",
+    "-L{home}/lib",
+    "-fuse-ld=lld",
+    # TensorFlow needs newer symbols than the sysroot's, and gets them from the machine.
+    "-Wl,--allow-shlib-undefined",
+    # What newer releases of libstdc++ and glibc have built in.
+    "-Wl,--push-state,--as-needed,-lstdc++fs,-ldl,-lrt,-lutil,--pop-state",
+]
+# For gcc as nvcc's host.
+HOSTING = [_SYSROOT, "-nostdinc++", *(f"-isystem{folder}" for folder in _LIBSTDCXX)]
+HOSTING += ["-fno-canonical-system-headers"]
+
+
+def absolute(flags: list[str], compiler: Compiler, cpu: str) -> list[str]:
+    """Returns the flags for a command outside Bazel."""
+    places = {"home": compiler.sysroot, "clang": Path(compiler.command[0]).parents[1]}
+    return [flag.format(target=f"{cpu}-conda-linux-gnu", **places) for flag in flags]
+
+
+def wrapped(flags: list[str], cpu: str) -> list[str]:
+    """Returns the flags for toolchain/cc."""
+    return [flag.format(target=f"{cpu}-conda-linux-gnu", **OPENED) for flag in [*flags, _DEBUGGING]]

@@ -1,0 +1,56 @@
+"""The user's cache of provided tools and TensorFlow environments."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from tfop.util import locks
+from tfop.util.progress import Progress
+
+PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
+COMPLETE = "complete"  # In a TensorFlow environment.
+PARTIAL = ".tfop-partial"  # What is being fetched or removed, under the cache's lock.
+
+
+class Entry(NamedTuple):
+    path: Path
+    size: int
+
+
+def folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfop")
+    return Path(os.environ.get("TFOP_CACHE") or default).expanduser().absolute()
+
+
+def _is_ours(path: Path) -> bool:
+    """TFOP_CACHE may name a folder that holds other things too."""
+    is_environment = re.match(r"tensorflow-\d", path.name) and (path / COMPLETE).is_file()
+    return bool(is_environment or (path / PACKAGES).is_file() or path.name == PARTIAL)
+
+
+def size(path: Path) -> int:
+    files = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+    return sum({status.st_ino: status.st_size for status in map(os.lstat, files)}.values())
+
+
+def entries() -> list[Entry]:
+    return [Entry(path, size(path)) for path in sorted(folder().glob("*")) if _is_ours(path)]
+
+
+def clean(progress: Progress) -> list[Entry]:
+    """Removes every entry, each whole or not at all."""
+    if not folder().is_dir():
+        return []
+    with locks.locked(folder(), progress):
+        found, partial = entries(), folder() / PARTIAL
+        shutil.rmtree(partial, ignore_errors=True)
+        for entry in (each for each in found if each.path != partial):
+            with locks.locked(entry.path, progress):
+                partial.mkdir()
+                entry.path.rename(partial / entry.path.name)
+            shutil.rmtree(partial)
+    return found
