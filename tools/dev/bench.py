@@ -4,39 +4,59 @@ from __future__ import annotations
 
 import argparse
 import compileall
-import contextlib
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-
-import psutil
 
 import bench_report
 import provide
 import testbed
+from bench_measure import (
+    CORES,
+    Command,
+    bazel_memory,
+    cpu_seconds,
+    disk_megabytes,
+    peak_megabytes,
+    run,
+    seconds,
+)
 from bench_report import Row
+from tfop.probe import cuda
 from tfop.probe import python as target_python
 from tfop.scaffold import layout
 from tfop.workspace import write
 
-CORES = os.cpu_count() or 1
 SAMPLES = ["tensorflow_time_two", "tensorflow_zero_out"]
 _KERNEL_TIMES = """
-import statistics, timeit, tensorflow as tf, tensorflow_time_two as op
-x = tf.random.uniform([16_000_000])
-calls = [lambda: op.time_two(x), lambda: tf.multiply(x, 2)]
-rounds = [[timeit.timeit(call, number=5) / 5 for call in calls] for _ in range(21)]
+import statistics, sys, timeit, tensorflow as tf, tensorflow_time_two as op
+device, size = sys.argv[1], int(sys.argv[2])
+if not tf.config.list_physical_devices(device):
+    sys.exit(f"TensorFlow sees no {device}.")
+with tf.device(device):
+    x = tf.random.uniform([size])
+    def five(call):
+        for _ in range(5):
+            call()
+        tf.test.experimental.sync_devices()
+    calls = [lambda: op.time_two(x), lambda: tf.multiply(x, 2)]
+    rounds = [[timeit.timeit(lambda: five(c), number=1) / 5 for c in calls] for _ in range(21)]
 print(*(statistics.median(times) for times in zip(*rounds)))
 """
+# How the monorepo's sources start: each kernel has one of each list, and no two have the same.
+_STANDARD = ["algorithm", "cmath", "cstring", "random", "vector"]
+_STARTS = [
+    '#include "tensorflow/core/framework/register_types.h"',
+    '#define EIGEN_USE_THREADS\n#include "tensorflow/core/util/work_sharder.h"',
+    '#include "tensorflow/core/framework/tensor_types.h"\nstruct Functor {};',
+    '#define BLOCK_LENGTH 64\n#include "tensorflow/core/lib/core/errors.h"',
+]
 _LARGE_WHEEL = """
 op_wheel(
     name = "large",
@@ -46,73 +66,18 @@ op_wheel(
     deps = ["//tensorflow_zero_out"],
 )
 """
-Command = Sequence["str | Path"]
-
-
-def run(command: Command, cwd: Path) -> str:
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    if result.returncode:
-        sys.exit(f"{command} failed:\n{result.stderr[-3000:]}")
-    return result.stderr + result.stdout
-
-
-def seconds(commands: list[Command], cwd: Path) -> float:
-    """Times `commands`, as many at once as there are cores."""
-    start = time.perf_counter()
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda command: run(command, cwd), commands))
-    return time.perf_counter() - start
-
-
-def peak_megabytes(command: Command, cwd: Path) -> float:
-    measure = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return int(run([sys.executable, "-S", "-c", measure, *command], cwd).split()[-1]) / 1024
-
-
-def cpu_seconds(command: Command, cwd: Path) -> float:
-    before = os.times()
-    run(command, cwd)
-    return sum(os.times()[2:4]) - sum(before[2:4])
-
-
-def disk_megabytes(folder: Path) -> float:
-    return int(run(["du", "-sk", folder], folder).split()[0]) / 1024
-
-
-@contextlib.contextmanager
-def bazel_memory(workspace: Path, peaks: list[float]) -> Iterator[None]:
-    """Samples the resident megabytes of a workspace's Bazel server and all that it runs."""
-    done = threading.Event()
-
-    def sample() -> None:
-        while not done.wait(0.5):
-            with contextlib.suppress(psutil.Error):
-                for server in psutil.process_iter(["cmdline"]):
-                    if f"--workspace_directory={workspace}" in (server.info["cmdline"] or []):
-                        family = [server, *server.children(recursive=True)]
-                        peaks.append(sum(each.memory_info().rss for each in family) / 2**20)
-
-    thread = threading.Thread(target=sample)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
 
 
 class Bench:
     def __init__(self, version: str, runs: int, scratch: Path) -> None:
         self.runs, self.scratch = runs, scratch
+        self.is_newest = version == testbed.NEWEST  # The goals differ.
         self.python = testbed.tensorflow(version)
         self.bazel = str(provide.conda_bazel(provide.PINNED_BAZEL))
         os.environ["TFOP_BAZEL"] = self.bazel
         self.tfop = [sys.executable, "-m", "tfop"]
         self.configure = [*self.tfop, "configure", "--python", self.python]
+        self.hermetic = [*self.configure, "--hermetic"]
         flags = target_python.ask(self.python, "sysconfig")
         self.gxx = ["g++", "-O2", "-fPIC", "-I.", *flags["compile_flags"]]
         self.link_flags = flags["link_flags"]
@@ -134,9 +99,9 @@ class Bench:
 
     def clean(self, workspace: Path) -> None:
         run([self.bazel, "clean", "--expunge"], workspace)
-        shutil.rmtree(workspace / ".tfop/pch", ignore_errors=True)
 
-    def cold(self, workspace: Path, *flags: str) -> float:
+    def cold(self, workspace: Path, configure: Command, *flags: str) -> float:
+        run(configure, workspace)
         self.clean(workspace)
         return self.build(workspace, *flags)
 
@@ -164,22 +129,43 @@ class Bench:
         return seconds([[self.python, "-c", "import tensorflow"]], self.scratch)
 
     def configuring(self) -> Iterator[Row]:
-        def fresh() -> float:
+        def fresh(command: Command) -> float:
             shutil.rmtree(self.samples / ".tfop", ignore_errors=True)
-            return seconds([self.configure], self.samples)
+            return seconds([command], self.samples)
 
-        ours, theirs = self.medians(fresh, self.importing)
-        yield Row("configure", ours, "s", 0.1, theirs, "import tensorflow")
+        run(self.hermetic, self.samples)  # It fills the cache.
+        goal = 0.1 if self.is_newest else 0.15
+        provided, ours, theirs = self.medians(
+            partial(fresh, self.hermetic), partial(fresh, self.configure), self.importing
+        )
+        yield Row("configure", ours, "s", goal, theirs, "import tensorflow")
+        yield Row(
+            "hermetic: configure, warm cache", provided, "s", goal, theirs, "import tensorflow"
+        )
         yield Row("configure, memory", peak_megabytes(self.configure, self.samples), "MB", 80)
+
+    def fetching(self) -> Iterator[Row]:
+        cache = self.scratch / "cache"
+        first = seconds([["env", f"TFOP_CACHE={cache}", *self.hermetic]], self.samples)
+        yield Row("hermetic: the first configure, which downloads", first, "s", None)
+        yield Row("hermetic: the CPU toolchain on disk", disk_megabytes(cache), "MB", 800)
+        shutil.rmtree(cache)
 
     def building(self) -> Iterator[Row]:
         folder = self.samples
         sources = [path for name in SAMPLES for path in self.sample_sources(name)]
-        cold, baseline, floor = self.medians(
-            lambda: self.cold(folder), self.baseline, lambda: self.compile_alone(sources, folder)
+        provided, cold, baseline, floor = self.medians(
+            partial(self.cold, folder, self.hermetic),
+            partial(self.cold, folder, self.configure),
+            self.baseline,
+            partial(self.compile_alone, sources, folder),
         )
-        yield Row("cold build", cold, "s", 1.0, baseline, "g++ by hand")
-        yield Row("compiling alone (the floor)", floor, "s", None, baseline, "g++ by hand")
+        goal = 0.6 if self.is_newest else 1.0
+        yield Row("hermetic: cold build", provided, "s", goal, baseline, "g++ by hand")
+        yield Row(
+            "gcc: cold build", cold, "s", 1.0 if self.is_newest else None, baseline, "g++ by hand"
+        )
+        yield Row("gcc: compiling alone (the floor)", floor, "s", None, baseline, "g++ by hand")
         base = Path(run([self.bazel, "info", "output_base"], folder).split()[-1])
         yield Row("output base", disk_megabytes(base), "MB", 20)
         if "1 process: 1 internal" not in run([self.bazel, "build", "build_pip_pkg"], folder):
@@ -220,29 +206,46 @@ class Bench:
         ours, theirs = self.medians(lambda: seconds([doctor], self.scratch), self.importing)
         yield Row("doctor", ours, "s", 1.0, theirs, "import tensorflow")
         yield Row("doctor, memory", peak_megabytes(doctor, self.scratch), "MB", 300)
-        runfiles = self.samples / "bazel-bin/build_pip_pkg.runfiles/__main__"
-        ours, theirs = map(float, run([self.python, "-c", _KERNEL_TIMES], runfiles).split()[-2:])
-        yield Row(
-            "time_two on 16M floats", 1000 * ours, "ms", 1 / 0.9, 1000 * theirs, "tf.multiply"
-        )
+        yield self.kernel("CPU", 16_000_000, "time_two on 16M floats", 1 / 0.9)
 
-    def editing(self) -> Iterator[Row]:
-        self.build(self.samples, "--config=dev")
+    def kernel(self, device: str, size: int, work: str, goal: float) -> Row:
+        runfiles = self.samples / "bazel-bin/build_pip_pkg.runfiles/__main__"
+        printed = run([self.python, "-c", _KERNEL_TIMES, device, str(size)], runfiles)
+        ours, theirs = map(float, printed.split()[-2:])
+        return Row(work, 1000 * ours, "ms", goal, 1000 * theirs, "tf.multiply")
+
+    def on_a_gpu(self) -> Iterator[Row]:
+        run([*self.hermetic, "--cuda", "--cuda-archs", "native"], self.samples)
+        self.build(self.samples)
+        yield self.kernel("GPU", 2**28, "time_two on a GPU, 2^28 floats", 1.05)
+
+    def edits(self, configure: Command, *flags: str) -> list[tuple[float, float, float]]:
+        """Returns for each kernel its first edit after a cold build, its second, and g++ alone."""
+
+        def edit(kernel: Path) -> float:
+            with kernel.open("a") as file:
+                file.write(f"int edit_{time.time_ns()};\n")
+            return self.build(self.samples, *flags)
+
+        measures: list[Callable[[], float]] = [partial(self.cold, self.samples, configure, *flags)]
         for name in SAMPLES:
             kernel = self.sample_sources(name)[0]
+            measures += [partial(edit, kernel)] * 2
+            measures.append(partial(self.compile_alone, [kernel], self.samples))
+        self.last_cold, *times = self.medians(*measures)
+        return list(zip(times[::3], times[1::3], times[2::3]))
 
-            def edit(kernel: Path = kernel) -> float:
-                with kernel.open("a") as file:
-                    file.write(f"int edit_{time.time_ns()};\n")
-                return self.build(self.samples, "--config=dev")
+    def editing(self) -> Iterator[Row]:
+        def slowest(work: str, pairs: list[tuple[float, float]], goal: float) -> Row:
+            ours, theirs = max(pairs, key=lambda pair: pair[0] / pair[1])
+            return Row(work, ours, "s", goal, theirs, "g++ compiling that file")
 
-            def alone(kernel: Path = kernel) -> float:
-                return self.compile_alone([kernel], self.samples)
-
-            first = edit()
-            ours, theirs = self.medians(edit, alone)
-            yield Row(f"edit {kernel.name}", ours, "s", 0.5, theirs, "compiling it alone")
-            yield Row(f"first edit of {kernel.name}", first, "s", None)
+        times = self.edits(self.hermetic)
+        yield slowest("hermetic: the slowest edit", [(max(a, b), g) for a, b, g in times], 0.3)
+        times = self.edits(self.configure, "--config=dev")
+        yield Row("gcc, dev: the first build", self.last_cold, "s", None)
+        yield slowest("gcc, dev: the slowest edit", [(max(a, b), g) for a, b, g in times], 1.3)
+        yield slowest("gcc, dev: later edits", [(b, g) for _, b, g in times], 0.5)
         self.clean(self.samples)
 
     def monorepo(self, size: int) -> Path:
@@ -250,6 +253,9 @@ class Bench:
         files = layout.project_files("ops", "Op0", False, "tfop @ file:///", None)
         for index in range(1, size):
             files |= layout.op_files("ops", f"Op{index}", False)
+        for index, name in enumerate(sorted(each for each in files if each.endswith(".cc"))):
+            start = f"{_STARTS[index // 2 % 4]}\n" if name.endswith("kernel.cc") else ""
+            files[name] = f"#include <{_STANDARD[index // 2 % 5]}>\n{start}{files[name]}"
         write.create_files(folder, files)
         run(self.configure, folder)
         return folder
@@ -259,13 +265,20 @@ class Bench:
         sources = sorted(small.glob("ops/*/*.cc"))
         peaks: list[float] = []
 
-        def cold() -> float:
+        def provided() -> float:
             with bazel_memory(small, peaks):
-                return self.cold(small, "--config=pch")
+                return self.cold(small, self.hermetic)
 
-        ours, theirs = self.medians(cold, lambda: self.compile_alone(sources, small))
-        yield Row("20 libraries, cold", ours, "s", 0.6, theirs, "compiling alone")
-        yield Row("20 libraries, memory", max(peaks), "MB", 4096)
+        ours, theirs = self.medians(provided, partial(self.compile_alone, sources, small))
+        goal = 0.35 if self.is_newest else 0.4
+        yield Row(
+            "hermetic: 20 varied libraries, cold", ours, "s", goal, theirs, "g++ compiling them"
+        )
+        yield Row("hermetic: 20 varied libraries, memory", max(peaks), "MB", 3072)
+        ours = self.cold(small, self.configure, "--config=pch")
+        yield Row(
+            "gcc, pch: 20 varied libraries, cold", ours, "s", 0.6, theirs, "g++ compiling them"
+        )
 
         def analyse(workspace: Path) -> float:
             self.clean(workspace)
@@ -286,15 +299,17 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="put the figures into docs/")
     arguments = parser.parse_args()
     compileall.compile_dir(provide.ROOT / "tools/tfop", quiet=1)  # As an install would.
+    os.environ["TFOP_CACHE"] = str(provide.CACHE)
     results: dict[str, list[Row]] = {}
     for version in arguments.tensorflow:
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(version, arguments.runs, Path(scratch).resolve())
-            parts = [bench.configuring, bench.building, bench.using_the_wheel, bench.packing]
-            parts.append(bench.editing)
+            parts = [bench.fetching, bench.configuring, bench.building, bench.using_the_wheel]
+            parts += [bench.packing, bench.editing]
+            parts += [bench.on_a_gpu] if cuda.native_architectures() else []
             for part in parts + ([] if arguments.quick else [bench.scaling]):
                 for row in part():
-                    print(f"{version:6}{row.work:44}{row.cell()}", flush=True)
+                    print(f"{version:6}{row.work:48}{row.cell()}", flush=True)
                     results.setdefault(version, []).append(row)
     if arguments.write:
         bench_report.write(results, arguments.runs, provide.ROOT / "docs")

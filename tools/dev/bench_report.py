@@ -44,13 +44,14 @@ def _table(results: dict[str, list[Row]]) -> str:
     lines.append(["---"] * len(lines[0]))
     for rows in zip(*results.values()):
         first = rows[0]
-        lines.append([first.work, first.baseline_name, first.goal(), *(row.cell() for row in rows)])
+        goals = "; ".join(dict.fromkeys(row.goal() or "none" for row in rows)).removesuffix("none")
+        lines.append([first.work, first.baseline_name, goals, *(row.cell() for row in rows)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _chart(version: str, rows: list[Row]) -> str:
     shown = [row for row in rows if row.baseline and row.target and row.target <= 1]
-    left, scale, height = 390, 320, 60 + 26 * len(shown)
+    left, scale, height = 420, 290, 60 + 26 * len(shown)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="780" height="{height}" '
         'font-family="sans-serif" font-size="13">',

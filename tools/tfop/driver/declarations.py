@@ -16,16 +16,16 @@ _NOISE = re.compile(rf"{STRING}|\n#.*|\[\[.*?\]\]")
 _OPERATOR = re.compile(r"(?<!::)\boperator\s*([^\w\s(]+)\s*[(<]")
 _NAME = re.compile(r"(?<![:\w])([A-Za-z_]\w*)\s*(?=(@?\s*[$]|@\s*(?::(?!:)|$))|[\[,=]|:(?!:)|$)")
 _KEYWORD = re.compile(
-    "alignas|asm|auto|bool|char|class|const|constexpr|decltype|double|enum|extern|float|inline|int|"
-    "long|noexcept|operator|override|private|protected|public|short|signed|sizeof|static|"
-    "static_assert|struct|template|throw|typedef|typename|union|unsigned|using|void|volatile|"
-    "__asm|__asm__|__attribute__|__extension__|__restrict|__typeof__"
+    "alignas|asm|auto|bool|char|class|const|constexpr|decltype|delete|double|enum|extern|float|"
+    "inline|int|long|new|noexcept|operator|override|private|protected|public|short|signed|sizeof|"
+    "static|static_assert|struct|template|throw|typedef|typename|union|unsigned|using|void|"
+    "volatile|__asm|__asm__|__attribute__|__extension__|__restrict|__typeof__"
 )
 
 
 class Declaration(NamedTuple):
     name: str
-    kind: str  # "type", "value", or "overload" for a function or a specialisation.
+    kind: str  # "type", "value", "using", or "overload" for a function or a specialisation.
     namespace: str  # The innermost that is not inline.
     line: str
     words: list[str]  # Of an overload's signature.
@@ -43,7 +43,7 @@ def _names(head: str) -> Iterator[tuple[str, str]]:
         yield operator[1], "overload"
         return
     if used := re.fullmatch(r"\s*using\s+[\w\s:]*::\s*(\w+)\s*", head):
-        yield used[1], "overload"
+        yield used[1], "using"
         return
     # $ stands for what was in parentheses, and @ for what was in angle brackets.
     head = re.sub(r"\(\s*[*&]?\s*(\w+)\s*\)(?=\s*[(\[])", r" \1", head)
@@ -91,3 +91,14 @@ def find(text: str) -> Iterator[Declaration]:
             namespaces.pop()
         in_enum = mark == "{" and bool(re.search(r"\benum\b(?!\s*(class|struct))[^()]*$", head))
         depth = max(0, depth + {"{": 1, "}": -1}.get(mark, 0))
+
+
+def opened(text: str) -> set[str]:
+    """Returns the namespaces that the text opens."""
+    return set(WORD.findall(" ".join(re.findall(r"\bnamespace\s+([\w:]+)[^;{]*\{", text))))
+
+
+def imported(text: str, lead: str = "") -> set[str]:
+    """Returns the namespaces that the text makes visible in others, or gives another name."""
+    pattern = r"(?:using\s+namespace|namespace\s+\w+\s*=)[\s\w:]*?(\w+)\s*;"
+    return set(re.findall(lead + pattern, text))

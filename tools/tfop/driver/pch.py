@@ -36,11 +36,12 @@ class _Command:
                 self.options.append(word)
 
     def deciding(self) -> list[str]:
-        """Returns the options that a source and the header must share. The last of two counts."""
+        """Returns the options that must be the header's too. Only rivals keep their order."""
         words = iter(self.options)
         kept = [word for word in words if word not in _WITH_VALUE or not next(words, "")]
         kept = [word for word in kept if not word.startswith(_FREE)]
-        return list(dict.fromkeys(reversed(kept)))[::-1]
+        kept = list(dict.fromkeys(reversed(kept)))[::-1]
+        return sorted(kept, key=lambda word: word.partition("=")[0].replace("no-", ""))
 
     def listing(self) -> list[str]:
         return ["-MD", "-MF", self.files["-MF"]]

@@ -16,13 +16,24 @@ from . import declarations, translation
 from .declarations import STRING, WORD, Declaration
 from .translation import DIRECTIVE, Description, Piece
 
-_USE = re.compile(rf"{STRING}|\n#.*|(?:\.|->)\s*\w+|(?P<name>\w+|[-+*/%^&|~!=<>]+)")
+_USE = re.compile(
+    rf"{STRING}|\n#.*|(?:\.|->)\s*\w+|(?:(?P<scope>\w+)::)?(?P<name>\w+\b(?!::)|[-+*/%^&|~!=<>]+)"
+    r"|(?P<outer>\w+)"
+)
+# C and C++ promise that their own headers work in any order.
+_STANDARD = re.compile(r"/proc/self/fd/|/(?:.*/)?(?:c\+\+|lib/clang|lib/gcc|bits|sys|linux)/")
+# Line markers, and the stand-ins for clang's __has_feature that the first library to ask defines.
+_IDLE = re.compile(r"# |#(?:define|undef) \w*(?:_has_[a-z]|_HAVE_FEATURE)")
 _PRAGMA = re.compile(r"\n#pragma (?!once|(?:GCC|clang) (?:diagnostic|system_header)).*")
 
 
 def _inode(path: str) -> tuple[int, int]:
     status = os.stat(path)
     return status.st_dev, status.st_ino
+
+
+def _is_of_c(path: str) -> bool:
+    return "/c++/" not in path and bool(_STANDARD.match(path) or path.startswith("/usr/include/"))
 
 
 class _Comparison:
@@ -35,12 +46,25 @@ class _Comparison:
         # One file may be reached through several links.
         inodes, listed = set(map(_inode, header.files)), set(header.files)
         paths = {part.path for part in self._parts if not translation.is_predefined(part)}
-        self._own = {path for path in paths - listed if _inode(path) not in inodes}
-        self._shared = paths - self._own
+        others = {path for path in paths - listed if _inode(path) not in inodes}
+        self._own = {path for path in others if not _STANDARD.match(path)}
+        self._shared = paths - others
+        texts = dict.fromkeys(self._own, "")
+        for part in (each for each in self._parts if each.path in self._own):
+            texts[part.path] += self._of(part)
         own_text = "".join(self._of(part) for part in self._parts if part.path in self._own)
-        self._mentioned = {"", *WORD.findall(own_text)}
         self._declared: dict[str, list[Declaration]] = {}
-        for each in declarations.find(own_text + "\n"):
+        self._declare(own_text)
+        # The namespaces that a name without a scope may be looked up in.
+        users = "".join(text for path, text in texts.items() if not self._is_library(path))
+        self._everywhere = {*header.imported, *declarations.imported(own_text)}
+        self._around = {
+            path: {"", *declarations.opened(text if self._is_library(path) else users)}
+            for path, text in texts.items()
+        }
+
+    def _declare(self, text: str) -> None:
+        for each in declarations.find(f"\n{text}\n"):
             self._declared.setdefault(each.name, []).append(each)
 
     def _of(self, part: Piece) -> str:
@@ -53,7 +77,7 @@ class _Comparison:
         """Returns the words of a piece as they were typed, those in #if lines too."""
         part = self._parts[index]
         resumed = next((each for each in self._parts[index + 1 :] if each.path == part.path), None)
-        last = resumed.line if resumed and not resumed.is_new else None
+        last = resumed.line - 1 if resumed and not resumed.is_new else None
         return set(WORD.findall("\n".join(self._code(part.path)[max(part.line - 1, 0) : last])))
 
     def _macro_differs(self, word: str, place: int) -> bool:
@@ -66,40 +90,52 @@ class _Comparison:
         now, then = (line if line.startswith("#define") else "" for line in (last, lines[-1]))
         return (now if found >= 0 else "") != then
 
-    def _could_be_called(self, overload: Declaration) -> bool:
-        """One that takes a type which the source does not know yet cannot be."""
-        named = [[d for d in self._known(word) if d.kind == "type"] for word in overload.words]
-        visible = [any(d.line in self._seen for d in types) for types in named if types]
-        is_reached = overload.namespace in self._mentioned and WORD.match(overload.name)
-        return all(visible) and bool(visible or is_reached)
+    def _could_be_called(self, overload: Declaration, searched: set[str], words: set[str]) -> bool:
+        """It must be in reach, by its namespace or an argument's, and its types must be known."""
+        types = {
+            word: [d for d in self._known(word) if d.kind == "type"] for word in overload.words
+        }
+        if any(each and not any(d.line in self._seen for d in each) for each in types.values()):
+            return False
+        near = {
+            word for word in types if any(d.namespace == overload.namespace for d in types[word])
+        }
+        if WORD.match(overload.name):
+            return overload.namespace in searched or bool(near)
+        return bool(near & words)
 
-    def _name_differs(self, name: str) -> bool:
+    def _name_differs(self, name: str, searched: set[str], words: set[str]) -> bool:
         known = self._known(name)
         rivals = [each for each in known if each.line in self._seen] + self._declared.get(name, [])
         if not rivals and WORD.match(name):
             return False  # It is a local name.
         # In one namespace, two types or values of one name are the same, or a compile error.
         homes = {each.namespace for each in rivals}
+        is_function = any(each.kind == "overload" for each in rivals)
         return any(
-            self._could_be_called(each)
-            if each.kind == "overload"
-            else each.namespace in self._mentioned - homes
+            self._could_be_called(each, searched, words)
+            if each.kind == "overload" or (each.kind == "using" and is_function)
+            else each.namespace in searched - homes
             for each in known
             if each.line not in self._seen
         )
 
     def _own_objections(self, index: int) -> Iterator[str]:
-        part = self._parts[index]
-        used = {found["name"] for found in _USE.finditer(self._of(part)) if found["name"]}
-        written = self._written(index)
+        part, written = self._parts[index], self._written(index)
+        found = [each.group("scope", "name", "outer") for each in _USE.finditer(self._of(part))]
+        uses = {(scope or "", name or outer) for scope, name, outer in found if name or outer}
+        uses |= {("", scope) for scope, _, _ in found if scope}
+        words = {name for _, name in uses}
         if "__COUNTER__" in written and not self._is_library(part.path):
             yield f"{part.path} uses __COUNTER__"
-        for word in sorted(used | written):
+        for word in sorted(words | written):
             if self._macro_differs(word, part.start):
                 yield f"{part.path} uses {word}, which the header has as another macro"
-        for name in sorted(used):
-            if self._name_differs(name):
-                yield f"{part.path} uses {name}, which the header declares once more"
+        for scope, name in sorted(uses):
+            if WORD.match(name) or not self._is_library(part.path):
+                searched = self._everywhere | ({scope} if scope else self._around[part.path])
+                if self._name_differs(name, searched, words):
+                    yield f"{part.path} uses {name}, which the header declares once more"
 
     def _influences(self, part: Piece) -> Iterator[str]:
         """Yields what a piece of the source's own does to headers that are read after it."""
@@ -134,7 +170,10 @@ class _Comparison:
                 if influence or depth:
                     yield f"{influence or 'a brace is open'} before {part.path}"
                 lines = set(self._of(part).split("\n"))
-                if any(not line.startswith("# ") for line in lines - self._header.lines):
+                odd = [line for line in lines - self._header.lines if not _IDLE.match(line)]
+                if odd and _is_of_c(part.path):
+                    self._declare("\n".join(odd))  # Whichever header comes first has a typedef.
+                elif odd:
                     yield f"it reads {part.path} otherwise than the header"
                 self._seen |= lines
         if len(self._seen) < len(self._header.lines) / 4:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import collections
 import json
 import re
 from collections.abc import Iterable
@@ -62,17 +63,35 @@ def _table(rows: Iterable[tuple[str, Any]]) -> str:
     return "\n".join(sorted(f"{key} {json.dumps(values)}" for key, values in grouped.items()))
 
 
+def _macros(text: str, parts: list[Piece]) -> list[tuple[str, str]]:
+    """Returns each #define and #undef under its macro's name, less those that are undone.
+
+    Files that are read again and again, such as protobuf's port_def.inc, set macros for a while and
+    put the earlier ones back. They do so after the precompiled header too.
+    """
+    entered = collections.Counter(part.path for part in parts if part.is_new)
+    found = [
+        (name, line, entered[part.path] > 1)
+        for part in parts
+        for line, name in DIRECTIVE.findall(text, part.start, part.end)
+    ]
+    last = {name: line for name, line, repeats in found if repeats}
+    undone = {name for name, line in last.items() if line.startswith("#undef")}
+    return [(name, line) for name, line, repeats in found if not (repeats and name in undone)]
+
+
 def describe(text: str, options: list[str]) -> str:
     """Returns the text of a `Description`, for the preprocessed header."""
     parts = pieces(text)
     files = sorted({part.path for part in parts if Path(part.path).is_file()})
     body = "".join(text[part.start : part.end] for part in parts if not is_predefined(part)) + "\n"
     words = {word for path in files for word in WORD.findall(code_of(path))}
+    imported = sorted(declarations.imported(body, lead="\n"))  # Indented ones are in functions.
     sections = [
-        json.dumps([options, files, predefined(text, parts)]),
+        json.dumps([options, files, predefined(text, parts), imported]),
         "\n".join(dict.fromkeys(line for line in body.split("\n") if not line.startswith("# "))),
         "\n".join(sorted(f"{word} []" for word in words)),
-        _table((name, line) for line, name in DIRECTIVE.findall(text)),
+        _table(_macros(text, parts)),
         _table((each.name, each[1:]) for each in declarations.find(body)),
     ]
     return "\0".join(sections)
@@ -86,7 +105,8 @@ class Description:
         self.options: list[str]
         self.files: list[str]
         self.predefined: dict[str, str]
-        self.options, self.files, self.predefined = json.loads(facts)
+        self.imported: list[str]
+        self.options, self.files, self.predefined, self.imported = json.loads(facts)
         self.lines = set(lines.split("\n"))
         self._words, self._macros, self._names = (table.split("\n") for table in tables)
 

@@ -1,0 +1,74 @@
+"""Measures time, memory and disk for the benchmark."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+CORES = os.cpu_count() or 1
+Command = Sequence["str | Path"]
+
+
+def run(command: Command, cwd: Path) -> str:
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{command} failed:\n{result.stderr[-3000:]}")
+    return result.stderr + result.stdout
+
+
+def seconds(commands: list[Command], cwd: Path) -> float:
+    """Times `commands`, as many at once as there are cores."""
+    start = time.perf_counter()
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda command: run(command, cwd), commands))
+    return time.perf_counter() - start
+
+
+def peak_megabytes(command: Command, cwd: Path) -> float:
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(run([sys.executable, "-S", "-c", measure, *command], cwd).split()[-1]) / 1024
+
+
+def cpu_seconds(command: Command, cwd: Path) -> float:
+    before = os.times()
+    run(command, cwd)
+    return sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def disk_megabytes(folder: Path) -> float:
+    return int(run(["du", "-sk", folder], folder).split()[0]) / 1024
+
+
+@contextlib.contextmanager
+def bazel_memory(workspace: Path, peaks: list[float]) -> Iterator[None]:
+    """Samples the resident megabytes of a workspace's Bazel server and all that it runs."""
+    done = threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.5):
+            with contextlib.suppress(psutil.Error):
+                for server in psutil.process_iter(["cmdline"]):
+                    if f"--workspace_directory={workspace}" in (server.info["cmdline"] or []):
+                        family = [server, *server.children(recursive=True)]
+                        peaks.append(sum(each.memory_info().rss for each in family) / 2**20)
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
