@@ -3,8 +3,8 @@ import tensorflow as tf
 
 from tensorflow_time_two import time_two
 
-# The longest is split between the threads of the pool.
-SHAPES = [(), (0,), (2, 0), (2, 3), (1_000_003,)]
+# The GPU takes four elements at once, and the CPU splits the longest between its threads.
+SHAPES = [(), (0,), (2, 0), (4,), (2, 3), (1025,), (1_000_003,)]
 
 
 class TimeTwoTest(tf.test.TestCase):

@@ -1,9 +1,13 @@
 import os
+import socket
+import subprocess
+import time
 
 import pytest
 
 import provide
 import testbed
+from helpers import write
 
 os.environ["TFOP_BAZEL"] = str(provide.conda_bazel(provide.PINNED_BAZEL))
 
@@ -31,3 +35,27 @@ def caching_bazel(tmp_path_factory):
         f'[ "$1" != --version ] || exec {real} "$1"\n'
         f'exec {real} --bazelrc={folder}/cache.bazelrc "$@"',
     )
+
+
+@pytest.fixture
+def http_cache(tmp_path):
+    """A real HTTP cache on loopback."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folder = tmp_path / "nginx"
+    kinds = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
+    config = f"""daemon off; master_process off; pid {folder}/pid; events {{}}
+    http {{ access_log off; {"".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
+      server {{ listen 127.0.0.1:{port}; root {folder}/data; client_max_body_size 0;
+        dav_methods PUT; create_full_put_path on; }} }}"""
+    user = "user root;" if os.geteuid() == 0 else ""
+    write(folder, {"nginx.conf": user + config, "data/.keep": ""})
+    command = [testbed.debian("nginx"), "-e", folder / "log", "-c", folder / "nginx.conf"]
+    with subprocess.Popen(command) as server:
+        for _ in range(100):
+            if (folder / "pid").exists():
+                break
+            time.sleep(0.1)
+        yield f"--remote_cache=http://127.0.0.1:{port}"
+        server.terminate()

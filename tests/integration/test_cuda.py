@@ -91,7 +91,7 @@ def test_a_gpu_wheel(version, asked, expected, tmp_path):
     lines = helpers.call(installed, helpers.CALL_SAMPLES + GPU_KERNELS).stdout.splitlines()
     assert lines == [helpers.SAMPLE_RESULTS, "['CPU', 'CPU', 'GPU', 'GPU']"]
     path = helpers.site_of(installed) / "tensorflow_time_two/_time_two_ops.so"
-    listing = run(testbed.cuda() / "bin/cuobjdump", "-lelf", "-lptx", path).stdout
+    listing = run(testbed.cuobjdump(), "-lelf", "-lptx", path).stdout
     kinds = {"cubin": "sm", "ptx": "compute"}
     found = {f"{kinds[kind]}_{code}" for code, kind in re.findall(r"sm_(\w+)\.(\w+)", listing)}
     assert found == set(expected)

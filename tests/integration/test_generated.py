@@ -19,7 +19,7 @@ def test_buildifier_on_the_checkout():
     lint(*(ROOT / name for name in names if name.endswith(("BUILD", ".bzl"))))
 
 
-@pytest.mark.parametrize("flags", [[], ["--bzlmod", "--cuda"]])
+@pytest.mark.parametrize("flags", [[], ["--bzlmod", "--cuda"], ["--hermetic"]])
 def test_buildifier_and_ruff_on_generated_files(tmp_path, flags):
     tfop("new", tmp_path / "ops", "--cuda", "--python", testbed.tensorflow(testbed.OLDEST))
     tfop("configure", "--no-cuda", "--cuda-path", testbed.cuda(), *flags, cwd=tmp_path / "ops")
@@ -30,8 +30,9 @@ def test_buildifier_and_ruff_on_generated_files(tmp_path, flags):
     run(*ruff, "configure.py", "ops", cwd=tmp_path / "ops")
 
 
-def test_shellcheck_on_the_launchers(tmp_path):
-    tfop("configure", cwd=tmp_path)
+@pytest.mark.parametrize("flags", [[], ["--hermetic", "--cuda"]])
+def test_shellcheck_on_the_launchers(tmp_path, flags):
+    tfop("configure", *flags, cwd=tmp_path)
     folder = tmp_path / ".tfop/current/local_config_tf"
     # They read their variables from machine.sh, and hold Python in single quotes.
     ignored = "--exclude=SC1091,SC2016,SC2154"

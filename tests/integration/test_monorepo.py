@@ -3,10 +3,7 @@
 import os
 import re
 import shutil
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -125,38 +122,16 @@ def test_a_stand_in_never_shadows_the_users_repository(tmp_path, oldest):
         assert "//:mine" in space.bazel("query", "@rules_python//:all").stdout
 
 
-@pytest.fixture
-def cache(tmp_path):
-    """A real HTTP cache on loopback."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    folder = tmp_path / "nginx"
-    kinds = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
-    config = f"""daemon off; master_process off; pid {folder}/pid; events {{}}
-    http {{ access_log off; {"".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
-      server {{ listen 127.0.0.1:{port}; root {folder}/data; client_max_body_size 0;
-        dav_methods PUT; create_full_put_path on; }} }}"""
-    user = "user root;" if os.geteuid() == 0 else ""
-    write(folder, {"nginx.conf": user + config, "data/.keep": ""})
-    command = [testbed.debian("nginx"), "-e", folder / "log", "-c", folder / "nginx.conf"]
-    with subprocess.Popen(command) as server:
-        for _ in range(100):
-            if (folder / "pid").exists():
-                break
-            time.sleep(0.1)
-        yield f"--remote_cache=http://127.0.0.1:{port}"
-        server.terminate()
-
-
-def test_the_remote_cache_follows_tensorflow_and_not_its_place(cache, tmp_path, oldest, newest):
+def test_the_remote_cache_follows_tensorflow_and_not_its_place(
+    http_cache, tmp_path, oldest, newest
+):
     def compiles(space, python):
         """Returns, for each compile, whether the cache had it."""
         space.env["PATH"] = f"{Path(python).parent}:{os.environ['PATH']}"
         space.configure(python)
         log = space.root / "log.json"
         target = "//tensorflow_zero_out:_zero_out_ops.so"
-        space.bazel("build", cache, f"--execution_log_json_file={log}", target, env=space.env)
+        space.bazel("build", http_cache, f"--execution_log_json_file={log}", target, env=space.env)
         actions = [part for part in log.read_text().split("}{") if '"CppCompile"' in part]
         return ['"cacheHit": true' in action for action in actions]
 

@@ -9,7 +9,6 @@ import tarfile
 import pytest
 
 import helpers
-import provide
 import testbed
 from helpers import call, refused, run, snapshot, tfop, write
 
@@ -170,7 +169,6 @@ def test_add_op_takes_no_name_that_is_in_use(tmp_path, oldest, name, files, mess
 @pytest.mark.matrix
 def test_one_wheel_runs_on_three_releases_and_is_refused_on_a_fourth(tmp_path):
     with helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space:
-        space.env["TFOP_CACHE"] = provide.CACHE
         space.tfop("wheel", "--tensorflow", "2.16,2.20,2.22")
     (wheel,) = tmp_path.glob("samples/dist/*.whl")
     for version in ("2.16", "2.20", "2.22"):

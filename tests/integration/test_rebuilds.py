@@ -1,7 +1,6 @@
 """What must rebuild does, in the default mode and with precompiled headers."""
 
 import shutil
-import time
 
 import pytest
 
@@ -12,7 +11,8 @@ from helpers import replace, run, write
 FILES = {
     "BUILD": """
 load("@tfop//:defs.bzl", "custom_op_library")
-custom_op_library(name = "op", srcs = ["op.cc", "value.h"])
+custom_op_library(name = "op", srcs = ["op.cc", "value.h"], deps = [":early"])
+cc_library(name = "early", hdrs = glob(["early/**"], allow_empty = True), includes = ["early"])
 custom_op_library(name = "tiny", srcs = ["tiny.cc"])
 cc_test(name = "consumer", srcs = ["consumer.cc"], deps = [":op_static"])
 """,
@@ -84,21 +84,22 @@ def test_a_changed_header_flag_or_compiler_rebuilds(space, tmp_path):
     space.configure(space.python)
 
 
-def test_precompiled_headers_keep_the_meaning_and_follow_changes(space):
-    def edit(number):
-        (space.root / "value.h").write_text(f"#define VALUE {number}\n")
-        start = time.time()
-        space.bazel("build", "--config=dev", "--copt=-Werror=invalid-pch", "op")
-        # A use dates the entry, so that the cache keeps it.
-        entries = space.root.glob(".tfop/pch/*/headers.json")
-        return value(space), any(entry.stat().st_mtime > start for entry in entries)
+@pytest.mark.parametrize("flags", [["--config=dev"], []], ids=["gcc", "hermetic"])
+def test_the_precompiled_header_keeps_the_meaning_and_follows_changes(space, flags):
+    def build():
+        log = space.bazel("build", *flags, "--copt=-DTFOP_PCH_EXPLAIN", "op").stderr
+        return value(space), "op.cc is compiled with the header" in log
 
-    assert [edit(2), edit(3), edit(4)] == [(2, False), (3, True), (4, True)]
-    with (space.site / "tensorflow_core/include/tensorflow/core/framework/op_def_util.h").open(
-        "a"
-    ) as file:
-        file.write("#define FROM_TENSORFLOW 10\n")
-    assert edit(4) == (14, True)
+    space.configure(space.python, *([] if flags else ["--hermetic"]))
+    assert build() == (1, True)
+    replace(space.root / "value.h", "1", "2")
+    assert space.compiled(*flags, "--copt=-DTFOP_PCH_EXPLAIN", "op") == ["op.cc"]
+    header = space.site / "tensorflow_core/include/tensorflow/core/framework/op_def_util.h"
+    replace(header, "namespace tensorflow {", "#define FROM_TENSORFLOW 10\nnamespace tensorflow {")
+    assert build() == (12, True)
+    shadow = "early/tensorflow/core/framework/op_def_util.h"
+    write(space.root, {shadow: header.read_text().replace("TENSORFLOW 10", "TENSORFLOW 20")})
+    assert build() == (22, False)
 
 
 def test_after_an_upgrade_the_build_stops_until_configure(space):
@@ -114,9 +115,10 @@ def test_after_an_upgrade_the_build_stops_until_configure(space):
 
 
 @pytest.mark.matrix
-def test_gdb_breaks_in_a_kernel(tmp_path, oldest):
+@pytest.mark.parametrize("flag", ["--no-hermetic", "--hermetic"])
+def test_gdb_breaks_in_a_kernel(tmp_path, oldest, flag):
     with helpers.workspace(helpers.copy_samples(tmp_path)) as space:
-        space.configure(oldest)
+        space.configure(oldest, flag)
         space.bazel("build", "--config=debug", "//tensorflow_zero_out:_zero_out_ops.so")
         code = (
             "import tensorflow as tf; tf.enable_eager_execution();"

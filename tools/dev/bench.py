@@ -299,7 +299,6 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="put the figures into docs/")
     arguments = parser.parse_args()
     compileall.compile_dir(provide.ROOT / "tools/tfop", quiet=1)  # As an install would.
-    os.environ["TFOP_CACHE"] = str(provide.CACHE)
     results: dict[str, list[Row]] = {}
     for version in arguments.tensorflow:
         with tempfile.TemporaryDirectory() as scratch:

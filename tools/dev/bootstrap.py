@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import shlex
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
-import provide
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def main(tensorflow: str) -> None:
-    folder = provide.ROOT / ".venv"
+    folder = ROOT / ".venv"
     python = str(folder / "bin/python")
     if not (folder / "bin/pip").exists():
         venv.create(folder, symlinks=True, with_pip=True)
     subprocess.check_call([python, "-m", "pip", "install", "--quiet", "uv"])
     install = [python, "-m", "uv", "pip", "install", "--quiet", "--compile-bytecode"]
-    subprocess.check_call([*install, "--editable", f"{provide.ROOT}[dev]", tensorflow])
-    bazel = provide.bazel(avoid=folder / "bin")
-    provide.write_script(folder / "bin/bazel", f'exec {shlex.quote(str(bazel))} "$@"')
+    subprocess.check_call([*install, "--editable", f"{ROOT}[dev,hermetic]", tensorflow])
+    subprocess.check_call([python, str(ROOT / "tools/dev/provide.py")])
 
 
 if __name__ == "__main__":

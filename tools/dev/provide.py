@@ -1,4 +1,4 @@
-"""Provides Bazel and conda-forge's packages for development. Standard library only."""
+"""Provides Bazel and other programs for development. Run, it writes .venv/bin/bazel."""
 
 from __future__ import annotations
 
@@ -12,14 +12,19 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop.errors import TfopError
+from tfop.provide import bundles
+from tfop.provide.conda import Bundle, install
+from tfop.util import terminal
+
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("TFOP_DEV_CACHE") or Path.home() / ".cache/tfop-dev").absolute()
 PINNED_BAZEL = (ROOT / ".bazelversion").read_text().strip()
+os.environ["TFOP_CACHE"] = str(CACHE)  # For the tfop that the tests run, too.
 
 _BAZELISK = "https://github.com/bazelbuild/bazelisk/releases/download/v1.28.1/bazelisk-"
 _BAZELISK_SHA256 = {
@@ -46,20 +51,15 @@ def once(name: str) -> Iterator[Path | None]:
         done.touch()
 
 
-def conda_client() -> str | None:
-    return next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-
-
-def conda(name: str, *packages: str) -> Path:
-    """Returns an environment of conda-forge's packages."""
-    with once(name) as folder:
-        if folder:
-            client = conda_client()
-            if not client:
-                sys.exit(f"error: {name} comes from conda-forge.\nfix: Install micromamba.")
-            channel = ["--override-channels", "-c", "conda-forge"]
-            subprocess.check_call([client, "create", "-qy", "-p", folder, *channel, *packages])
-    return CACHE / name
+def conda(name: str, *specs: str) -> Path:
+    """Returns an environment of conda-forge's packages: with no `specs`, one that tfop pins."""
+    finish = bundles.finish_bazel if name.startswith("bazel") else None
+    try:
+        return install(
+            Bundle(name, specs, (), finish) if specs else bundles.bundle(name), terminal.show
+        )
+    except TfopError as error:
+        sys.exit(f"error: {error}")
 
 
 def write_script(path: Path, body: str) -> Path:
@@ -72,20 +72,9 @@ def write_script(path: Path, body: str) -> Path:
 
 def conda_bazel(version: str) -> Path:
     """Returns a launcher of conda-forge's Bazel, alone in its folder."""
-    prefix = conda(f"bazel-{version}", f"bazel={version}")
-    # Bazel calls its installation corrupt unless the files are dated years ahead.
-    year = 365 * 86400
-    for path in (prefix / "share/bazel/install").rglob("*"):
-        if path.is_file() and path.stat().st_mtime < time.time() + 9.5 * year:
-            os.utime(path, (time.time() + 10 * year,) * 2)
-    # Its own wrapper splits arguments at spaces, and its helpers work only under this root.
-    home = shlex.quote(str(prefix))
-    return write_script(
-        prefix / "launcher/bazel",
-        f"export JAVA_HOME={home}/lib/jvm\n"
-        f'[ "$1" != --version ] || exec {home}/bin/bazel-real "$1"\n'
-        f'exec {home}/bin/bazel-real --output_user_root={home}/share/bazel "$@"',
-    )
+    if version == PINNED_BAZEL and sys.platform == "linux":
+        return conda("bazel") / bundles.BAZEL_LAUNCHER
+    return conda(f"bazel-{version}", f"bazel =={version}") / bundles.BAZEL_LAUNCHER
 
 
 def download(url: str, sha256: str, path: Path) -> None:
@@ -93,9 +82,9 @@ def download(url: str, sha256: str, path: Path) -> None:
         with urllib.request.urlopen(url, timeout=120) as response:
             data = response.read()
     except OSError as error:
-        sys.exit(f"error: Cannot download {url}: {error}\nfix: Put bazel or micromamba on PATH.")
+        sys.exit(f"error: Cannot download {url}: {error}\nfix: Put bazel on PATH.")
     if hashlib.sha256(data).hexdigest() != sha256:
-        sys.exit(f"error: {url} has the wrong checksum.\nfix: Put bazel or micromamba on PATH.")
+        sys.exit(f"error: {url} has the wrong checksum.\nfix: Put bazel on PATH.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     path.chmod(0o755)
@@ -122,9 +111,14 @@ def bazel_version(program: str | Path) -> str | None:
 
 
 def bazel(avoid: Path) -> Path:
-    """Returns the first that can be had: one on PATH, conda-forge's, a downloaded bazelisk."""
+    """Returns a working one on PATH, else on Linux conda-forge's, else a downloaded bazelisk."""
     for name in ("bazelisk", "bazel"):
         found = shutil.which(name)
         if found and Path(found).parent != avoid and bazel_version(found):
             return Path(found).absolute()
-    return conda_bazel(PINNED_BAZEL) if conda_client() else bazelisk()
+    return conda_bazel(PINNED_BAZEL) if sys.platform == "linux" else bazelisk()
+
+
+if __name__ == "__main__":
+    scripts = ROOT / ".venv/bin"
+    write_script(scripts / "bazel", f'exec {shlex.quote(str(bazel(avoid=scripts)))} "$@"')

@@ -28,23 +28,27 @@ _DEBIAN = {
 def python(version: str) -> str:
     if version == f"{sys.version_info[0]}.{sys.version_info[1]}":
         return sys.executable
-    return str(provide.conda(f"python-{version}", f"python={version}") / "bin/python")
+    return str(provide.conda(f"python-{version}", f"python {version}.*", "pip") / "bin/python")
 
 
 def tensorflow(version: str) -> str:
     """Returns an interpreter with this TensorFlow: a release, or "conda"."""
     if version == "conda":
-        prefix = provide.conda("tensorflow-conda", "python=3.11", "pip", "tensorflow-cpu=2.19.1")
+        prefix = provide.conda(
+            "tensorflow-conda", "python 3.11.*", "pip", "tensorflow-cpu ==2.19.1"
+        )
         return str(prefix / "bin/python")
     if releases.release(metadata.version("tensorflow")) == releases.release(version):
         return sys.executable
-    os.environ["TFOP_CACHE"] = str(provide.CACHE)
     return environments.provide(version, python(_OLD_PYTHONS.get(version, "3.11")))
 
 
-def cuda(version: str = "12.9") -> Path:
-    packages = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cudart-static", "cuda-cuobjdump"]
-    return provide.conda(f"cuda-{version}", f"cuda-version={version}", *packages)
+def cuda() -> Path:
+    return provide.conda("cuda")
+
+
+def cuobjdump() -> Path:
+    return provide.conda("cuobjdump", "cuda-version 12.9.*", "cuda-cuobjdump") / "bin/cuobjdump"
 
 
 def pypi_cuda_13() -> Path:
@@ -58,7 +62,7 @@ def pypi_cuda_13() -> Path:
 
 
 def linter(name: str) -> str:
-    return str(provide.conda("linters", "buildifier=8.5.1", "actionlint") / "bin" / name)
+    return str(provide.conda("linters", "buildifier ==8.5.1", "actionlint") / "bin" / name)
 
 
 def debian(program: str) -> str:
@@ -100,7 +104,9 @@ def main(matrix: bool) -> None:
     for version in BAZELS:
         provide.conda_bazel(version)
     python("3.9")
-    cuda()
+    for name in ("clang", "sysroot", "cuda", *(["gcc"] if matrix else [])):
+        provide.conda(name)
+    cuobjdump()
     pypi_cuda_13()
     linter("buildifier")
 

@@ -27,15 +27,27 @@ def _reported() -> Iterator[None]:
         raise SystemExit(f"error: {error}") from None
 
 
+def _parsed(config: Config, editable: bool) -> tuple[settings.Settings, WheelOptions]:
+    table = dict(config or {})
+    options = WheelOptions(
+        plat=table.pop("plat", None),
+        repair=settings.switch(table.pop("repair", True), "`repair`"),
+        editable=editable,
+    )
+    return settings.given(settings.known_names(table, "--config-settings")), options
+
+
+def get_requires_for_build_wheel(config_settings: Config = None) -> list[str]:
+    with _reported():
+        return frontends.requirements(Path.cwd(), _parsed(config_settings, False)[0])
+
+
+get_requires_for_build_editable = get_requires_for_build_wheel
+
+
 def _build(directory: str, config: Config, editable: bool) -> str:
     with _reported():
-        table = dict(config or {})
-        options = WheelOptions(
-            plat=table.pop("plat", None),
-            repair=settings.switch(table.pop("repair", True), "`repair`"),
-            editable=editable,
-        )
-        given = settings.given(settings.known_names(table, "--config-settings"))
+        given, options = _parsed(config, editable)
         wheel = frontends.build_wheel(Path.cwd(), Path(directory), given, options, terminal.show)
         return wheel.path.name
 

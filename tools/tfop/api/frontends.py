@@ -15,11 +15,12 @@ from tfop.api import building
 from tfop.api.packing import Wheel, WheelOptions
 from tfop.errors import TfopError, translated
 from tfop.probe import tensorflow
-from tfop.settings import Settings, load
+from tfop.provide import conda
+from tfop.settings import Settings, choose, load
 from tfop.util import marks, textfiles
 from tfop.util.progress import Progress
 from tfop.wheels import archive, sdist
-from tfop.workspace import bazel
+from tfop.workspace import bazel, state
 
 _ISOLATION = (
     "An isolated build cannot see the TensorFlow that you installed. Pass --no-build-isolation "
@@ -59,6 +60,13 @@ def _require_meant_tensorflow(chosen: Settings, root: Path) -> None:
         tensorflow.probe(chosen)
     except TfopError as error:
         raise TfopError(error.cause, f"{error.fix} {_ISOLATION}") from None
+
+
+@translated()
+def requirements(root: Path, settings: Settings) -> list[str]:
+    """Returns what an isolated build must install besides its [build-system] requires."""
+    chosen, _ = choose(settings, root, earlier=state.choices(root / marks.FOLDER))
+    return conda.REQUIREMENTS if chosen.hermetic and _is_isolated() else []
 
 
 @translated()

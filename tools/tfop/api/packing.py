@@ -51,6 +51,13 @@ def deliver(wheel: Path, targets: list[TensorFlow], folder: Path, progress: Prog
     return Wheel(archive.deliver(wheel, folder), ops)
 
 
+def _name_raisers(root: Path, progress: Progress) -> None:
+    if causes := repair.raisers(root):
+        tag = archive.tags(root)[0].rpartition("-")[2]
+        text = f"The tag is {tag} because {'; '.join(causes)}. {repair.LOWER_THE_TAG}"
+        progress(Event("warning", text))
+
+
 def _current(generated: Path, manifest: Manifest) -> state.Configuration:
     configuration = state.load(generated)
     configuration.require_fresh()
@@ -121,6 +128,7 @@ def lay_out(
     elif target.system == "linux":
         progress(Event("step", "Repairing the wheel"))
         repair.manylinux(root, scratch, options.plat, options.exclude, supplied)
+        _name_raisers(root, progress)
     if options.editable:
         verify.folder(files, info, roles, target)
         home = generated / "editable" / name
@@ -161,6 +169,7 @@ def repair_wheel(
         chosen = load(settings, workspace.find_root())
         targets = [tensorflow.probe(chosen)] if options.verify else []
         repair.manylinux(scratch / "given", scratch, options.plat, options.exclude, [])
+        _name_raisers(scratch / "given", progress)
         wheel = archive.pack(scratch / "given", scratch / "done")
         if (folder / wheel.name).resolve() == given.resolve():
             raise InputError(f"The result would replace {given}.", "Name another -w DIR.")

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import signal
 import subprocess
+from collections.abc import Iterator
 from typing import IO
 
 
@@ -11,3 +15,14 @@ def start(
 ) -> subprocess.Popen[bytes]:
     """Open files are handed on, since the provided compiler's folders are among them."""
     return subprocess.Popen(command, stdout=output, stderr=errors, close_fds=False)
+
+
+@contextlib.contextmanager
+def stoppable(command: list[str], errors: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a compiler, and ends it and its own children if it still runs afterwards."""
+    with subprocess.Popen(command, stderr=errors, close_fds=False, start_new_session=True) as child:
+        try:
+            yield child
+        finally:
+            if child.returncode is None:
+                os.killpg(child.pid, signal.SIGTERM)

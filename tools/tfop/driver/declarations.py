@@ -13,6 +13,7 @@ STRING = r"""R"(?P<end>\w*)\((?s:.*?)\)(?P=end)"|"(?:\\.|[^"\\\n])*"|'(?:\\.[0-9
 WORD = re.compile(r"\b[A-Za-z_]\w*")
 _DELIMITER = re.compile(rf"{STRING}|\n#.*|(?P<mark>[{{}};])")
 _NOISE = re.compile(rf"{STRING}|\n#.*|\[\[.*?\]\]")
+_TOKEN = re.compile(r"\n#.*|\w+")
 _OPERATOR = re.compile(r"(?<!::)\boperator\s*([^\w\s(]+)\s*[(<]")
 _NAME = re.compile(r"(?<![:\w])([A-Za-z_]\w*)\s*(?=(@?\s*[$]|@\s*(?::(?!:)|$))|[\[,=]|:(?!:)|$)")
 _KEYWORD = re.compile(
@@ -58,9 +59,8 @@ def _names(head: str) -> Iterator[tuple[str, str]]:
 
 def _line_with(text: str, name: str, start: int, end: int) -> str:
     """Returns the line on which the name stands, between `start` and `end`."""
-    pattern = rf"\b{name}\b" if WORD.match(name) else r"\boperator\b"
-    found = re.compile(rf"\n#.*|({pattern})").finditer(text, start, end)
-    place = next((each.start() for each in found if each[1]), end)
+    word = name if WORD.match(name) else "operator"
+    place = next((at.start() for at in _TOKEN.finditer(text, start, end) if at[0] == word), end)
     return text[text.rfind("\n", 0, place) + 1 : text.find("\n", place)]
 
 

@@ -109,15 +109,12 @@ def _attempt(host: list[str], command: _Command, inputs: list[str], is_clang: bo
         os.symlink(os.path.abspath(inputs[0]), f"{scratch}/precompiled.h.gch")
         forced = ["-include-pch", inputs[0]] if is_clang else [f"-include{scratch}/precompiled.h"]
         steps = [*forced, *command.options, "-c", command.files["-c"], "-o", output]
-        # gcc's own child outlives a kill, so gcc starts only once the verdict is in.
-        early = child.start(host + steps, errors=log) if is_clang else None
-        reason = _objection(host, command, inputs[1], scratch)
-        if reason:
-            if early:
-                early.terminate()
-                early.wait()
-            return reason
-        if (early or child.start(host + steps, errors=log)).wait():
+        with child.stoppable(host + steps, log) as compiler:
+            reason = _objection(host, command, inputs[1], scratch)
+            if reason:
+                return reason
+            compiler.wait()
+        if compiler.returncode:
             return "it does not compile with it"
         log.seek(0)
         sys.stderr.buffer.write(log.read())

@@ -10,9 +10,10 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfop.audit import tree
+from tfop.audit import portability, tree
 from tfop.binary import contents, elf
 from tfop.errors import InputError, TfopError
+from tfop.probe import linker
 from tfop.util import process
 from tfop.wheels import archive
 
@@ -20,6 +21,11 @@ from tfop.wheels import archive
 EXCLUDED = ["libtensorflow.so*", "libtensorflow_framework.so*", "libtensorflow_cc.so*"]
 EXCLUDED += ["_pywrap_tensorflow_internal.so", "lib_pywrap_tensorflow_common.so"]
 EXCLUDED += ["libcuda.so*", "libnvidia-*.so*"]
+_OF_THE_SYSTEM = re.compile(r"ld-|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util|z)\.so|.*tensorflow")
+LOWER_THE_TAG = (
+    "Build that library from source as a cc_library, take a build of it for an older system, or "
+    "leave it to your users with --exclude."
+)
 _INSTALL = f"{sys.executable} -m pip install auditwheel patchelf"
 
 
@@ -91,8 +97,8 @@ def _failure(result: process.Result, policy: str, machine: str) -> TfopError:
         image = f"manylinux{named[1] if named else '_2_28'}_{machine}"
         return TfopError(
             f"This toolchain's glibc or libstdc++ is too new for the policy {policy}.",
-            f"Build in the image quay.io/pypa/{image}, or leave out --plat for the policy that "
-            "this machine meets. TensorFlow 2.9 and newer need manylinux_2_28 or later.",
+            f"Build with --hermetic, which meets manylinux_2_24, or in quay.io/pypa/{image}, or "
+            "leave out --plat. TensorFlow 2.9 and newer need manylinux_2_24 or later.",
         )
     if absent := re.search(r'required library "(.+?)" could not be located', result.output):
         return TfopError(
@@ -100,6 +106,26 @@ def _failure(result: process.Result, policy: str, machine: str) -> TfopError:
             "Put its folder on LD_LIBRARY_PATH, or leave it out with --exclude.",
         )
     return TfopError(f"auditwheel failed.{result.tail()}", "Mend that, or pass --no-repair.")
+
+
+def _too_new(
+    root: Path, folders: list[str], result: process.Result, policy: str
+) -> TfopError | None:
+    """Blames the libraries that would be bundled, where the policy is out of their reach alone."""
+    own = contents.binaries(root)
+    if not re.search("too.recent", result.output):
+        return None
+    names = {name for each in own for name in each.needed if not _OF_THE_SYSTEM.match(name)}
+    cached = linker.probe(sys.executable).cache
+    places = (
+        [*(f"{folder}/{name}" for folder in folders), *cached.get(name, [])] for name in names
+    )
+    paths = [next(filter(elf.is_elf, map(Path, each)), None) for each in places]
+    found = portability.raising(own, [elf.Library(path) for path in paths if path])
+    if not found:
+        return None
+    causes = "; ".join(f"{name} needs {' and '.join(each)}" for name, each in sorted(found.items()))
+    return TfopError(f"The policy {policy} is out of reach: {causes}.", LOWER_THE_TAG)
 
 
 def _move(paths: list[Path], source: Path, destination: Path) -> None:
@@ -145,6 +171,19 @@ def manylinux(
         scratch.glob("repaired/*musl*")
     )
     if result.code or not repaired:
-        raise _failure(result, policy, machine)
+        raise _too_new(scratch / "binaries", folders, result, policy) or _failure(
+            result, policy, machine
+        )
     archive.unpack(repaired[0], scratch / "manylinux")
     _move(contents.files(scratch / "manylinux"), scratch / "manylinux", root)
+
+
+def raisers(root: Path) -> list[str]:
+    """Returns a sentence on each library that keeps a repaired wheel from an older tag."""
+    binaries, roles = contents.binaries(root), contents.roles(root)
+    if roles:
+        own = [each for each in binaries if roles.get(each.label, "dependency") != "dependency"]
+    else:
+        own = [each for each in binaries if not each.path.parent.name.endswith(".libs")]
+    found = portability.raising(own, [each for each in binaries if each not in own])
+    return [f"{name} needs {' and '.join(versions)}" for name, versions in found.items()]

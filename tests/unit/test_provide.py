@@ -1,0 +1,185 @@
+"""Fetching into the cache, from a mirror on loopback with one tiny real package."""
+
+import contextlib
+import hashlib
+import http.server
+import io
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from helpers import ROOT, run, tfop, write
+from tfop.errors import TfopError
+from tfop.provide import bundles, conda, mirrors
+from tfop.util import textfiles
+from tfop.util.progress import silent
+
+PATH = "linux-64/tool-1.0-0.tar.bz2"
+PLACEHOLDER = "/placeholder" * 20
+
+
+def package():
+    entry = {"_path": "bin/tool", "path_type": "hardlink", "file_mode": "text"}
+    entries = [entry | {"prefix_placeholder": PLACEHOLDER}, entry | {"_path": "large"}]
+    index = {"name": "tool", "version": "1.0", "build": "0", "build_number": 0, "depends": []}
+    files = {
+        "bin/tool": PLACEHOLDER,
+        "large": "0" * 100_000,
+        "info/index.json": json.dumps(index),
+        "info/paths.json": json.dumps({"paths": entries, "paths_version": 1}),
+    }
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:bz2") as tar:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    facts = {"sha256": hashlib.sha256(packed.getvalue()).hexdigest(), "size": packed.tell()}
+    return packed.getvalue(), index | facts | {"subdir": "linux-64"}
+
+
+DATA, RECORD = package()
+TOOL = conda.Bundle("tool", ["tool"], [f"{RECORD['sha256']} {RECORD['size']} {PATH}"])
+INSTALL = f"""from tfop.provide.conda import Bundle, install
+try: install({TOOL!r}, print)
+except Exception as error: exit(str(error))
+"""
+
+
+class Mirror(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        self.server.reached.set()
+        self.server.open.wait(60)
+        listed = {PATH.split("/")[1]: RECORD} if "linux-64" in self.path else {}
+        bodies = {PATH: DATA, "repodata.json": json.dumps({"packages": listed}).encode()}
+        body = next((body for name, body in bodies.items() if self.path.endswith(name)), b"")
+        with contextlib.suppress(OSError):
+            self.send_response(200 if body else 404)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if "proxy" in name.lower() or "CONDA" in name]:
+        monkeypatch.delenv(name)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.asked, server.reached, server.open = [], threading.Event(), threading.Event()
+        server.url, server.cache = f"http://127.0.0.1:{server.server_port}", tmp_path / "a cache"
+        server.open.set()
+        monkeypatch.setenv("HOME", str(tmp_path))
+        monkeypatch.setenv("TFOP_CACHE", str(server.cache))
+        monkeypatch.setenv("TFOP_CONDA_FORGE", server.url)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.open.set()
+        server.shutdown()
+
+
+def test_concurrent_fetches_download_once_and_a_warm_cache_asks_nothing(mirror):
+    events = []
+    with ThreadPoolExecutor(3) as pool:
+        (home,) = set(pool.map(lambda _: conda.install(TOOL, events.append), range(3)))
+    assert (home / "bin/tool").read_text() == str(home) and list(mirror.cache.iterdir()) == [home]
+    assert conda.install(TOOL, silent) == home and mirror.asked == [f"/{PATH}"]
+    assert [event.share for event in events if event.kind == "progress"][-2:] == [0.99, 1]
+
+
+def test_without_a_lock_the_specs_are_solved(mirror):
+    home = conda.install(TOOL._replace(pinned=[]), silent)
+    assert (home / "tfop-packages.txt").read_text().splitlines() == TOOL.pinned
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"{'0' * 64} {RECORD['size']} {PATH}", "does not have its pinned hash"),
+        (TOOL.pinned[0].replace("1.0", "2.0"), "the download failed"),
+    ],
+)
+def test_a_failed_fetch_leaves_nothing(mirror, monkeypatch, line, cause):
+    monkeypatch.setenv("TFOP_CONDA_FORGE", mirror.url.replace("//", "//me:secret@"))
+    with pytest.raises(TfopError, match=cause) as error:
+        conda.install(TOOL._replace(pinned=[line]), silent)
+    assert "secret" not in str(error.value) and not list(mirror.cache.iterdir())
+
+
+def test_a_full_disk_leaves_nothing(mirror):
+    message = run("prlimit", "--fsize=50000", sys.executable, "-c", INSTALL, code=1).stderr
+    assert "the disk is full" in message and not list(mirror.cache.iterdir())
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+def test_after_an_interruption_the_next_fetch_is_whole(mirror, sign):
+    mirror.open.clear()
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + INSTALL
+    with subprocess.Popen([sys.executable, "-c", code], start_new_session=True) as fetch:
+        assert mirror.reached.wait(60)
+        os.killpg(fetch.pid, sign)
+    assert not TOOL.home().exists() and (sign == signal.SIGKILL or not os.listdir(mirror.cache))
+    mirror.open.set()
+    home = conda.install(TOOL, silent)
+    assert list(mirror.cache.iterdir()) == [home] and (home / "large").stat().st_size == 100_000
+
+
+def test_a_proxy_from_condarc_is_used(mirror, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFOP_CONDA_FORGE", "http://127.0.0.1:1")
+    write(tmp_path, {".condarc": f"proxy_servers:\n  http: {mirror.url}\n"})
+    conda.install(TOOL, silent)
+    assert mirror.asked == [f"http://127.0.0.1:1/{PATH}"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "channel_alias: https://m.example/",
+        "\ufeffchannels:\r\n  - defaults\r\n  - https://m.example/conda-forge/\r\n",
+        "channel_alias: https://other.example\ncustom_channels: {conda-forge: https://m.example}",
+        "mirrored_channels:\n  conda-forge: [https://m.example/conda-forge]",
+    ],
+)
+def test_a_mirror_in_condarc(mirror, tmp_path, monkeypatch, text):
+    monkeypatch.delenv("TFOP_CONDA_FORGE")
+    write(tmp_path, {".condarc": text})
+    assert mirrors.route().channel == "https://m.example/conda-forge"
+
+
+def test_the_cache_lists_and_cleans_only_what_is_tfops(mirror):
+    home = conda.install(TOOL, silent)
+    write(mirror.cache, {"tensorflow-2.16/complete": "x" * 3_000_000, "mine/file": ""})
+    lines = [line.split() for line in tfop("cache").stdout.splitlines()[:-1]]
+    assert lines == [["3", "MB", "tensorflow-2.16"], ["0", "MB", home.name]]
+    assert "Removed 3 MB" in tfop("cache", "clean").stdout
+    assert os.listdir(mirror.cache) == ["mine"]
+
+
+def test_without_the_extra_the_message_gives_the_pip_command(mirror, monkeypatch):
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if "site-packages" not in each])
+    with pytest.raises(TfopError) as error:
+        conda.install(TOOL, silent)
+    extra = textfiles.read_toml(ROOT / "pyproject.toml")["project"]["optional-dependencies"]
+    wanted = [line.partition(";")[0] for line in extra["hermetic"]]
+    assert error.value.fix == shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+    assert not mirror.asked and not mirror.cache.exists()
+
+
+@pytest.mark.parametrize("name", bundles.SPECS)
+def test_the_lock_has_what_the_specs_name(name):
+    bundle = bundles.bundle(name, "linux-64")
+    files = [line.rpartition("/")[2] for line in bundle.pinned]
+    for package, _, version in (spec.partition(" ") for spec in bundle.specs):
+        assert [file for file in files if file.startswith(f"{package}-{version.strip('=.*')}")]
