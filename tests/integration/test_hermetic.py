@@ -52,7 +52,7 @@ def bare(folder):
     for name in PROGRAMS.split():
         (folder / name).symlink_to(shutil.which(name))
     # Beside an environment's own interpreter, tfop would find the Bazel that `make` put there.
-    python = helpers.overlay(folder / "env", sys.executable)
+    python = helpers.overlay(folder / "venv", sys.executable)
     (helpers.site_of(python) / "tfop.pth").write_text(str(helpers.ROOT / "tools"))
     return python, {"PATH": folder, "TFOP_BAZEL": ""}
 

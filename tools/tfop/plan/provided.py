@@ -36,6 +36,7 @@ LINKING = [
 # For gcc as nvcc's host.
 HOSTING = [_SYSROOT, "-nostdinc++", *(f"-isystem{folder}" for folder in _LIBSTDCXX)]
 HOSTING += ["-fno-canonical-system-headers"]
+HOSTING += ["-D__remove_cv=__remove_cv_alias"]  # An alias in libstdc++ 8, and gcc 13's keyword.
 
 
 def absolute(flags: list[str], compiler: Compiler, cpu: str) -> list[str]:
