@@ -85,6 +85,9 @@ def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
         write(space.root, {".bazelrc": f"{IMPORT}build --copt=-DTFOP_PCH_EXPLAIN\n"})
         command = [python, "-m", "tfop", "wheel", "--hermetic", "--python", target]
         log = run(*command, cwd=space.root, env=env).text
+        env["PATH"] = f"{env['PATH']}:{space.root}/.tfop"  # As in the tutorial.
+        run(python, "-m", "tfop", "configure", *command[4:], cwd=space.root, env=env)
+        assert run("bazel", "--version", env=env).stdout.startswith("bazel 7.7.1")
     assert "provided as .tfop/bazel" in log and log.count("is compiled with the header") == 4
     (wheel,) = tmp_path.glob("samples/dist/*.whl")
     installed = helpers.install(wheel, target, tmp_path / "env")

@@ -43,7 +43,7 @@ def project(tutorial, tmp_path_factory, caching_bazel):
     shutil.copytree(tutorial.root, root, ignore=shutil.ignore_patterns("bazel-*", ".tfop"))
     with helpers.workspace(root, caching_bazel) as space:
         space.env, space.python = tutorial.env, tutorial.python
-        run(space.python, "configure.py", cwd=root, env=space.env)
+        run(space.python, "configure.py", "--hermetic", cwd=root, env=space.env)
         yield space
 
 
@@ -69,6 +69,7 @@ def test_the_ci_script_runs_locally(project, tmp_path):
     project.tfop("generate-ci", "kokoro")
     env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}
     env |= {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": testbed.NEWEST}
+    env |= {"TFOP_HERMETIC": 1}
     log = run("kokoro/run.sh", cwd=project.root, env=project.env | env).text
     assert "\x1b" not in log and len(list(tmp_path.glob("wheels/2.22/*manylinux*.whl"))) == 1
 
@@ -187,7 +188,11 @@ def test_one_wheel_runs_on_three_releases_and_is_refused_on_a_fourth(tmp_path):
 @pytest.mark.matrix
 @pytest.mark.parametrize(
     "frontend",
-    [["build", "--installer=uv"], ["uv", "build"], ["pip", "wheel", "--no-deps", "-wdist", "."]],
+    [
+        ["build", "--installer=uv"],
+        ["uv", "build", "-Chermetic=true"],
+        ["pip", "wheel", "--no-deps", "-wdist", "."],
+    ],
 )
 def test_an_isolated_build_uses_the_pinned_tensorflow(tmp_path, frontend):
     tfop("new", tmp_path / "my_ops", "--op", "Scale", "--python", testbed.tensorflow("2.16"))

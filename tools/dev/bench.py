@@ -269,7 +269,7 @@ class Bench:
             with bazel_memory(small, peaks):
                 return self.cold(small, self.hermetic)
 
-        ours, theirs = self.medians(provided, partial(self.compile_alone, sources, small))
+        (ours,), theirs = self.medians(provided), self.compile_alone(sources, small)
         goal = 0.35 if self.is_newest else 0.4
         yield Row(
             "hermetic: 20 varied libraries, cold", ours, "s", goal, theirs, "g++ compiling them"

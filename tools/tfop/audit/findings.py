@@ -9,8 +9,8 @@ FIXES = {
     "string-abi": "Compile every source and static library with `tfop flags --cflags`. If the "
     "flag was given, the compiler ignored it, as manylinux2014's does: use manylinux_2_28.",
     "cxx-standard": "Compile with TensorFlow's standard, not a newer one: remove your own -std.",
-    "compiler-mangling": "Build with clang 18 or newer (--compiler), as TensorFlow was, or avoid "
-    "that template.",
+    "compiler-mangling": "Build with clang 18 or newer (--hermetic has one), as TensorFlow was, "
+    "or avoid that template.",
     "other-tensorflow": "Rebuild it against this TensorFlow and its own Abseil, or install the "
     "release that it was built for.",
     "needs-tensorflow-library": "Add that dependency.",
@@ -28,8 +28,8 @@ FIXES = {
     "missing-runpath": "Run `tfop repair` on the wheel, or link with that $ORIGIN runpath.",
     "loose-pin": "Require the distribution and minor version that it was built against.",
     "wrong-architecture": "Install or build the library for this machine.",
-    "system-too-old": "Build it on an older system, such as the manylinux_2_28 image, or run it "
-    "on a newer one.",
+    "system-too-old": "Build it with tfop's --hermetic or on an older system, such as the "
+    "manylinux_2_28 image, or run it on a newer one.",
     "op-not-registered": "Import the op's package, or call tf.load_op_library, before loading "
     "the graph. If you do, run `tfop doctor` on its wheel: it may bundle TensorFlow.",
     "kernel-not-registered": "Register a kernel for that device and type. For a GPU, configure "

@@ -24,9 +24,10 @@ class AbsentError(TfopError):
 
 
 def find(root: Path | None = None) -> str:
-    """The one that was provided for the workspace at `root` comes last."""
+    """The one that was provided for the workspace at `root` comes last, even if it is on PATH."""
     named = os.environ.get("TFOP_BAZEL")
-    folders = [os.environ.get("PATH", os.defpath), os.path.dirname(sys.executable)]
+    folders = [each for each in os.get_exec_path() if Path(each).name != marks.FOLDER]
+    folders.append(os.path.dirname(sys.executable))
     for name in [named] if named else ["bazel", "bazelisk"]:
         if found := shutil.which(name, path=os.pathsep.join(folders)):
             return os.path.abspath(found)
