@@ -161,7 +161,10 @@ op_wheel(name = "build_pip_pkg", pyproject = "pyproject.toml", deps = ["op"])
         pack = [tmp_path / "bazel-bin/build_pip_pkg", tmp_path / "out", "--no-verify"]
         assert re.search(r"The tag is \S+ because \S*libsystem\S* needs GLIBC_2", run(*pack).stderr)
         refusal = run(*pack, "--plat=manylinux_2_24", code=1).stderr
-    assert "libsystem.so needs GLIBC_2" in refusal
+        assert "libsystem.so needs GLIBC_2" in refusal
+
+        helpers.append(tmp_path / "op.cc", "\n#include <threads.h>")  # glibc 2.17 lacks it.
+        assert "--hermetic does not search" in space.bazel("build", "op", code=1).stderr
 
 
 def test_flags_name_the_provided_compiler(tmp_path, oldest):
