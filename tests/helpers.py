@@ -116,7 +116,7 @@ class Workspace:
     def __init__(self, root, bazel=provide.PINNED_BAZEL):
         self.root = root
         self.ran = False
-        self.program = provide.conda_bazel(bazel) if isinstance(bazel, str) else bazel
+        self.program = testbed.bazel(bazel) if isinstance(bazel, str) else bazel
         self.version = provide.bazel_version(self.program)
         self.env = {"TFOP_BAZEL": self.program}
         extra = os.environ.get("TFOP_TEST_BAZELRC")

@@ -9,7 +9,7 @@ import provide
 import testbed
 from helpers import write
 
-os.environ["TFOP_BAZEL"] = str(provide.conda_bazel(provide.PINNED_BAZEL))
+os.environ["TFOP_BAZEL"] = str(testbed.bazel())
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +29,7 @@ def caching_bazel(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()
     shared = folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder
     (folder / "cache.bazelrc").write_text(f"build --disk_cache={shared}/disk-cache\n")
-    real = provide.conda_bazel(provide.PINNED_BAZEL)
+    real = testbed.bazel()
     return provide.write_script(
         folder / "caching/bazel",
         f'[ "$1" != --version ] || exec {real} "$1"\n'

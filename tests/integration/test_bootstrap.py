@@ -11,7 +11,7 @@ from helpers import write
 def test_a_working_bazel_on_path_wins_and_a_broken_one_does_not(tmp_path, monkeypatch):
     real = provide.conda_bazel(provide.PINNED_BAZEL)
     write(tmp_path, {"bazelisk": "#!/bin/sh\nexit 1", "bazel": f'#!/bin/sh\nexec {real} "$@"'})
-    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{tmp_path}:/usr/bin:/bin")
     assert provide.bazel(avoid=tmp_path / "elsewhere") == tmp_path / "bazel"
     write(tmp_path, {"bazel": "#!/bin/sh\necho bazel 4.2.3"})
     assert provide.bazel(avoid=tmp_path / "elsewhere") == real

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -41,6 +42,16 @@ def tensorflow(version: str) -> str:
     if releases.release(metadata.version("tensorflow")) == releases.release(version):
         return sys.executable
     return environments.provide(version, python(_OLD_PYTHONS.get(version, "3.11")))
+
+
+def bazel(version: str = provide.PINNED_BAZEL) -> Path:
+    """Returns a Bazel for servers that live for seconds, which Java's optimiser would only slow."""
+    real = shlex.quote(str(provide.conda_bazel(version)))
+    return provide.write_script(
+        provide.CACHE / f"short-lived-bazel-{version}/bazel",
+        f'[ "$1" != --version ] || exec {real} "$1"\n'
+        f'exec {real} --host_jvm_args=-XX:TieredStopAtLevel=1 "$@"',
+    )
 
 
 def cuda() -> Path:
