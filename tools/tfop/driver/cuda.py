@@ -17,7 +17,7 @@ from . import child, depfile
 # TensorFlow's crosstool spelled nvcc's options like this.
 _NVCC_OPTIONS = {"relaxed-constexpr": "expt-relaxed-constexpr"}
 _THREADS = "--threads=1"  # Among the flags of an nvcc that has them.
-_MEMORY_PER_THREAD = 4 << 30  # A thread takes up to 2 GB. The rest is left to Bazel's own jobs.
+_MEMORY_PER_THREAD = 4 << 30  # For one of nvcc's, and for what Bazel runs beside it.
 
 
 def _spare_threads() -> int:
