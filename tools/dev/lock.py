@@ -1,4 +1,4 @@
-"""Pins what --hermetic provides to today's builds. Usage: lock.py PLATFORM..."""
+"""Pins what --hermetic provides to today's builds. Usage: lock.py PLATFORM [BUNDLE...]"""
 
 from __future__ import annotations
 
@@ -11,20 +11,19 @@ from tfop.provide import bundles, conda
 from tfop.util.progress import silent
 
 
-def main(platforms: list[str]) -> None:
-    for platform in platforms or bundles.PLATFORMS.values():
-        with tempfile.TemporaryDirectory() as scratch:
-            locks = {
-                name: conda.solve(bundles.bundle(name, platform), platform, Path(scratch), silent)
-                for name in bundles.SPECS
-            }
-        (bundles.LOCKS / platform).mkdir(parents=True, exist_ok=True)
-        for name, lines in locks.items():
+def main(platform: str, *names: str) -> None:
+    everything = [*bundles.SPECS, *(f"protoc-{each}" for each in bundles.PINNED_PROTOCS)]
+    (bundles.LOCKS / platform).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in names or everything:
+            lines = conda.solve(bundles.bundle(name, platform), platform, Path(scratch), silent)
+            if name == "runtimes":  # The package depends on a second clang, and does not use it.
+                lines = [line for line in lines if "/compiler-rt_" in line]
             (bundles.LOCKS / platform / f"{name}.txt").write_text("\n".join([*lines, ""]))
 
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1:])
+        main(*sys.argv[1:] or [bundles.this_platform()])
     except TfopError as error:
         sys.exit(f"error: {error}")

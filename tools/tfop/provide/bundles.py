@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import platform
+import re
 import sys
 import time
 from pathlib import Path
@@ -29,6 +31,14 @@ SPECS = {
         *(f"cuda-{name}" for name in ("nvcc-impl", "cudart-dev", "cudart-static")),
     ],
     "gcc": ["gxx_impl_{platform} 13.4.*"],  # As nvcc's host.
+    "runtimes": [f"compiler-rt_{{platform}} =={releases.CLANG}"],
+}
+# The releases of protobuf in TensorFlow's wheels. Another one is solved when it is needed.
+PINNED_PROTOCS = ["3.8.0", "3.9.2", "3.21.9", "5.28.3", "6.31.1"]
+# The files that are kept of a bundle, where most of it is of no use.
+_KEPT = {
+    "protoc": r"bin/protoc(-[\d.]+)?|include/.*\.proto|lib/lib(?!gomp|itm|quad)[^/]*\.so[\d.]*",
+    "runtimes": r"lib/clang/\d+/lib/.*/libclang_rt\.(asan|profile).*",
 }
 BAZEL_LAUNCHER = "launcher/bazel"
 # conda-forge's own wrapper splits arguments at spaces. Bazel's helpers find their libraries only
@@ -53,6 +63,13 @@ def finish_bazel(prefix: Path) -> None:
     launcher.chmod(0o755)
 
 
+def _prune(kept: str, prefix: Path) -> None:
+    for path in list(prefix.rglob("*")):
+        is_file = path.is_symlink() or path.is_file()
+        if is_file and not re.fullmatch(kept, str(path.relative_to(prefix))):
+            path.unlink()
+
+
 def this_platform() -> str:
     if sys.platform != "linux" or platform.machine() not in PLATFORMS:
         raise TfopError(
@@ -64,10 +81,14 @@ def this_platform() -> str:
 
 
 def bundle(name: str, for_platform: str | None = None) -> Bundle:
+    """`name` is one of `SPECS`, or protoc-VERSION."""
     chosen = for_platform or this_platform()
+    kind, _, version = name.partition("-")
+    specs = [f"libprotobuf =={version}"] if kind == "protoc" else SPECS[name]
+    finish = functools.partial(_prune, _KEPT[kind]) if kind in _KEPT else None
     return Bundle(
         name,
-        [spec.format(platform=chosen) for spec in SPECS[name]],
+        [spec.format(platform=chosen) for spec in specs],
         read(LOCKS / chosen / f"{name}.txt").splitlines(),
-        finish_bazel if name == "bazel" else None,
+        finish_bazel if name == "bazel" else finish,
     )

@@ -35,6 +35,7 @@ _FAILURES = [
         f"Try again. If it recurs, a mirror or proxy serves other bytes. {_MIRROR}.",
     ),
     (r"Permission denied|Read-only", "the cache is read-only", f"Mend that, {_ELSEWHERE}."),
+    (r"Cannot solve", "it has no build for this machine", f"{_MIRROR}, if this one is partial."),
     ("", "the download failed", f"Check the network, and HTTPS_PROXY if you need one. {_MIRROR}."),
 ]
 
