@@ -34,9 +34,8 @@ class TimeTwoOp : public OpKernel {
   }
 };
 
-#define REGISTER(DEVICE, Type, T)                                                \
-  REGISTER_KERNEL_BUILDER(Name("TimeTwo").Device(DEVICE).TypeConstraint<T>("T"), \
-                          TimeTwoOp<Type, T>)
+#define REGISTER(DEVICE, Type, T) \
+  REGISTER_KERNEL_BUILDER(Name("TimeTwo").Device(DEVICE).TypeConstraint<T>("T"), TimeTwoOp<Type, T>)
 REGISTER(DEVICE_CPU, Eigen::ThreadPoolDevice, int32_t);
 REGISTER(DEVICE_CPU, Eigen::ThreadPoolDevice, float);
 #if GOOGLE_CUDA

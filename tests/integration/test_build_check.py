@@ -26,11 +26,11 @@ double f(char* a, char* b, int n) {
 """
 # Name to source and further attributes.
 OLDEST = {
-    "abi": (OP, 'copts = ["-U_GLIBCXX_USE_CXX11_ABI", "-D_GLIBCXX_USE_CXX11_ABI=1"]'),
+    "abi": (OP, 'copts = ["-DTFOP_KEEP_FLAGS", "-D_GLIBCXX_USE_CXX11_ABI=1"]'),
     "standard": (
         '#include "absl/strings/ascii.h"\n#include "tensorflow/core/lib/io/path.h"\n'
         'auto name = tensorflow::io::Basename("a");',
-        'copts = ["-std=c++17"]',
+        'copts = ["-DTFOP_KEEP_FLAGS", "-std=c++17"]',
     ),
     "pywrap": ('extern "C" void* TF_NewGraph(); void* graph = TF_NewGraph();', ""),
     "own": ("int Helper(int); int x = Helper(1);", ""),

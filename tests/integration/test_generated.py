@@ -14,9 +14,17 @@ def lint(*paths):
     run(testbed.linter("buildifier"), "-mode=diff", "-diff_command=diff -u", "-lint=warn", *paths)
 
 
-def test_buildifier_on_the_checkout():
+def formatted(paths):
+    style = f"--style=file:{ROOT}/.clang-format"
+    sources = [path for path in paths if path.suffix in (".c", ".cc", ".h")]
+    assert sources
+    run(testbed.linter("clang-format"), style, "--dry-run", "--Werror", *sources)
+
+
+def test_buildifier_and_clang_format_on_the_checkout():
     names = run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines()
     lint(*(ROOT / name for name in names if name.endswith(("BUILD", ".bzl"))))
+    formatted(ROOT / name for name in names)
 
 
 @pytest.mark.parametrize("flags", [[], ["--bzlmod", "--cuda"], ["--hermetic"]])
@@ -36,4 +44,4 @@ def test_shellcheck_on_the_launchers(tmp_path, flags):
     folder = tmp_path / ".tfop/current/local_config_tf"
     # They read their variables from machine.sh, and hold Python in single quotes.
     ignored = "--exclude=SC1091,SC2016,SC2154"
-    run(testbed.debian("shellcheck"), ignored, "tfop", "python", "toolchain/cc", cwd=folder)
+    run(testbed.debian("shellcheck"), ignored, "tfop", "python", "lcov", "toolchain/cc", cwd=folder)

@@ -82,7 +82,8 @@ def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
     python, env = bare(tmp_path / "bin")
     target = testbed.tensorflow(version)
     with helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space:
-        write(space.root, {".bazelrc": f"{IMPORT}build --copt=-DTFOP_PCH_EXPLAIN\n"})
+        options = "--copt=-DTFOP_PCH_EXPLAIN --per_file_copt=^//@-Wall,-Wextra,-Werror"
+        write(space.root, {".bazelrc": f"{IMPORT}build {options}\n"})
         command = [python, "-m", "tfop", "wheel", "--hermetic", "--python", target]
         log = run(*command, cwd=space.root, env=env).text
         env["PATH"] = f"{env['PATH']}:{space.root}/.tfop"  # As in the tutorial.

@@ -64,7 +64,7 @@ INPUTS = "-DTFOP_PCH_USE=header.o,description.o"
 def drive(root, compiler, source, output, *flags, code=0):
     options = ["-isystem", "tf", "-MD", "-MF", "a.d", *flags, "-c", source, "-o", output]
     family = "clang" if "clang" in str(compiler) else "gcc"
-    arguments = [family, compiler, "", "", *options]
+    arguments = [family, compiler, "", "", "c++17", "1", *options]
     return run(sys.executable, "-c", DRIVER, *arguments, cwd=root, code=code).stderr
 
 
@@ -210,3 +210,12 @@ def test_actions_share_the_spare_threads():
         assert (first, second, third) == (3, 2, 1)
     with cuda.threads(5, 3, pool) as later:
         assert later == 4
+
+
+def test_a_source_that_needs_its_newer_standard_keeps_it(tmp_path):
+    root = ["-isystem", "local_config_tf/compat", "-std=c++20"]
+    files = {"new.cc": "template <class> concept Any = true;", "plain.cc": "int x = __cplusplus;"}
+    write(tmp_path, files | {"wrong.cc": "int x = y;"})
+    assert drive(tmp_path, "gcc", "new.cc", "a.o", *root) == ""
+    assert drive(tmp_path, "gcc", "plain.cc", "a.o", *root).count("warning") == 1
+    assert drive(tmp_path, "gcc", "wrong.cc", "a.o", *root, code=1).count("error:") == 1

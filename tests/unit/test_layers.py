@@ -14,7 +14,7 @@ ROWS = [
     "cli",
     "commands backend",
     "api",
-    "wheels scaffold workspace",
+    "wheels scaffold workspace migrate",
     "audit plan probe provide",
     "binary",
     "facts pins record settings",

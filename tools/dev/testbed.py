@@ -23,6 +23,7 @@ _DEBIAN = {
     "gdb": "gdb",
     "clangd-16": "clangd-16",
     "shellcheck": "shellcheck",
+    "/usr/include/yaml.h": "libyaml-dev",  # For the recipe of a system package.
 }
 
 
@@ -73,13 +74,14 @@ def pypi_cuda_13() -> Path:
 
 
 def linter(name: str) -> str:
-    return str(provide.conda("linters", "buildifier ==8.5.1", "actionlint") / "bin" / name)
+    specs = ["buildifier ==8.5.1", "actionlint", "clang-format 19.*"]
+    return str(provide.conda("linters", *specs) / "bin" / name)
 
 
 def debian(program: str) -> str:
-    """Returns a program of Debian's. Only on a CI machine is a missing one installed."""
+    """Returns a program or file of Debian's. Only on a CI machine is a missing one installed."""
     path = os.environ["PATH"] + ":/usr/sbin"
-    if not shutil.which(program, path=path):
+    if not shutil.which(program, os.F_OK, path):
         install = ["apt-get", "install", "-qqy", "--no-install-recommends", *_DEBIAN.values()]
         if not os.environ.get("CI") and os.geteuid() != 0:
             sys.exit(f"error: The tests need {program}.\nfix: sudo {' '.join(install)}")
@@ -115,7 +117,7 @@ def main(matrix: bool) -> None:
     for version in BAZELS:
         provide.conda_bazel(version)
     python("3.9")
-    for name in ("clang", "sysroot", "cuda", *(["gcc"] if matrix else [])):
+    for name in ("clang", "sysroot", "runtimes", "cuda", *(["gcc"] if matrix else [])):
         provide.conda(name)
     cuobjdump()
     pypi_cuda_13()

@@ -13,7 +13,7 @@ from typing import Any, Optional
 from tfop import settings
 from tfop.api import frontends
 from tfop.api.packing import WheelOptions
-from tfop.errors import TfopError
+from tfop.errors import InputError, TfopError
 from tfop.util import terminal
 
 Config = Optional[dict[str, Any]]
@@ -29,12 +29,14 @@ def _reported() -> Iterator[None]:
 
 def _parsed(config: Config, editable: bool) -> tuple[settings.Settings, WheelOptions]:
     table = dict(config or {})
-    options = WheelOptions(
-        plat=table.pop("plat", None),
-        repair=settings.switch(table.pop("repair", True), "`repair`"),
-        editable=editable,
-    )
-    return settings.given(settings.known_names(table, "--config-settings")), options
+    plat, repair = table.pop("plat", None), settings.switch(table.pop("repair", True), "`repair`")
+    table = settings.known_names(table, "--config-settings")
+    if "version_file" in table:
+        cause = "--config-settings has `version-file`, which an sdist must hold too."
+        raise InputError(cause, "Set it in [tool.tfop].")
+    exclude = settings.words(table.get("exclude", []), "`exclude`")
+    options = WheelOptions(plat=plat, repair=repair, exclude=exclude, editable=editable)
+    return settings.given(table), options
 
 
 def get_requires_for_build_wheel(config_settings: Config = None) -> list[str]:

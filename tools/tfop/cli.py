@@ -17,6 +17,7 @@ COMMANDS = {
     "new": ("start a project with one op", "tfop new my_ops --op Scale"),
     "add-op": ("add an op to such a project", "tfop add-op Shift --cuda"),
     "configure": ("set a workspace up for the installed TensorFlow", "tfop configure --cuda"),
+    "migrate": ("move a custom-op or addons-style repository to tfop", "tfop migrate --write"),
     "wheel": ("configure, build, repair and verify a wheel", "tfop wheel --tensorflow 2.20,2.22"),
     "repair": ("make any op wheel a manylinux wheel", "tfop repair ops.whl -w wheelhouse"),
     "doctor": ("say whether an op will load, and why not", "tfop doctor dist/ops.whl"),
@@ -28,8 +29,9 @@ COMMANDS = {
     "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
     "cache": ("list or remove the tools that tfop fetched", "tfop cache clean"),
 }
-# What Bazel runs: a library's check, and the last action and the executable of an op_wheel.
-_INTERNAL = {"_check": "", "_seal": "", "_pack": "bazel-bin/build_pip_pkg artifacts"}
+# What Bazel runs, with an example for the one that users see: the executable of an op_wheel.
+_INTERNAL = dict.fromkeys(["_check", "_coverage", "_protoc", "_seal"], "")
+_INTERNAL["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",
     "elftools": "pyelftools",

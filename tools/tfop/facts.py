@@ -31,6 +31,24 @@ class TensorFlow:
     cuda_version: str | None
     cuda_capabilities: list[str]
     watched: dict[str, str]  # Path to SHA-256, of small files that a reinstall changes.
+    protobuf: str | None = None  # The version of its C++ protobuf.
+    extension_suffix: str = ""  # The interpreter's, such as ".cpython-311-x86_64-linux-gnu.so".
+    python_headers: dict[str, str] = field(default_factory=dict)  # Of Python, NumPy and pybind11.
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """What a TensorFlow's headers hold and lack."""
+
+    texts: dict[str, str] = field(default_factory=dict)  # Of `releases.AMENDED_HEADERS`.
+    present: list[str] = field(default_factory=list)  # Those of `releases.RENAMED_HEADERS`.
+    external: dict[str, str] = field(default_factory=dict)  # Include name to path below include/.
+
+
+@dataclass(frozen=True)
+class Protoc:
+    program: str | None  # One that suits TensorFlow's protobuf.
+    unsuitable: dict[str, str] = field(default_factory=dict)  # The others, with their versions.
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,7 @@ class Compiler:
     watched: dict[str, str]
     sysroot: str | None = None  # The bundle with the C and C++ libraries, if tfop provides it.
     must_mangle_as_17: bool = False  # It is clang 18 or newer, and TensorFlow's compiler was not.
+    runtimes: str | None = None  # The provided compiler's, for sanitizers and coverage.
 
 
 @dataclass(frozen=True)
@@ -93,6 +112,8 @@ class Machine:
     native_architectures: list[str]  # Of the GPUs here, when they were asked for.
     cuda_host: Compiler | None = None  # nvcc's, where `compiler` is not.
     provided_bazel: str | None = None
+    shipped: Shipped = field(default_factory=Shipped)
+    protoc: Protoc = Protoc(None)
 
 
 @dataclass(frozen=True)
@@ -116,6 +137,18 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Function:
+    """The Python function of an op."""
+
+    op: str
+    name: str
+    doc: str
+    parameters: dict[str, str]  # With an attribute's type, such as "list(int)", or "input".
+    optional: list[str]
+    outputs: dict[str, bool]  # Whether each is a list.
+
+
+@dataclass(frozen=True)
 class Loaded:
     """What a library added to TensorFlow."""
 
@@ -123,6 +156,7 @@ class Loaded:
     ops: list[str]
     kernels: list[Kernel]
     dropped: str  # TensorFlow's words on an op that it dropped for having one of that name.
+    functions: list[Function] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -143,3 +177,4 @@ class Trial:
     # At the end, for the ops of the new kernels that exist: their attributes and arguments.
     op_names: dict[str, list[str]]
     own_kernels: list[str]  # The signatures of TensorFlow's own kernels for those ops.
+    xla_faults: list[str] = field(default_factory=list)  # TensorFlow's words on XLA kernels.

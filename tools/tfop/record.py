@@ -67,3 +67,4 @@ class Manifest:
     roles: dict[str, Role] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # As the build ended.
     optimised: bool = True
+    exclude: list[str] = field(default_factory=list)

@@ -52,6 +52,78 @@ MOVED_HEADERS: list[list[str]] = [
     ],
 ]
 
+# Each row lists the names that one header has had, below tensorflow/core/. The first that a
+# release has stands in for those that it lacks.
+RENAMED_HEADERS: list[list[str]] = [
+    ["platform/blocking_counter.h", "lib/core/blocking_counter.h"],
+    ["platform/errors.h", "lib/core/errors.h"],
+    ["platform/logging.h", "platform/default/logging.h"],
+    ["platform/status.h", "lib/core/status.h"],
+    ["platform/threadpool.h", "lib/core/threadpool.h"],
+    ["platform/types.h", "platform/default/integral_types.h"],
+    ["framework/bounds_check.h", "kernels/bounds_check.h"],
+    ["util/gpu_device_functions.h", "util/cuda_device_functions.h"],
+    ["util/gpu_kernel_helper.h", "util/cuda_kernel_helper.h"],
+    ["util/gpu_launch_config.h", "util/cuda_launch_config.h"],
+    ["util/ptr_util.h"],
+]
+
+# The headers that may get names back which a release removed, or names that came later.
+STATUS_HEADERS = [
+    "tensorflow/core/lib/core/status.h",  # 1.15
+    "tensorflow/core/platform/status.h",  # To 2.10
+    "tensorflow/tsl/platform/status.h",  # To 2.12
+    "absl/status/status.h",
+]
+ERRORS_HEADER = "tensorflow/core/platform/errors.h"
+ANNOTATIONS_HEADER = "tensorflow/core/platform/thread_annotations.h"
+AMENDED_HEADERS = [*STATUS_HEADERS, ERRORS_HEADER, ANNOTATIONS_HEADER]
+
+# What TensorFlow's headers include from its dependencies, by the folders below include/external/
+# that have held it. Whole folders would also expose names such as config.h.
+EXTERNAL_HEADERS: dict[str, str] = {
+    "XNNPACK": "ynnpack",
+    "XNNPACK/include": "xnnpack.h",
+    "aws/aws-cpp-sdk-core/include": "aws/core",
+    "aws/aws-cpp-sdk-s3/include": "aws/s3",
+    "boringssl/src/include": "openssl",
+    "com_github_grpc_grpc/include": "grpc grpcpp",
+    "com_googlesource_code_re2": "re2",
+    "cudnn_frontend_archive/_virtual_includes/cudnn_frontend": "third_party/cudnn_frontend",
+    "curl/include": "curl",
+    "cutlass_archive/include": "cute cutlass",
+    "ducc/_virtual_includes/fft": "ducc",
+    "ducc/google": "ducc0_custom_lowlevel_threading.h",
+    "ducc/src": "ducc0",
+    "farmhash_archive/src": "farmhash.h",
+    "gemmlowp": "meta public",
+    "gif": "gif_lib.h",
+    "grpc/include": "grpc grpcpp",
+    "highwayhash": "highwayhash",
+    "jpegxl/lib/include": "jxl",
+    "libjpeg_turbo": "jerror.h jpeglib.h",
+    "llvm-project/mlir/include": "mlir",
+    "mkl_dnn_v1/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
+    "nccl_archive/_virtual_includes/nccl": "third_party/nccl",
+    "nccl_archive/src/include": "nvtx3",
+    "onednn/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
+    "onednn_async/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
+    "org_sqlite": "sqlite3.h",
+    "org_xprof": "xprof",
+    "png": "png.h",
+    "pybind11/include": "pybind11",
+    "raft/cpp/include": "raft",
+    "rapids_logger/include": "rapids_logger",
+    "rmm/cpp/include": "rmm",
+    "shardy": "shardy",
+    "slinky": "slinky",
+    "stablehlo": "stablehlo",
+    "tf_runtime/include": "tfrt",
+    "triton/include": "triton",
+    "zlib": "zlib.h",
+    "zlib_archive": "zlib.h",
+}
+
 # (first TensorFlow, newest toolkit that fails, why).
 BROKEN_TOOLKITS: list[tuple[Release, Release, str]] = [
     ((2, 22), (12, 4), "it fails on `IfRRef` in Abseil's headers"),
@@ -89,6 +161,13 @@ def release(version: str) -> Release:
 
 def dotted(version: Release) -> str:
     return f"{version[0]}.{version[1]}"
+
+
+def protoc_suits(protoc: str, protobuf: str) -> bool:
+    """From 4 on, generated code takes only its own release, and protoc leaves out the major."""
+    if release(protobuf)[0] == 3:
+        return release(protoc) == release(protobuf)
+    return protoc in (protobuf, protobuf.partition(".")[2])
 
 
 def cxx_standard(version: str) -> str | None:

@@ -32,6 +32,9 @@ class Settings:
     cxx11_abi: bool | None = None
     wheel_target: str | None = None
     hermetic: bool | None = None
+    protoc: str | None = None
+    fetch: str | None = None
+    for_tf_serving: bool | None = None
 
 
 NOTHING = Settings()
@@ -73,9 +76,14 @@ OPTIONS = {
     "library_dir": Option("DIR", ["TF_SHARED_LIBRARY_DIR"], "the framework library's folder"),
     "library_name": Option("NAME", ["TF_SHARED_LIBRARY_NAME"], "the framework library's name"),
     "cxx11_abi": Option("SWITCH", ["TF_CXX11_ABI_FLAG"], "TensorFlow's string ABI"),
+    "protoc": Option("PATH", ["PROTOC"], "the protoc for op_proto_library"),
+    "fetch": Option("LIST", [], "also fetch `protoc`, or the provided compiler's `runtimes`"),
+    "for_tf_serving": Option("SWITCH", ["FOR_TF_SERVING"], "make ops static, for a server to link"),
     "wheel_target": Option("LABEL", [], "the op_wheel to build (default //:build_pip_pkg)"),
 }
 BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "wheel_target")]
+# The keys of [tool.tfop] that describe a wheel. The packager reads them, and configure does not.
+WHEEL_KEYS = ["exclude", "version_file"]
 
 _SWITCH_WORDS = {
     **dict.fromkeys(["1", "true", "yes", "y", "on"], True),
@@ -126,14 +134,14 @@ def _convert(name: str, value: Any, source: str, base: Path) -> Any:
 
 
 def known_names(table: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """Returns `table` under the names of `OPTIONS`. Letter case, `-` and `_` do not matter."""
-    values = {}
+    """Returns `table` under its keys' own names. Letter case, `-` and `_` do not matter."""
+    values, names = {}, [*OPTIONS, *WHEEL_KEYS]
     for key, value in table.items():
         name = key.strip().lower().replace("-", "_")
-        if name not in OPTIONS:
+        if name not in names:
             import difflib
 
-            keys = [option.replace("_", "-") for option in OPTIONS]
+            keys = [option.replace("_", "-") for option in names]
             close = difflib.get_close_matches(key.lower(), keys, 1)
             raise InputError(
                 f"{source} has the unknown key {key!r}.",
@@ -155,6 +163,27 @@ def _file_table(path: Path) -> dict[str, Any]:
         if not isinstance(table, dict):
             raise InputError(f"`{key}` in {path} is not a table.", "Write it as [tool.tfop].")
     return known_names(table, f"[tool.tfop] in {path}")
+
+
+def words(value: object, source: str) -> list[str]:
+    """Returns the entries of a list, or of a text with commas."""
+    entries: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) and "\0" not in each for each in entries):
+        raise InputError(f"{source} is {value!r}, which is not text.", 'Write it as ["a", "b"].')
+    return ",".join(entries).replace(",", " ").split()
+
+
+def excluded(pyproject: Path) -> list[str]:
+    """Returns the libraries that a file's [tool.tfop] leaves out of a repair."""
+    return words(_file_table(pyproject).get("exclude", []), f"`exclude` in {pyproject.name}")
+
+
+def version_file(pyproject: Path) -> str | None:
+    name = _file_table(pyproject).get("version_file")
+    if name is not None and (not isinstance(name, str) or "\0" in name):
+        cause = f"`version-file` in {pyproject.name} is {name!r}, which is not text."
+        raise InputError(cause, "Write its path in quotes.")
+    return name and name.strip()
 
 
 def _variables(environ: Mapping[str, str]) -> dict[str, str]:

@@ -6,7 +6,8 @@
 #include "third_party/eigen3/unsupported/Eigen/CXX11/Tensor"
 
 #ifdef TF_VERSION_INTEGER
-static_assert(TF_MAJOR_VERSION * 1000 + TF_MINOR_VERSION * 10 + TF_PATCH_VERSION == TF_VERSION_INTEGER,
+static_assert(TF_MAJOR_VERSION * 1000 + TF_MINOR_VERSION * 10 + TF_PATCH_VERSION ==
+                  TF_VERSION_INTEGER,
               "the version macros are wrong");
 #endif
 #if TF_MAJOR_VERSION == 2

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tfop import releases
 from tfop.api import configuring, packing
 from tfop.api.equipping import Equipment
-from tfop.api.packing import Wheel, WheelOptions
+from tfop.api.packing import LaidOut, Wheel, WheelOptions
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import TensorFlow
 from tfop.probe import bazel as launcher
@@ -23,7 +23,7 @@ from tfop.provide import environments
 from tfop.settings import NOTHING, Choices, Settings, choose
 from tfop.util import locks, marks, process
 from tfop.util.progress import Event, Progress, silent
-from tfop.wheels import archive, merge
+from tfop.wheels import merge
 from tfop.workspace import bazel, state, write
 
 _DEFAULTS = WheelOptions()
@@ -67,8 +67,8 @@ def _built(root: Path, label: str, scratch: Path, progress: Progress) -> tuple[P
 
 def _unpacked(
     variant: _Variant, root: Path, scratch: Path, options: WheelOptions, progress: Progress
-) -> Path:
-    """Builds for one TensorFlow, and returns the unpacked wheel."""
+) -> LaidOut:
+    """Builds for one TensorFlow, and unpacks the wheel."""
     chosen = variant.settings
     if not chosen.bazel_version and not Equipment(chosen, progress).bazel():
         chosen = dataclasses.replace(chosen, bazel_version=launcher.version(root))
@@ -78,13 +78,13 @@ def _unpacked(
     scratch.mkdir()
     runfiles, manifest = _built(root, chosen.wheel_target or "//:build_pip_pkg", scratch, progress)
     generated = root / marks.FOLDER
-    folder, target = packing.lay_out(generated, runfiles, manifest, scratch, options, progress)
-    if target != plan.tensorflow:  # Where the file system cannot lock.
+    built = packing.lay_out(generated, runfiles, manifest, scratch, options, progress)
+    if built.target != plan.tensorflow:  # Where the file system cannot lock.
         raise TfopError(
             "Another tfop configured the workspace during this build.",
             "Run one build at a time, or give each a copy of the workspace.",
         )
-    return folder
+    return built
 
 
 def _require_distinct(targets: list[TensorFlow]) -> None:
@@ -124,13 +124,12 @@ def build(
                     _unpacked(variant, root, scratch / str(index), options, progress)
                     for index, variant in enumerate(variants)
                 ]
+        unpacked = built[0].root
         if len(built) > 1:
             progress(Event("step", "Merging the wheels"))
-            merge.merge(built, scratch / "merged")
-            built = [scratch / "merged"]
-        wheel = archive.pack(built[0], scratch / "done")
-        verified = targets if options.verify and not options.editable else []
-        return packing.deliver(wheel, verified, output, progress)
+            merge.merge([each.root for each in built], unpacked := scratch / "merged")
+        verified = built if options.verify and not options.editable else []
+        return packing.deliver(unpacked, scratch, verified, output, progress)
 
 
 @translated()

@@ -16,7 +16,7 @@ from tfop.plan import configuration
 from tfop.plan.bazel import Bazel
 from tfop.plan.configuration import Plan
 from tfop.plan.cuda import Cuda, require_cuda_build
-from tfop.probe import compiler, cuda, tensorflow
+from tfop.probe import compiler, cuda, headers, tensorflow
 from tfop.probe import workspace as workspaces
 from tfop.settings import NOTHING, Choices, Settings, choose
 from tfop.util import locks, marks, textfiles
@@ -61,6 +61,8 @@ def probe(chosen: Settings, root: Path, equipment: Equipment) -> Machine:
         native_architectures=cuda.native_architectures() if wants_native else [],
         cuda_host=equipment.cuda_host(toolkits),
         provided_bazel=launcher,
+        shipped=headers.shipped(target),
+        protoc=equipment.protoc(target),
     )
 
 
@@ -77,8 +79,8 @@ def _unjoined(plan: Plan) -> TfopError:
         parts.append(f"\n\nAt the {place} of {name}:\n\n{lines.rstrip()}")
     return TfopError(
         f"This workspace is yours, so tfop left {' and '.join(plan.bazel.unjoined)} alone.",
-        "Run configure again with --adopt, or add these lines yourself and run it again."
-        + "".join(parts),
+        "Run configure again with --adopt, or add these lines yourself and run it again. For a "
+        "repository that has its own tf_configure, run `tfop migrate`." + "".join(parts),
     )
 
 
@@ -101,6 +103,8 @@ def summary(plan: Plan) -> str:
         rows["CUDA"] = f"{gpu.toolkit.version} in {gpu.toolkit.root} ({gpu.reason})"
         rows["CUDA"] += f"\n{'':12}{', '.join(gpu.architectures)}"
         rows["CUDA"] += f"; host: {plan.cuda_host.command[-1]}" if plan.cuda_host else ""
+    if plan.for_tf_serving:
+        rows["Serving"] = "op libraries are static, for a server to link; there is no wheel"
     return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
 
 

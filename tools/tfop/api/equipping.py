@@ -7,13 +7,14 @@ import dataclasses
 from pathlib import Path
 
 from tfop import releases
-from tfop.errors import TfopError
-from tfop.facts import Compiler, TensorFlow, Toolkit
-from tfop.probe import bazel, compiler, cuda
-from tfop.settings import Settings
+from tfop.errors import InputError, TfopError
+from tfop.facts import Compiler, Protoc, TensorFlow, Toolkit
+from tfop.probe import bazel, compiler, cuda, protoc
+from tfop.settings import Settings, words
 from tfop.util.progress import Event, Progress
 
 _OLDEST_HOST = 8  # An older gcc cannot read the provided libstdc++.
+_ON_REQUEST = ["protoc", "runtimes"]
 
 
 class Equipment:
@@ -21,6 +22,9 @@ class Equipment:
 
     def __init__(self, chosen: Settings, progress: Progress, fetch: bool = True) -> None:
         self._chosen, self._progress, self._fetch = chosen, progress, fetch
+        self._asked = words((chosen.fetch or "").lower(), "--fetch")
+        for name in set(self._asked) - set(_ON_REQUEST):
+            raise InputError(f"--fetch names {name!r}.", f"Name {' or '.join(_ON_REQUEST)}.")
 
     def _provided(self, name: str) -> tuple[Path, Path]:
         """Returns a bundle's folder, and the file that lists its packages."""
@@ -34,19 +38,54 @@ class Equipment:
                     "Run `tfop configure --hermetic` once.",
                 )
             if not bundle.pinned:
-                text = f"tfop pins no builds of {name} for this CPU, so it takes the newest."
+                text = f"tfop pins no builds of {name} for this machine, so it takes the newest."
                 self._progress(Event("warning", text))
         home = conda.install(bundle, self._progress)
         return home, home / cache.PACKAGES
 
+    def _optional(self, name: str, wanted: bool) -> Path | None:
+        """Returns a bundle that few builds need, if it is wanted or the cache has it anyway."""
+        from tfop.provide import cache
+
+        if wanted and self._fetch:
+            return self._provided(name)[0]
+        if any(cache.folder().glob(f"{name}-*")):  # Importing the rest would slow configure.
+            from tfop.provide import bundles
+
+            if (bundle := bundles.bundle(name)).is_installed():
+                return bundle.home()
+        return None
+
+    def protoc(self, target: TensorFlow) -> Protoc:
+        home, asked = None, "protoc" in self._asked
+        if target.protobuf:
+            try:
+                wanted = asked or bool(self._chosen.hermetic)
+                home = self._optional(f"protoc-{target.protobuf}", wanted)
+            except TfopError as error:
+                if asked:
+                    raise
+                self._progress(Event("warning", f"op_proto_library has no protoc. {error.cause}"))
+        provided = str(home / "bin/protoc") if home else None
+        if provided and self._chosen.hermetic and not self._chosen.protoc:
+            return Protoc(provided)
+        return protoc.probe(self._chosen.protoc, target, provided)
+
     def compiler(self) -> Compiler:
         if not self._chosen.hermetic:
+            if "runtimes" in self._asked:
+                self._progress(Event("warning", "Only --hermetic needs the runtimes fetched."))
             return compiler.probe(self._chosen.compiler)
         if self._chosen.compiler and not self._chosen.cuda:
             text = f"--hermetic has its own compiler, so {self._chosen.compiler} is not used."
             self._progress(Event("warning", text))
         (clang, first), (sysroot, second) = map(self._provided, ["clang", "sysroot"])
-        return compiler.provided(clang, sysroot, [first, second])
+        runtimes = self._optional("runtimes", "runtimes" in self._asked)
+        found = compiler.provided(clang, sysroot, [first, second])
+        major = releases.release(releases.CLANG)[0]
+        return dataclasses.replace(
+            found, runtimes=f"{runtimes}/lib/clang/{major}" if runtimes else None
+        )
 
     def toolkits(self, target: TensorFlow) -> list[Toolkit]:
         """The provided one comes unless another is named, or it does not suit."""

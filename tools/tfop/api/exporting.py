@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.api.equipping import Equipment
+from tfop.driver import agreement
 from tfop.errors import InputError
-from tfop.plan import toolchain
+from tfop.facts import TensorFlow
+from tfop.plan import headers, toolchain
 from tfop.probe import compiler, tensorflow, workspace
+from tfop.probe.headers import shipped
+from tfop.provide import cache
 from tfop.settings import Settings, load
 from tfop.util import marks
 from tfop.util.files import read
-from tfop.util.progress import Progress
+from tfop.util.progress import Event, Progress
 from tfop.workspace import bazel, state, write
 
 # Marks the file as tfop's: the format allows no comment and no other key.
@@ -29,10 +33,24 @@ class Flags(NamedTuple):
     linking: list[str]
 
 
-def flags(settings: Settings, progress: Progress) -> Flags:
+def _compiling(target: TensorFlow, progress: Progress) -> list[str]:
+    plan = headers.for_tensorflow(target, shipped(target), None)
+    try:
+        home = cache.keep_headers(plan.files, plan.links)
+    except OSError as error:
+        text = (
+            f"Cannot write {cache.folder()}: {error.strerror}. These flags lack old idioms and "
+            "moved headers. Name another folder in TFOP_CACHE."
+        )
+        progress(Event("warning", text))
+        return toolchain.compile_flags(target)
+    return toolchain.compile_flags(target, (str(home), plan))
+
+
+def flags(settings: Settings, progress: Progress, xla: bool = False) -> Flags:
     chosen = load(settings, workspace.find_root())
     target = tensorflow.probe(chosen)
-    found = Flags(["c++"], toolchain.compile_flags(target), toolchain.link_flags(target))
+    found = Flags(["c++"], _compiling(target, progress), toolchain.link_flags(target, xla))
     if not chosen.hermetic:
         return found
     host = compiler.suited(Equipment(chosen, progress).compiler(), target)
@@ -60,8 +78,9 @@ def compile_commands(named: str | None, targets: list[str], progress: Progress) 
     root = workspace.find_root(named)
     # clangd has builtin headers and a version of its own.
     skipped = ("-resource-dir", "--no-default-config", "-fclang-abi-compat")
-    hidden = state.load(root / marks.FOLDER).compiler_flags
-    hidden = [flag for flag in hidden if not flag.startswith(skipped)]
+    stored = state.load(root / marks.FOLDER)
+    hidden = [flag for flag in stored.compiler_flags if not flag.startswith(skipped)]
+    target = stored.tensorflow
     output = root / "compile_commands.json"
     existing = read(output).strip()
     if existing not in ("", "[]") and _MARK not in existing:
@@ -79,6 +98,7 @@ def compile_commands(named: str | None, targets: list[str], progress: Progress) 
         command = action["arguments"]
         source = command[command.index("-c") + 1]
         if (root / source).is_file():
+            command = agreement.agreed(command, target.cxx_standard, str(target.cxx11_abi)).options
             words = [*_arguments(command, places), *hidden, _MARK]
             entries[source] = {"directory": str(root), "file": source, "arguments": words}
     listing = [entries[source] for source in sorted(entries)]

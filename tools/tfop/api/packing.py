@@ -7,18 +7,21 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pyproject_metadata import StandardMetadata
 
-from tfop import pins
+from tfop import pins, settings
+from tfop.audit.findings import FIXES
+from tfop.audit.library import is_sanitized
 from tfop.binary import contents
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import TensorFlow
-from tfop.probe import tensorflow, workspace
+from tfop.probe import python, tensorflow, workspace
 from tfop.record import Manifest
 from tfop.settings import Settings, load
 from tfop.util.progress import Event, Progress
-from tfop.wheels import archive, metadata, repair, stage, verify
+from tfop.wheels import archive, exclusion, extensions, metadata, repair, stage, stubs, verify
 from tfop.wheels.imports import Imports
 from tfop.workspace import seal, state
 
@@ -40,14 +43,27 @@ class Wheel:
     ops: dict[str, list[str]]  # For each TensorFlow version that it was loaded into.
 
 
-def deliver(wheel: Path, targets: list[TensorFlow], folder: Path, progress: Progress) -> Wheel:
-    """Verifies a wheel on each of `targets`, and only then puts it into `folder`."""
-    ops = {}
-    for target in targets:
+class LaidOut(NamedTuple):
+    root: Path  # The unpacked wheel.
+    target: TensorFlow
+    lent: Path  # A folder with the libraries that the wheel leaves out and only the build has.
+
+
+def deliver(
+    root: Path, scratch: Path, builds: list[LaidOut], folder: Path, progress: Progress
+) -> Wheel:
+    """Packs `root`, verifies that for each of `builds`, and only then puts it into `folder`."""
+    wheel, ops, libraries = archive.pack(root, scratch / "done"), {}, []
+    for _, target, lent in builds:
         progress(Event("step", f"Loading the wheel into TensorFlow {target.version}"))
-        ops[target.version], lines = verify.wheel(wheel, target)
+        ops[target.version], lines, loaded = verify.wheel(
+            wheel, target, [lent] if lent.exists() else []
+        )
+        libraries += loaded
         for line in lines:
             progress(Event("detail", f"  {line}"))
+    if stubs.write(root, libraries):  # Only a load tells what the ops are.
+        wheel = archive.pack(root, scratch / "done")
     return Wheel(archive.deliver(wheel, folder), ops)
 
 
@@ -65,6 +81,11 @@ def _current(generated: Path, manifest: Manifest) -> state.Configuration:
         raise TfopError(
             "The workspace was configured anew after this was built.",
             "Run `bazel build` on the wheel's target again.",
+        )
+    if configuration.for_tf_serving:
+        raise TfopError(
+            "The workspace is configured for TensorFlow Serving, so its ops cannot be loaded.",
+            "Unset FOR_TF_SERVING, run configure again without --for-tf-serving, and build.",
         )
     return configuration
 
@@ -101,41 +122,52 @@ def lay_out(
     scratch: Path,
     options: WheelOptions,
     progress: Progress,
-) -> tuple[Path, TensorFlow]:
-    """Returns an op_wheel's unpacked wheel, made below `scratch`, and the TensorFlow it is for."""
+) -> LaidOut:
+    """Makes an op_wheel's unpacked wheel below `scratch`."""
     manifest = seal.read_manifest(runfiles / manifest_name)
     target = _current(generated, manifest).tensorflow
     seal.require_present(manifest, runfiles)
-    root = scratch / "wheel"
+    root, lent = scratch / "wheel", scratch / "lent"
     files = scratch / "editable" if options.editable else root
     try:
         project = _project(manifest, runfiles, target, options, progress)
         info = metadata.write(
             project, (runfiles / manifest.pyproject).parent, root, stage.tag(target)
         )
-        roles, supplied = stage.stage(manifest, runfiles, files, target, options.editable)
+        tables = [runfiles / manifest.pyproject, generated.parent / "pyproject.toml"]
+        excluded = [*options.exclude, *manifest.exclude]
+        excluded += [name for table in tables for name in settings.excluded(table)]
+        excluded = [] if options.editable else excluded  # That runs here, and should keep working.
+        roles, supplied = stage.stage(manifest, runfiles, files, target, options.editable, excluded)
     finally:
         # After the copying, so that a change during it shows too. It outranks any other fault.
         seal.require_unchanged(manifest, runfiles)
     contents.write_roles(info, roles)
+    extensions.retag(files, info, target.extension_suffix)
+    exclusion.lend(files, supplied, excluded, lent)
     if options.verify:
+        for library in filter(is_sanitized, contents.libraries(files)):
+            cause = f"[sanitized] {library.label} was built with AddressSanitizer."
+            raise TfopError(cause, FIXES["sanitized"])
         sources = [generated.parent, generated.parent / stage.prefix(manifest)]
         verify.refuse(Imports(files, info, target).unpacked(sources), "The wheel is incomplete.")
     name = metadata.stem(project).partition("-")[0]
     if target.system == "linux" and (not options.repair or options.editable):
-        repair.bundle(files, supplied, files / f"{name}.libs")
+        wanted = [path for path in supplied if not exclusion.is_excluded(path.name, excluded)]
+        repair.bundle(files, wanted, files / f"{name}.libs")
         repair.mend_runpaths(files)
     elif target.system == "linux":
         progress(Event("step", "Repairing the wheel"))
-        repair.manylinux(root, scratch, options.plat, options.exclude, supplied)
+        repair.manylinux(root, scratch, options.plat, excluded, supplied)
         _name_raisers(root, progress)
+    exclusion.require_effect(files, excluded)
     if options.editable:
-        verify.folder(files, info, roles, target)
+        stubs.write(files, verify.folder(files, info, roles, target).libraries)
         home = generated / "editable" / name
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(files, home, symlinks=True)
         (root / f"{name}.pth").write_text(f"{home}\n", encoding="utf-8")
-    return root, target
+    return LaidOut(root, target, lent)
 
 
 @translated()
@@ -150,27 +182,32 @@ def pack(
     """Writes the wheel of an op_wheel that is built into `folder`."""
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary).resolve()
-        root, target = lay_out(generated, runfiles, manifest_name, scratch, options, progress)
-        targets = [target] if options.verify and not options.editable else []
-        return deliver(archive.pack(root, scratch / "done"), targets, folder, progress)
+        built = lay_out(generated, runfiles, manifest_name, scratch, options, progress)
+        verified = [built] if options.verify and not options.editable else []
+        return deliver(built.root, scratch, verified, folder, progress)
 
 
 @translated()
 def repair_wheel(
-    given: Path, folder: Path, settings: Settings, options: WheelOptions, progress: Progress
+    given: Path, folder: Path, flags: Settings, options: WheelOptions, progress: Progress
 ) -> Wheel:
     """Writes the manylinux form of any op wheel into `folder`."""
     if not given.is_file():
         raise InputError(f"{given} is not a file.", "Name one wheel.")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        archive.unpack(given, scratch / "given")
-        archive.dist_info(scratch / "given")
-        chosen = load(settings, workspace.find_root())
-        targets = [tensorflow.probe(chosen)] if options.verify else []
-        repair.manylinux(scratch / "given", scratch, options.plat, options.exclude, [])
-        _name_raisers(scratch / "given", progress)
-        wheel = archive.pack(scratch / "given", scratch / "done")
-        if (folder / wheel.name).resolve() == given.resolve():
+        root, lent, home = scratch / "given", scratch / "lent", workspace.find_root()
+        archive.unpack(given, root)
+        info, chosen = archive.dist_info(root), load(flags, home)
+        builds = [LaidOut(root, tensorflow.probe(chosen), lent)] if options.verify else []
+        # Unverified, the wheel may be for any Python, and its extensions' names come first.
+        suffix = python.ask(python.find(chosen.python), "locate")["extension_suffix"]
+        extensions.retag(root, info, (not builds and extensions.named_suffix(root)) or suffix)
+        excluded = [*options.exclude, *settings.excluded(home / "pyproject.toml")]
+        exclusion.lend(root, [], excluded, lent)
+        repair.manylinux(root, scratch, options.plat, excluded, [])
+        _name_raisers(root, progress)
+        exclusion.require_effect(root, excluded)
+        if (folder / archive.file_name(root)).resolve() == given.resolve():
             raise InputError(f"The result would replace {given}.", "Name another -w DIR.")
-        return deliver(wheel, targets, folder, progress)
+        return deliver(root, scratch, builds, folder, progress)

@@ -19,6 +19,7 @@ from tfop.util import locks, textfiles
 from tfop.util.progress import Event, Progress
 from tfop.workspace import render, write
 
+_XLA_HEADER = "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 _NEWER_BAZELS = ["8.x", "9.x"]
 _OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-14"]
 
@@ -37,7 +38,7 @@ class CiFiles:
     tfop_requirement: str
 
 
-def _check_op(op: str, chosen: Settings, progress: Progress) -> TensorFlow | None:
+def _check_op(op: str, xla: bool, chosen: Settings, progress: Progress) -> TensorFlow | None:
     """Refuses an op that TensorFlow has. Returns that TensorFlow, if there is one to ask."""
     try:
         target = tensorflow.probe(chosen)
@@ -46,12 +47,21 @@ def _check_op(op: str, chosen: Settings, progress: Progress) -> TensorFlow | Non
             raise
         progress(Event("warning", f"{op} was not checked against TensorFlow's ops. {error.cause}"))
         return None
+    if xla and not Path(target.include_dir, _XLA_HEADER).is_file():
+        cause = f"TensorFlow {target.version} does not ship the headers of XLA kernels."
+        raise InputError(cause, "Install a newer one, or leave out --xla.")
     names.require_unregistered(op, python.ask(target.python, "ops")["ops"])
     return target
 
 
 def new(
-    folder: str, name: str, cuda: bool, tfop: str | None, settings: Settings, progress: Progress
+    folder: str,
+    name: str,
+    cuda: bool,
+    tfop: str | None,
+    settings: Settings,
+    progress: Progress,
+    xla: bool = False,
 ) -> Added:
     """Writes a project with the op `name`. `tfop` is the requirement that installs tfop there."""
     root = Path(os.path.abspath(folder))
@@ -60,9 +70,9 @@ def new(
     if root.is_file() or {path.name for path in root.glob("*")} - {".git", ".venv"}:
         raise InputError(f"{root} is not an empty folder.", "Choose a new or empty one.")
     requirement = origin.requirement(tfop)
-    target = _check_op(op, load(settings, root), progress)
+    target = _check_op(op, xla, load(settings, root), progress)
     pin = pins.pin(target.distribution, [target.version]) if target else None
-    files = layout.project_files(package, op, cuda, requirement, pin)
+    files = layout.project_files(package, op, cuda, requirement, pin, xla)
     write.create_files(root, files | render.root_files())
     return Added(root, package, names.snake_case(op), cuda)
 
@@ -79,7 +89,9 @@ def _package(root: Path) -> str:
     return found[0]
 
 
-def add_op(name: str, cuda: bool, settings: Settings, progress: Progress) -> Added:
+def add_op(
+    name: str, cuda: bool, settings: Settings, progress: Progress, xla: bool = False
+) -> Added:
     root = workspace.find_root()
     package, op = _package(root), names.op(name)
     folder, index = root / layout.op_folder(package, op), root / package / "__init__.py"
@@ -89,13 +101,13 @@ def add_op(name: str, cuda: bool, settings: Settings, progress: Progress) -> Add
             f"{index} is missing, and it is what exports each op's function.",
             "Restore it, or create it with a line `from .NAME_op import NAME` for each op.",
         )
-    _check_op(op, chosen, progress)
+    _check_op(op, xla, chosen, progress)
     with locks.locked(root, progress):
         if os.path.lexists(folder):
             raise InputError(f"{folder} exists.", "Choose another name for the op.")
         taken.require_free(root, package, op)
         exports = write.with_line(textfiles.read_bytes(index), layout.export_line(op))
-        write.create_files(root, layout.op_files(package, op, cuda))
+        write.create_files(root, layout.op_files(package, op, cuda, xla))
         try:
             write.replace_file(index, exports)
         except TfopError:

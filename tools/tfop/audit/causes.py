@@ -13,6 +13,7 @@ from tfop.binary import mangling
 # Each search reads all of TensorFlow's names. Symbols past this many get the commonest cause.
 _SEARCHED = 24
 _CUDA_RUNTIME = re.compile(r"_*cuda[A-Z]")
+_SANITIZER = re.compile(r"__(asan|sanitizer)_")
 _C_API = re.compile(r"(TF|TFE|TSL)_")
 
 
@@ -37,6 +38,8 @@ def _looked_up(loader: Loader, symbol: str) -> str | None:
     """Returns the cause where a look-up or the name alone gives it."""
     if _CUDA_RUNTIME.match(symbol):
         return "cuda-runtime"
+    if _SANITIZER.match(symbol):
+        return "sanitized"
     if loader.framework.defines(symbol):
         return "tensorflow-not-linked"
     for target, libraries in loader.other_libraries.items():
@@ -109,6 +112,7 @@ def _describe(loader: Loader, cause: str, symbols: list[str], vintage: Vintage |
         "undefined-symbol": "These symbols are not TensorFlow's, and nothing defines them.",
         "not-exported": f"TensorFlow {target.version} ships the headers of this Abseil, and "
         "leaves these functions out of its libraries.",
+        "sanitized": "It was built with AddressSanitizer, whose runtime is not loaded.",
         "cuda-runtime": "It calls the CUDA runtime, and links none.",
     }
     return finding(cause, causes[cause], names)

@@ -58,7 +58,12 @@ FIXES = {
     "kernel-mismatch": "Spell TypeConstraint and HostMemory as REGISTER_OP spells the name.",
     "module-not-packed": "Add it to the `srcs` or `deps` of a target that the wheel packs.",
     "import-failed": "Mend that, and build again.",
-    "status-ok": "Write `tensorflow::Status()`, which every release has.",
+    "extension-name": "Give PYBIND11_MODULE, or the PyInit_ function, the target's name.",
+    "sanitized": "Build it without --config=asan and -fsanitize=address, which are for tests.",
+    "status-ok": "Build with tfop or `tfop flags`, where it exists in every release, or write "
+    "`tensorflow::Status()`.",
+    "header-not-shipped": "Do without the header that includes it, or supply that library's "
+    "headers of the same release.",
     "moved-header": "Build with tfop, where old and new paths both resolve, or use the new path.",
     "missing-headers": "Add @local_config_tf//:tf_header_lib to `deps`, or compile with "
     "`tfop flags --cflags`.",

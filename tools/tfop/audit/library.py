@@ -47,6 +47,10 @@ def registers_xla_kernels(library: elf.Library) -> bool:
     return any(_REGISTERS_XLA in symbol.name for symbol in library.imports)
 
 
+def is_sanitized(library: elf.Library) -> bool:
+    return any(symbol.name == "__asan_init" for symbol in library.imports)
+
+
 def not_a_library(name: str, kind: str) -> Finding:
     fix = LFS_FIX if kind == LFS_POINTER else ""
     return finding("not-a-library", f"{name} is {kind}, not a library for this system.", fix=fix)

@@ -44,6 +44,12 @@ _PATTERNS = [
         "TensorFlow's headers are not on the include path, or this release dropped the header.",
     ),
     (
+        r"/(?:tensorflow|xla|tsl|mlir)/[\w/.]{1,200}:\d+:\d+:fatalerror:'?((?:llvm|mhlo|mlir|riegeli|rocm)"
+        r"/[\w/.-]{1,200})(?::Nosuchfile|'filenotfound)",
+        "header-not-shipped",
+        "A header of TensorFlow's includes one that its wheel lacks.",
+    ),
+    (
         r"C\+\+versionslessthanC\+\+\d\darenotsupported|'(?:string_view|optional)'innamespace'std'"
         r"doesnotname|'(?:string_view|optional)'isnotamemberof'std'",
         "cxx-standard",

@@ -89,6 +89,8 @@ def kernels(trial: Trial, all_ops_known: bool) -> list[Finding]:
             for code, cause, example in found:
                 faults.setdefault((code, f"{library.name} {cause}"), {})[example] = None
             owners.setdefault(kernel.signature, library.name)
+    for line in trial.xla_faults if all_ops_known else []:
+        faults.setdefault(("kernel-without-op", "An XLA kernel has no op."), {})[line] = None
     return [finding(code, cause, list(examples)) for (code, cause), examples in faults.items()]
 
 

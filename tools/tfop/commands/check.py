@@ -14,6 +14,7 @@ from tfop.util import terminal
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.fromfile_prefix_chars = "@"
+    parser.add_argument("--module", help="its name, if it is a Python extension")
     parser.add_argument("linked", type=Path)
     parser.add_argument("output", type=Path, help="where the library is copied if it is sound")
     parser.add_argument("runfiles", type=Path, nargs="*")
@@ -21,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     generated, name = Path(os.environ["TFOP_FOLDER"]), arguments.output.name
-    checked = check_library(generated, arguments.linked, name, arguments.runfiles, terminal.show)
+    checked = check_library(
+        generated, arguments.linked, name, arguments.runfiles, terminal.show, arguments.module
+    )
     if checked.findings:
         print(
             f"error: {name} would not load into TensorFlow {checked.tensorflow}.", file=sys.stderr

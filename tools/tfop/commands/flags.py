@@ -14,11 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cflags", action="store_true", help="for compiling")
     parser.add_argument("--ldflags", action="store_true", help="for linking; with neither, both")
     parser.add_argument("--cxx", action="store_true", help="the compiler that takes them, first")
+    parser.add_argument("--xla", action="store_true", help="link what an XLA kernel needs too")
     settings.add_flags(parser, ["python", "hermetic"])
 
 
 def run(arguments: argparse.Namespace) -> None:
-    found = flags(settings.given(vars(arguments)), terminal.show)
+    found = flags(settings.given(vars(arguments)), terminal.show, arguments.xla)
     both = not (arguments.cflags or arguments.ldflags or arguments.cxx)
     words = found.compiler if arguments.cxx else []
     words += found.compiling if arguments.cflags or both else []

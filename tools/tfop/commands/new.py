@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="new or empty; it names the package")
     parser.add_argument("--op", metavar="NAME", default="MyOp", help="the first op (default MyOp)")
     parser.add_argument("--cuda", action="store_true", help="with a GPU kernel")
+    parser.add_argument("--xla", action="store_true", help="with a kernel for jit_compile=True")
     parser.add_argument("--tfop-requirement", metavar="SPEC", help="how the project installs tfop")
     settings.add_flags(parser, ["python"])
 
@@ -26,6 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.tfop_requirement,
         settings.Settings(python=arguments.python),
         terminal.show,
+        arguments.xla,
     )
     print(f"Created {made.package} with the op {made.package}.{made.function} in {made.folder}")
     print(f"Next: cd {shlex.quote(arguments.folder)} && python configure.py && bazel test //...")

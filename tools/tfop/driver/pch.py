@@ -7,7 +7,6 @@ their headers and caches them. private/precompiled.bzl declares those actions.
 from __future__ import annotations
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -123,31 +122,18 @@ def _attempt(host: list[str], command: _Command, inputs: list[str], is_clang: bo
     return None
 
 
-def _compile_plainly(command: list[str]) -> int:
-    compiler = child.start(command, errors=subprocess.PIPE)
-    errors = compiler.communicate()[1]
-    sys.stderr.buffer.write(errors)
-    absent = re.search(r"fatal error: '(.+)' file not found", os.fsdecode(errors))
-    is_provided = any(word.startswith("--sysroot=/proc/self/fd/") for word in command)
-    if absent and is_provided and os.path.isfile(f"/usr/include/{absent[1]}"):
-        print(
-            f"error: {absent[1]} is in /usr/include, which --hermetic does not search.\nfix: Build "
-            "that library as a cc_library, or copy it into the workspace for a cc_import.",
-            file=sys.stderr,
-        )
-    return compiler.returncode
-
-
 def compile_source(host: list[str], options: list[str], is_clang: bool) -> int:
     command = _Command(options)
     source = command.files.get("-c", "")
-    inputs = next(word for word in options if word.startswith(USE))[len(USE) :].split(",")
+    inputs = [
+        each for word in options if word.startswith(USE) for each in word[len(USE) :].split(",")
+    ]
     is_cxx = source.endswith((".cc", ".cpp", ".cxx", ".c++", ".C"))
-    if is_cxx and {"-MF", "-o"} <= command.files.keys() and _OFF not in options:
+    if inputs and is_cxx and {"-MF", "-o"} <= command.files.keys() and _OFF not in options:
         reason = _attempt(host, command, inputs, is_clang)
         if _EXPLAIN in options:
             verdict = f"without the precompiled header: {reason}" if reason else "with the header"
             print(f"tfop: {source} is compiled {verdict}", file=sys.stderr, flush=True)
         if not reason:
             return 0
-    return _compile_plainly(host + [word for word in options if not word.startswith(USE)])
+    return child.start(host + [word for word in options if not word.startswith(USE)]).wait()

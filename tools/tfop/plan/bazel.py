@@ -89,8 +89,8 @@ def _uses_bzlmod(settings: Settings, major: int, own: dict[str, str]) -> bool:
     return "MODULE.bazel" in own and not disabled
 
 
-def _brings_more(text: str) -> bool:
-    """Returns whether a generated set-up file was given dependencies besides tfop's."""
+def brings_more(text: str) -> bool:
+    """Returns whether a set-up file has dependencies besides tfop's."""
     named = re.findall(r"""bazel_dep\(\s*name\s*=\s*["']([^"']*)""", text)
     loads = re.search(r"""\b(load|use_extension|use_repo_rule)\(\s*["'](?!@tfop//)""", text)
     return bool(loads or set(named) - {*MODULES, "tfop"})
@@ -120,10 +120,14 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
     owned = set(texts) <= {".bazelrc"}
     # An edit makes a generated file the user's. It changes the build only if it adds dependencies.
     edited = [name for name, text in workspace.user_files.items() if marks.was_generated(text)]
-    plain = [name for name in edited if not _brings_more(texts[name])]
+    plain = [name for name in edited if not brings_more(texts[name])]
     bzlmod = _uses_bzlmod(settings, major, {name: own[name] for name in own if name not in plain})
     as_generated = set(texts) <= {".bazelrc", *plain}
-    offline = (as_generated and major < 8) if settings.offline is None else settings.offline
+    marked = [name for name, text in workspace.user_files.items() if marks.OFFLINE in text]
+    is_alone = as_generated or (
+        bool(marked) and not bzlmod and not any(map(brings_more, texts.values()))
+    )
+    offline = (is_alone and major < 8) if settings.offline is None else settings.offline
     if offline and major >= 8:
         raise InputError(
             f"Bazel {major} needs the real rules_cc, so it cannot use --offline.",
@@ -159,7 +163,7 @@ def make(settings: Settings, workspace: Workspace) -> Bazel:
     if not _IMPORT.search(read) and not hidden_import and (texts or not owned):
         unjoined.append(".bazelrc")
     warnings = [
-        f"{name} {what}. Remove that."
+        f"{name} {what}. Remove that, or run `tfop migrate`."
         for name, text in own.items()
         for pattern, what in _CLASHES.items()
         if re.search(pattern, text)

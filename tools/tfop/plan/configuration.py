@@ -10,13 +10,23 @@ from typing import Any
 
 from tfop import pins, releases
 from tfop.errors import InputError
-from tfop.facts import Compiler, Machine, TensorFlow, Tool
+from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.plan import bazel, cuda, headers, provided, toolchain
 from tfop.plan.headers import Headers
 from tfop.record import Build, BuildRecord, CudaBuild
 from tfop.settings import Settings
 
 _CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
+_TF_LABELS = """absl build_defs.bzl eigen framework libtensorflow_cc libtensorflow_framework
+protobuf python_headers pywrap_tensorflow_internal tf_c_header_lib tf_header_lib
+tf_tsl_header_lib xla"""
+_CUDA_LABELS = """build_defs.bzl cub cuda_headers cudart cudnn_header darwin thrust using_clang
+using_nvcc"""
+# What the generated repositories offer, by package.
+LABELS = {
+    "local_config_tf//": _TF_LABELS.split(),
+    "local_config_cuda//cuda": _CUDA_LABELS.split() + _CUDA_LIBRARIES,
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,10 @@ class Plan:
     version_integer_flag: str
     defines: list[str]
     headers: Headers
+    python_headers: Headers
     cuda_headers: Headers
+    protoc: Protoc
+    for_tf_serving: bool
     library_targets: dict[str, str]
     cuda_library_targets: dict[str, list[str]]
     watched: dict[str, list[str]]
@@ -96,7 +109,8 @@ def make(settings: Settings, machine: Machine) -> Plan:
     gpu = cuda.make(settings, machine) if settings.cuda else None
     toolkit = gpu.toolkit if gpu else None
     chain = toolchain.make(tensorflow, machine.compiler)
-    tf_headers = headers.for_tensorflow(tensorflow, toolkit)
+    tf_headers = headers.for_tensorflow(tensorflow, machine.shipped, toolkit)
+    python_headers = headers.for_python(tensorflow)
     cuda_headers = headers.for_cuda(toolkit)
     watched = _watched(machine, gpu)
     major, minor, patch, suffix = toolchain.version_numbers(tensorflow)
@@ -115,6 +129,7 @@ def make(settings: Settings, machine: Machine) -> Plan:
         return "lib/" + os.path.basename(path)
 
     tf_links = {link(path): path for path in libraries.values()} | tf_headers.links
+    tf_links |= python_headers.links
     tf_links |= {f"watched/{index}": path for index, (_, path, _) in enumerate(watched)}
     cuda_links = {link(path): path for path in cuda_libraries.values()} | cuda_headers.links
     links = {f"local_config_tf/{name}": path for name, path in tf_links.items()}
@@ -137,7 +152,10 @@ def make(settings: Settings, machine: Machine) -> Plan:
         version_integer_flag=f"-DTF_VERSION_INTEGER={major}{int(minor):02}{patch}",
         defines=defines,
         headers=tf_headers,
+        python_headers=python_headers,
         cuda_headers=cuda_headers,
+        protoc=machine.protoc,
+        for_tf_serving=bool(settings.for_tf_serving),
         library_targets={name: link(path) for name, path in libraries.items()},
         cuda_library_targets={
             name: [link(cuda_libraries[name])] if name in cuda_libraries else []

@@ -5,15 +5,29 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from tfop import releases
-from tfop.facts import TensorFlow, Toolkit
+from tfop.facts import Shipped, TensorFlow, Toolkit
+from tfop.plan import idioms
 
 _CUDA_PREFIX = "third_party/gpus/cuda/include"
+# Searched after the system's folders, so that a zlib or pybind11 of the user's own still wins.
+# Bazel has no such kind of folder: toolchain/cc adds it, and it lies below a root to be allowed.
+LAST = "compat/tfop_external"
+_PYTHON = ["Python.h", "datetime.h", "frameobject.h", "pythread.h", "structmember.h"]
 
 
 @dataclass(frozen=True)
 class Headers:
     roots: list[str] = field(default_factory=list)  # The include path, in search order.
     links: dict[str, str] = field(default_factory=dict)  # Path in the repository to its target.
+    files: dict[str, str] = field(default_factory=dict)  # Path in the repository to its text.
+
+    @property
+    def entries(self) -> list[str]:
+        """Returns what Bazel must provide to a compile."""
+        folders = {name.partition("/")[0] for name in self.files}
+        return sorted(
+            {*folders, *(name for name in self.links if name.split("/")[0] not in folders)}
+        )
 
 
 def _overlaps(name: str, layer: dict[str, str]) -> bool:
@@ -53,16 +67,50 @@ def _prefixed(toolkit: Toolkit | None) -> dict[str, str]:
     return {f"{_CUDA_PREFIX}/{name}": path for name, path in headers.items()}
 
 
-def for_tensorflow(tensorflow: TensorFlow, toolkit: Toolkit | None) -> Headers:
-    return _join(
+def _pyconfig(tensorflow: TensorFlow) -> dict[str, str]:
+    path = tensorflow.python_headers.get("pyconfig")
+    return {"/".join(path.split("/")[-3:]): path} if path else {}
+
+
+def _last(tensorflow: TensorFlow, shipped: Shipped) -> tuple[dict[str, str], dict[str, str]]:
+    """Returns links to folders, and files that forward: a linked file would lose its siblings."""
+    folders = {name: path for name, path in shipped.external.items() if "." not in name}
+    links = {name: f"{tensorflow.include_dir}/{path}" for name, path in folders.items()}
+    forwarded = {name: path for name, path in shipped.external.items() if name not in folders}
+    own = tensorflow.python_headers
+    links |= {name: f"{own[name]}/{name}" for name in ("numpy", "pybind11") if name in own}
+    if "python" in own:
+        links |= {"tfop_python": own["python"], **_pyconfig(tensorflow)}
+        forwarded |= {name: f"tfop_python/{name}" for name in _PYTHON}
+    return links, {name: f'#include "{path}"\n' for name, path in forwarded.items()}
+
+
+def for_tensorflow(tensorflow: TensorFlow, shipped: Shipped, toolkit: Toolkit | None) -> Headers:
+    plain = _join(
         {
-            # First, so that the toolkit's headers are not mixed with TensorFlow's copy of others.
+            # Early, so that the toolkit's headers are not mixed with TensorFlow's copy of others.
             "toolkit": _prefixed(toolkit),
             "include": {"": tensorflow.include_dir},
             "separate": tensorflow.separate_headers,
             **{f"moved{index}": layer for index, layer in enumerate(_moved(tensorflow))},
         }
     )
+    links, forwarders = _last(tensorflow, shipped)
+    files = {f"compat/{name}": text for name, text in idioms.headers(shipped).items()}
+    files |= {f"{LAST}/{name}": text for name, text in forwarders.items()}
+    files[f"{LAST}/tfop.h"] = ""  # The folder exists whatever TensorFlow ships.
+    return Headers(
+        roots=["compat", *plain.roots],
+        links=plain.links | {f"{LAST}/{name}": path for name, path in sorted(links.items())},
+        files=files,
+    )
+
+
+def for_python(tensorflow: TensorFlow) -> Headers:
+    own = tensorflow.python_headers
+    libraries = {name: f"{own[name]}/{name}" for name in ("numpy", "pybind11") if name in own}
+    python = {"": own["python"]} if "python" in own else {}
+    return _join({"cpython": python, "extension": libraries | _pyconfig(tensorflow)})
 
 
 def for_cuda(toolkit: Toolkit | None) -> Headers:

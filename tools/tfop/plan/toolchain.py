@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tfop.errors import TfopError
 from tfop.facts import Compiler, TensorFlow
 from tfop.plan import provided
+from tfop.plan.headers import LAST, Headers
 
 _CPUS = {"arm64": "aarch64", "amd64": "x86_64", "ppc64le": "ppc", "armv7l": "arm"}
 
@@ -43,24 +44,34 @@ def defines(tensorflow: TensorFlow) -> list[str]:
     return macros
 
 
-def compile_flags(target: TensorFlow) -> list[str]:
-    folders = [target.include_dir]
+def compile_flags(target: TensorFlow, laid_out: tuple[str, Headers] | None = None) -> list[str]:
+    """`laid_out` is a folder that holds the headers of a Bazel build, and those headers."""
+    folders, last = [target.include_dir], []
     if "absl" in target.separate_headers:
         folders.append(os.path.dirname(target.separate_headers["absl"]))
+    if laid_out:
+        home, plan = laid_out
+        folders = [plan.links.get(root, f"{home}/{root}") for root in plan.roots]
+        last = ["-idirafter", f"{home}/{LAST}"]
     return [
         *(word for folder in folders for word in ("-isystem", folder)),
+        *last,
         f"-std={target.cxx_standard}",
         "-fPIC",
         *(f"-D{macro}" for macro in defines(target)),
     ]
 
 
-def link_flags(target: TensorFlow) -> list[str]:
-    folder, name = os.path.split(target.framework)
+def link_flags(target: TensorFlow, xla: bool = False) -> list[str]:
+    paths = [target.framework, (target.cc_library or target.pywrap_library) if xla else None]
+    places = [os.path.split(path) for path in paths if path]
+    folders = list(dict.fromkeys(f"-L{folder}" for folder, _ in places))
     if target.system == "darwin":
-        return [f"-L{folder}", "-l" + name.removeprefix("lib").removesuffix(".dylib")]
-    # Where --as-needed is the default, the library would be dropped if it came before the sources.
-    return [f"-L{folder}", "-Wl,--push-state,--no-as-needed", f"-l:{name}", "-Wl,--pop-state"]
+        stems = (name.removeprefix("lib").removesuffix(".dylib") for _, name in places)
+        return [*folders, *(f"-l{stem}" for stem in stems)]
+    # Where --as-needed is the default, a library would be dropped if it came before the sources.
+    names = (f"-l:{name}" for _, name in places)
+    return [*folders, "-Wl,--push-state,--no-as-needed", *names, "-Wl,--pop-state"]
 
 
 def _mangling(compiler: Compiler) -> list[str]:
@@ -89,6 +100,13 @@ def _wrapped(compiler: Compiler, cpu: str) -> dict[str, list[str]]:
         compiling: provided.wrapped(own, cpu),
         "*": provided.wrapped(own + provided.LINKING, cpu),
     }
+
+
+def gcov(compiler: Compiler) -> list[str]:
+    """Returns the command that reads this compiler's coverage files, which differ by version."""
+    if compiler.family == "clang":
+        return [compiler.tools.get("llvm-cov", "llvm-cov"), "gcov"]
+    return [compiler.tools.get("gcov", "gcov")]
 
 
 def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:

@@ -99,6 +99,10 @@ def probe(named: str | None) -> Compiler:
     search_path = list(dict.fromkeys([*map(os.path.dirname, programs), "/usr/bin", "/bin"]))
     # The system's tools come first: their paths are part of action keys.
     tool_path = os.pathsep.join(["/usr/bin", *search_path, os.environ.get("PATH", "")])
+    tools = {tool: shutil.which(tool, path=tool_path) or "/bin/false" for tool in _TOOLS}
+    # Each version reads only its own coverage files.
+    for tool in ("gcov", "llvm-cov"):
+        tools[tool] = shutil.which(f"{tool}-{macros[parts[0]]}", path=tool_path) or tools[tool]
     watched = digests(programs)
     identity = [macros.get(name, "") for name in ("__VERSION__", "__GLIBCXX__", "__GLIBC_MINOR__")]
     return Compiler(
@@ -117,7 +121,7 @@ def probe(named: str | None) -> Compiler:
         ),
         string_abis=[0, 1] if macros.get("_GLIBCXX_USE_CXX11_ABI") == "1" else [0],
         linker=_linker(family, int(macros[parts[0]]), os.pathsep.join(search_path)),
-        tools={tool: shutil.which(tool, path=tool_path) or "/bin/false" for tool in _TOOLS},
+        tools=tools,
         search_path=search_path,
         watched=watched | digests(word for word in given if word not in command),
     )

@@ -14,7 +14,7 @@ from tfop import releases
 from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
-from tfop.probe import distribution, python
+from tfop.probe import distribution, headers, python
 from tfop.settings import Settings
 from tfop.util.files import digest, digests, first_existing, read
 from tfop.util.quoting import shell
@@ -26,6 +26,7 @@ _ABI_SYMBOLS = {
 }
 # What TensorFlow's headers include, and conda packages separately.
 _SEPARATE_HEADERS = ["absl", "google/protobuf", "re2", "utf8_range.h", "utf8_validity.h"]
+_ABSEIL_BASE = ["core_headers", "endian", "raw_logging_internal"]
 _LIBRARY_SUFFIXES = [".so.{major}", ".{major}.dylib", ".so.2", ".so.1", ".so", ".dylib"]
 
 
@@ -98,9 +99,12 @@ def _cuda(package: Path, include: Path) -> tuple[str, str | None, list[str]]:
 
 
 def _abseil_targets(abseil: Path) -> dict[str, list[str]]:
-    """Returns Abseil's public targets, which are named after its folders and headers."""
+    """Returns Abseil's public targets, most of which are named after its folders and headers."""
     return {
-        folder.name: sorted({folder.name, *(header.stem for header in folder.glob("*.h"))})
+        folder.name: sorted(
+            {folder.name, *(header.stem for header in folder.glob("*.h"))}
+            | {*(_ABSEIL_BASE if folder.name == "base" else ())}
+        )
         for folder in sorted(abseil.glob("*"))
         if folder.is_dir()
     }
@@ -241,4 +245,7 @@ def probe(settings: Settings) -> TensorFlow:
             ]
         )
         | foreign_digests,
+        protobuf=headers.protobuf_version(include),
+        extension_suffix=where["extension_suffix"],
+        python_headers=headers.of_python(where, include),
     )

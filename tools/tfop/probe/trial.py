@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tfop.errors import TfopError
-from tfop.facts import Failure, Kernel, Loaded, TensorFlow, Trial
+from tfop.facts import Failure, Function, Kernel, Loaded, TensorFlow, Trial
 from tfop.target import trial
 from tfop.util import process
 
@@ -46,15 +46,19 @@ def _read(result: process.Result) -> Trial | None:
             dropped = re.search(
                 r"(?:ALREADY_EXISTS|Already exists): Op with name [\w>]+", event["twin"]
             )
+            functions = [Function(**each) for each in event["functions"]]
             libraries.append(
-                Loaded(event["name"], event["ops"], kernels, dropped[0] if dropped else "")
+                Loaded(
+                    event["name"], event["ops"], kernels, dropped[0] if dropped else "", functions
+                )
             )
         elif kind == "unimportable":
             unimportable.append(Failure(**event))
         elif kind == "refused":
             return Trial(libraries, Failure(**event), [], {}, [])
         elif kind == "done":
-            return Trial(libraries, None, unimportable, **event)
+            faults = re.findall(r"XLA op registration for \S+ is invalid.*", result.output)
+            return Trial(libraries, None, unimportable, **event, xla_faults=faults)
     failure = _last_words(event["name"], result.code, piece[end:])
     if kind in ("loading", "loaded"):
         return Trial(libraries, failure, [], {}, [])
@@ -76,6 +80,7 @@ def run(
     folders: Sequence[Path] = (),
     root: Path | None = None,
     modules: Sequence[str] = (),
+    xla: bool = False,
 ) -> Trial:
     """Loads `libraries`, which find others in `folders`, and then imports `modules` from `root`.
 
@@ -93,6 +98,7 @@ def run(
                 "libraries": {name: str(path.absolute()) for name, path in libraries.items()},
                 "root": str(root or scratch),
                 "modules": list(modules),
+                "xla": xla,
                 "limit": process.limit(LIMIT),
             }
             flags = ["-B", "-S"] if native else ["-B"]

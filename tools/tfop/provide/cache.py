@@ -1,10 +1,12 @@
-"""The user's cache of provided tools and TensorFlow environments."""
+"""The user's cache of provided tools, TensorFlow environments and generated headers."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from tfop.util import locks
 from tfop.util.progress import Progress
 
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
-COMPLETE = "complete"  # In a TensorFlow environment.
+COMPLETE = "complete"  # In a TensorFlow environment, and in a folder of headers.
 PARTIAL = ".tfop-partial"  # What is being fetched or removed, under the cache's lock.
 
 
@@ -28,8 +30,31 @@ def folder() -> Path:
 
 def _is_ours(path: Path) -> bool:
     """TFOP_CACHE may name a folder that holds other things too."""
-    is_environment = re.match(r"tensorflow-\d", path.name) and (path / COMPLETE).is_file()
-    return bool(is_environment or (path / PACKAGES).is_file() or path.name == PARTIAL)
+    is_whole = re.match(r"tensorflow-\d|headers-", path.name) and (path / COMPLETE).is_file()
+    return bool(is_whole or (path / PACKAGES).is_file() or path.name == PARTIAL)
+
+
+def keep_headers(files: dict[str, str], links: dict[str, str]) -> Path:
+    """Returns a folder with these files and links, which builds outside Bazel may name."""
+    digest = hashlib.sha256(repr([files, links]).encode()).hexdigest()
+    home = folder() / f"headers-{digest[:12]}"
+    if not (home / COMPLETE).is_file():
+        home.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=home.parent, prefix=".headers-") as scratch:
+            new = Path(scratch, "new")
+            for name in [*files, *links]:
+                (new / name).parent.mkdir(parents=True, exist_ok=True)
+                if name in links:
+                    (new / name).symlink_to(links[name])
+                else:
+                    (new / name).write_text(files[name], encoding="utf-8")
+            (new / COMPLETE).touch()
+            try:
+                new.rename(home)
+            except OSError:
+                if not (home / COMPLETE).is_file():  # Else a parallel job was first.
+                    raise
+    return home
 
 
 def size(path: Path) -> int:

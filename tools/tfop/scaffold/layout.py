@@ -20,12 +20,13 @@ def op_folder(package: str, op: str) -> str:
     return f"{package}/{names.snake_case(op)}_op"
 
 
-def op_files(package: str, op: str, cuda: bool) -> dict[str, str]:
-    files = _tree("op", package=package, op=op, function=names.snake_case(op), cuda=cuda)
+def op_files(package: str, op: str, cuda: bool, xla: bool = False) -> dict[str, str]:
+    function = names.snake_case(op)
+    files = _tree("op", package=package, op=op, function=function, cuda=cuda, xla=xla)
     return {
         f"{op_folder(package, op)}/{path}": text
         for path, text in files.items()
-        if cuda or not path.startswith("gpu.")
+        if {"gpu": cuda, "xla": xla}.get(path.partition(".")[0], True)
     }
 
 
@@ -35,7 +36,12 @@ def export_line(op: str) -> str:
 
 
 def project_files(
-    package: str, op: str, cuda: bool, tfop_requirement: str, tensorflow_requirement: str | None
+    package: str,
+    op: str,
+    cuda: bool,
+    tfop_requirement: str,
+    tensorflow_requirement: str | None,
+    xla: bool = False,
 ) -> dict[str, str]:
     tree = _tree(
         "project",
@@ -49,7 +55,7 @@ def project_files(
     )
     files = {path.replace("PACKAGE", package): text for path, text in tree.items()}
     files[f"{package}/__init__.py"] += export_line(op)
-    return files | op_files(package, op, cuda)
+    return files | op_files(package, op, cuda, xla)
 
 
 def ci_files(provider: str, **values: Any) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.machinery
 import importlib.util
 import json
 import os
@@ -11,10 +12,14 @@ from typing import Any
 MARKER = "@tfop-answer@"
 
 
+def _package(name: str) -> str | None:
+    spec = importlib.util.find_spec(name)
+    origin = spec.origin if spec and spec.origin and os.path.isfile(spec.origin) else None
+    return origin and os.path.dirname(os.path.abspath(origin))
+
+
 def locate() -> dict[str, Any]:
     """Finds TensorFlow without importing it."""
-    spec = importlib.util.find_spec("tensorflow")
-    origin = spec.origin if spec and spec.origin and os.path.isfile(spec.origin) else None
     return {
         "version": list(sys.version_info[:3]),
         "executable": sys.executable,
@@ -22,7 +27,12 @@ def locate() -> dict[str, Any]:
         "path": sys.path,
         "system": sys.platform,
         "machine": os.uname().machine if hasattr(os, "uname") else "",
-        "package": origin and os.path.dirname(os.path.abspath(origin)),
+        "package": _package("tensorflow"),
+        "numpy": _package("numpy"),
+        "pybind11": _package("pybind11"),
+        "base_prefix": sys.base_prefix,
+        "name": "python{}.{}{}".format(*sys.version_info[:2], getattr(sys, "abiflags", "")),
+        "extension_suffix": importlib.machinery.EXTENSION_SUFFIXES[0],
     }
 
 

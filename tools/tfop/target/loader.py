@@ -6,9 +6,12 @@ the process, so the check comes before the load.
 
 from __future__ import annotations
 
+import importlib.util
+import inspect
 import json
 import os
 import re
+import sys
 from typing import Any
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
@@ -79,6 +82,30 @@ def _builds(path: str) -> list[dict[str, Any]]:
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
 
 
+def _unconverted(module: Any) -> Any:
+    """AutoGraph would warn that it finds no source for these functions."""
+    import tensorflow as tf
+
+    if not hasattr(module, "_tfop_loaded"):  # TensorFlow keeps each library's module.
+        module._tfop_loaded = True
+        for name, function in inspect.getmembers(module, inspect.isfunction):
+            if not name.startswith("_"):
+                setattr(module, name, tf.autograph.experimental.do_not_convert(function))
+    return module
+
+
+def become(builds: list[dict[str, Any]], file: str) -> None:
+    """Replaces the running module with the build of `file` that fits the installed TensorFlow."""
+    import tensorflow as tf
+
+    build = choose(builds, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
+    path = os.path.normpath(os.path.join(_HERE, build["folder"], file))
+    spec = importlib.util.spec_from_file_location(__name__, path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
 def load(name: str) -> Any:
     """Returns the module of ops in the library `name`, a path relative to this package."""
     builds = _builds(os.path.join(_HERE, "_tfop_build.json"))
@@ -90,7 +117,7 @@ def load(name: str) -> Any:
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. List it in the `ops` of this package's BUILD file.")
     try:
-        return tf.load_op_library(path)
+        return _unconverted(tf.load_op_library(path))
     except tf.errors.NotFoundError as error:
         raise ImportError(
             f"{error}\n{__package__} was built for {build['distribution']} {build['tensorflow']}, "

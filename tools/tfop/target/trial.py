@@ -5,6 +5,7 @@ Any step may end the process, so each is announced on a marked line of JSON befo
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import importlib
 import json
@@ -52,6 +53,9 @@ class _Native:
     def kernels(self) -> list[bytes]:
         return []
 
+    def functions(self, ops: list[Any]) -> list[dict[str, Any]]:
+        return []
+
 
 class _Imported:
     """TensorFlow as users have it."""
@@ -63,7 +67,7 @@ class _Imported:
 
     def load(self, path: str) -> tuple[int, str] | None:
         try:
-            self._tf.load_op_library(path)
+            self._module = self._tf.load_op_library(path)
         except self._tf.errors.OpError as error:
             return error.error_code, error.message
         except Exception as error:
@@ -82,6 +86,39 @@ class _Imported:
         from tensorflow.python.framework import kernels
 
         return [each.SerializeToString() for each in kernels.get_all_registered_kernels().kernel]
+
+    def functions(self, ops: list[Any]) -> list[dict[str, Any]]:
+        """Describes the functions that the last load made for `ops`."""
+        names = [name for name, value in vars(self._module).items() if callable(value)]
+        made = {name.replace("_", ""): name for name in names if name.islower()}
+        named = [(op, made.get(op.name.replace("_", "").replace(">", "").lower())) for op in ops]
+        return [_function(op, name, getattr(self._module, name)) for op, name in named if name]
+
+
+def _function(op: Any, name: str, function: Any) -> dict[str, Any]:
+    import inspect
+
+    parameters = inspect.signature(function).parameters
+    kinds = {each.name: each.type for each in op.attr}
+    kinds.update({each.name: "input" for each in op.input_arg})
+    return {
+        "op": op.name.replace(">", ""),  # As its function that takes only keywords is named.
+        "name": name,
+        "doc": inspect.getdoc(function) or "",
+        # A keyword gets an underscore.
+        "parameters": {each: kinds.get(each) or kinds.get(each[:-1], each) for each in parameters},
+        "optional": [each.name for each in parameters.values() if each.default is not each.empty],
+        "outputs": {arg.name: bool(arg.number_attr or arg.type_list_attr) for arg in op.output_arg},
+    }
+
+
+def _compile_with_xla() -> None:
+    """TensorFlow compares XLA's kernels with their ops only once it compiles, and then logs."""
+    import tensorflow as tf
+
+    _say("importing", name="XLA")
+    with contextlib.suppress(Exception):  # An old or partial TensorFlow may be unable to.
+        tf.function(lambda x: x + x, jit_compile=True)(tf.constant(1.0))
 
 
 def _described(data: bytes) -> dict[str, Any]:
@@ -145,10 +182,13 @@ def _load(tensorflow: _Native | _Imported, libraries: dict[str, str], limit: flo
             _say("refused", name=name, ending=ending, message=error[1])
             os._exit(0)
         old_ops, old_kernels = ops, kernels
-        ops, kernels = set(tensorflow.ops()), Counter(tensorflow.kernels())
+        known = tensorflow.ops()
+        ops, kernels = set(known), Counter(tensorflow.kernels())
         added = [_described(data) for data in sorted((kernels - old_kernels).elements())]
         served += [kernel["op"] for kernel in added]
-        _say("loaded", name=name, ops=sorted(ops - old_ops), kernels=added, twin=twin())
+        new = sorted(ops - old_ops)
+        functions = tensorflow.functions([known[op] for op in new])
+        _say("loaded", name=name, ops=new, kernels=added, functions=functions, twin=twin())
     return served
 
 
@@ -163,7 +203,12 @@ def _import(name: str) -> None:
 
 
 def main(
-    native: list[str], libraries: dict[str, str], root: str, modules: list[str], limit: float
+    native: list[str],
+    libraries: dict[str, str],
+    root: str,
+    modules: list[str],
+    limit: float,
+    xla: bool,
 ) -> None:
     """Opens the libraries in `native`, or with none imports TensorFlow."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -174,6 +219,8 @@ def main(
     sys.path.insert(0, root)
     for module in modules:
         _import(module)
+    if xla:
+        _compile_with_xla()
     ops = tensorflow.ops()
     _say(
         "done",

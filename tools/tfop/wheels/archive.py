@@ -93,13 +93,18 @@ def _add(archive: zipfile.ZipFile, path: Path, name: str) -> list[object]:
     return [name, f"sha256={encoded}", entry.file_size]
 
 
-def pack(folder: Path, destination: Path) -> Path:
-    """Writes the wheel whose unpacked form is `folder`, with a new RECORD."""
+def file_name(folder: Path) -> str:
+    """Returns the file name of the wheel whose unpacked form is `folder`."""
     info = dist_info(folder)
     columns = zip(*(tag.split("-") for tag in tags(folder)))
     tag = "-".join(".".join(sorted(set(column))) for column in columns)
     build = re.search(r"^Build: *(\w+)", (info / "WHEEL").read_text(errors="replace"), re.M)
-    wheel = destination / f"{info.stem}{'-' + build[1] if build else ''}-{tag}.whl"
+    return f"{info.stem}{'-' + build[1] if build else ''}-{tag}.whl"
+
+
+def pack(folder: Path, destination: Path) -> Path:
+    """Writes the wheel whose unpacked form is `folder`, with a new RECORD."""
+    info, wheel = dist_info(folder), destination / file_name(folder)
     files = [path for path in folder.rglob("*") if path.is_file() and path != info / "RECORD"]
     record = io.StringIO()
     rows = csv.writer(record, lineterminator="\n")

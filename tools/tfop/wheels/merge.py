@@ -6,7 +6,7 @@ import filecmp
 import os
 import re
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -16,8 +16,8 @@ from tfop.audit import library as single
 from tfop.binary import contents, elf
 from tfop.errors import TfopError
 from tfop.record import Build, BuildRecord, Role
-from tfop.util import records
-from tfop.wheels import archive
+from tfop.util import records, resources
+from tfop.wheels import archive, extensions
 
 
 def _with_needed(start: list[elf.Library], libraries: list[elf.Library]) -> set[Path]:
@@ -29,9 +29,40 @@ def _with_needed(start: list[elf.Library], libraries: list[elf.Library]) -> set[
     return {library.path for library in reached}
 
 
-def _split(root: Path) -> tuple[set[Path], set[Path]]:
+def _differing_modules(roots: list[Path]) -> set[Path]:
+    """Returns the extensions and protoc's modules that are not the same in all the wheels."""
+    first = roots[0]
+    paths = [path for path in contents.files(first) if path.name.endswith("_pb2.py")]
+    found = extensions.importable(contents.libraries(first))
+    paths += [each.path for each in found if not single.registers_ops(each)]
+    names = {path.relative_to(first) for path in paths}
+    return {
+        name
+        for name in names
+        for root in roots
+        if (root / name).exists() and not filecmp.cmp(first / name, root / name, shallow=False)
+    }
+
+
+def _chooser(builds: list[Build], file: str) -> str:
+    """Returns a module that stands for whichever build of `file` fits. It needs no package."""
+    loader = (resources.PACKAGE / "target/loader.py").read_text(encoding="utf-8")
+    return f"{loader}\n\nbecome({list(map(asdict, builds))!r}, {file!r})\n"
+
+
+def _require_one_python(roots: list[Path]) -> None:
+    pythons = {extensions.wheel_python(root): _build(root).tensorflow for root in roots}
+    if len(pythons) > 1:
+        listed = ", ".join(f"{tag} for TensorFlow {version}" for tag, version in pythons.items())
+        raise TfopError(
+            f"The wheel has a Python extension, and the interpreters differ: {listed}.",
+            "Use one version of Python for all, and build a wheel for each Python.",
+        )
+
+
+def _split(root: Path, modules: set[Path]) -> tuple[set[Path], set[Path]]:
     """Returns the files that belong to one TensorFlow, and those of them that others need too."""
-    declared = {root / name for name in contents.roles(root)}
+    declared = {root / name for name in [*map(Path, contents.roles(root)), *modules]}
     binaries = contents.binaries(root)
     ops = [each for each in binaries if each.path in declared or single.registers_ops(each)]
     own = declared | _with_needed(ops, binaries)
@@ -92,7 +123,8 @@ def _newest_glibc(root: Path) -> tuple[int, ...]:
 def merge(roots: list[Path], merged: Path) -> None:
     """Fills `merged` from unpacked wheels."""
     roots = sorted(roots, key=lambda root: releases.release(_build(root).tensorflow))
-    info = archive.dist_info(roots[0])
+    _require_one_python(roots)
+    info, modules = archive.dist_info(roots[0]), _differing_modules(roots)
     variants = merged / (info.name.partition("-")[0] + contents.VARIANTS_SUFFIX)
     builds: dict[Path, list[Build]] = {}
     roles: dict[str, Role] = {}
@@ -102,22 +134,26 @@ def merge(roots: list[Path], merged: Path) -> None:
         release = releases.dotted(releases.release(build.tensorflow))
         # The variant mirrors the wheel, so runpaths between its libraries still hold.
         variant = variants / f"tf{release}-abi{build.cxx11_abi}"
-        own, also_shared = _split(root)
+        own, also_shared = _split(root, modules)
         for name, role in contents.roles(root).items():
             roles[str(variant.relative_to(merged) / name)] = role
         for path in contents.files(root):
             inside = path.relative_to(root)
-            if path.name == contents.RECORD:
+            if path.name == contents.RECORD or inside in modules:
                 folder = os.path.relpath(variant / inside.parent, merged / inside.parent)
-                builds.setdefault(merged / inside, []).append(replace(build, folder=folder))
-            elif inside.parts[0] != info.name:
+                builds.setdefault(inside, []).append(replace(build, folder=folder))
+            if path.name != contents.RECORD and inside.parts[0] != info.name:
                 if path in own:
                     _share(path, variant / inside, inside)
                 if path not in own or path in also_shared:
                     _share(path, merged / inside, inside)
-    for path, listed in builds.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(records.text(BuildRecord(listed)))
+    for inside, listed in builds.items():
+        (merged / inside).parent.mkdir(parents=True, exist_ok=True)
+        if inside in modules:
+            chooser = extensions.module_of(merged / inside).with_suffix(".py")
+            chooser.write_text(_chooser(listed, inside.name), encoding="utf-8")
+        else:
+            (merged / inside).write_text(records.text(BuildRecord(listed)))
     contents.write_roles(merged / info.name, roles)
     _widen_pin(merged / info.name / "METADATA", [_build(root) for root in roots])
     # The wheel runs only where its most demanding variant does.

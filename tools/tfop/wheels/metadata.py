@@ -14,10 +14,12 @@ from pyproject_metadata import ConfigurationError, StandardMetadata
 from tfop import __version__, pins
 from tfop.errors import InputError
 from tfop.util import textfiles
+from tfop.wheels import version as versions
 
 
 def read(pyproject: Path) -> StandardMetadata:
     document = textfiles.read_toml(pyproject)
+    versions.fill(document, pyproject)
     try:
         project = StandardMetadata.from_pyproject(
             document, pyproject.parent, allow_extra_keys=False
@@ -26,8 +28,7 @@ def read(pyproject: Path) -> StandardMetadata:
     except (ConfigurationError, UnicodeError, ValueError) as error:
         raise InputError(
             f"The [project] table of {pyproject.name} cannot be used: {error}",
-            "Correct it, with a static `version`. List the files that it names in the "
-            "`metadata_files` of op_wheel.",
+            "Correct it. List the files that it names in the `metadata_files` of op_wheel.",
         ) from None
     return project
 

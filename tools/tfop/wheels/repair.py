@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfop.audit import portability, tree
+from tfop.audit.library import is_tensorflow
 from tfop.binary import contents, elf
 from tfop.errors import InputError, TfopError
 from tfop.probe import linker
 from tfop.util import process
-from tfop.wheels import archive
+from tfop.wheels import archive, extensions
 
 # TensorFlow's libraries must be the ones in the process, and the driver's the machine's.
 EXCLUDED = ["libtensorflow.so*", "libtensorflow_framework.so*", "libtensorflow_cc.so*"]
@@ -52,7 +53,7 @@ def _nearest(user: elf.Library, places: list[Path]) -> str:
 def mend_runpaths(root: Path) -> list[str]:
     """Lets libraries find each other, and returns the build machine's folders that it removed."""
     libraries = contents.binaries(root)
-    removed = []
+    modules, removed = extensions.importable(libraries), []
     for library in libraries:
         kept = [
             entry
@@ -63,6 +64,9 @@ def mend_runpaths(root: Path) -> list[str]:
         for name in library.needed:
             if places := [other.path for other in libraries if other.path.name == name]:
                 kept.append(_nearest(library, places))
+        if library in modules and any(map(is_tensorflow, library.needed)):
+            # It may be imported before TensorFlow.
+            kept.append(_nearest(library, [root / "tensorflow/library"]))
         kept = list(dict.fromkeys(kept))
         if kept != library.runpath:
             kind = ["--force-rpath"] if library.runpath_is_inherited and library.runpath else []

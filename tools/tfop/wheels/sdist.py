@@ -14,7 +14,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from tfop.errors import TfopError
+from tfop import settings
+from tfop.errors import InputError, TfopError
 from tfop.util import marks, textfiles
 from tfop.wheels import metadata
 
@@ -73,6 +74,11 @@ def pack(root: Path, destination: Path) -> Path:
     names = _tracked(root)
     # An sdist that was unpacked inside a repository is none of that repository's.
     names = names if "pyproject.toml" in names else list(_walked(root, root, {}))
+    if listed := settings.version_file(root / "pyproject.toml"):  # A build may have written it.
+        names.append(os.path.relpath(root / listed, root))
+        if names[-1].startswith("../"):
+            cause = f"`version-file` names {listed}, which an sdist of this folder cannot hold."
+            raise InputError(cause, "Move it into the project.")
     sdist = destination / f"{stem}.tar.gz"
     with (
         gzip.GzipFile(sdist, "wb", mtime=0) as packed,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ from tfop.binary import elf, kinds
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.record import Manifest, Role
+from tfop.wheels.exclusion import is_excluded
 
 
 def tag(target: TensorFlow) -> str:
-    """An op library does not use Python's C API, so one wheel serves every Python."""
+    """An op library does not use Python's C API. An extension narrows the tag afterwards."""
     if target.system != "darwin":
         return f"py3-none-linux_{target.machine}"
     major, minor = (platform.mac_ver()[0] or "12.0").split(".")[:2]
@@ -49,7 +51,12 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def stage(
-    manifest: Manifest, runfiles: Path, folder: Path, tensorflow: TensorFlow, link_sources: bool
+    manifest: Manifest,
+    runfiles: Path,
+    folder: Path,
+    tensorflow: TensorFlow,
+    link_sources: bool,
+    excluded: Sequence[str] = (),
 ) -> Staged:
     """Fills `folder`."""
     sources = set(manifest.sources) if link_sources else set()
@@ -58,7 +65,8 @@ def stage(
         source, role = runfiles / name, manifest.roles.get(name)
         if is_tensorflow(source.name):
             continue
-        if name.startswith(("../", "_solib")):
+        is_left_out = role == "dependency" and is_excluded(source.name, excluded)
+        if name.startswith(("../", "_solib")) or is_left_out:
             staged.supplied.extend([source] if elf.is_elf(source) else [])
             continue
         _require_real(name, source, role, tensorflow)

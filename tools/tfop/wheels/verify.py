@@ -5,6 +5,7 @@ from __future__ import annotations
 import graphlib
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +17,14 @@ from tfop.errors import TfopError
 from tfop.facts import Loaded, TensorFlow
 from tfop.probe import linker, trial
 from tfop.record import Role
-from tfop.wheels import archive
+from tfop.wheels import archive, extensions
 from tfop.wheels.imports import Imports
 
 
 class Verified(NamedTuple):
     ops: list[str]
     lines: list[str]  # What each library registers, and what could not be checked.
+    libraries: list[Loaded]
 
 
 def refuse(findings: list[Finding], context: str) -> None:
@@ -77,13 +79,22 @@ def _to_load(root: Path, declared: dict[str, Role], target: TensorFlow) -> dict[
         return roles
 
 
-def _modules(root: Path) -> list[str]:
-    """Returns the outermost packages and modules, and the packages that load op libraries."""
+def _modules(root: Path, target: TensorFlow) -> list[str]:
+    """Returns the outermost packages and modules, those that load op libraries, and extensions."""
     packages = {path.parent for path in contents.files(root) if path.name == "__init__.py"}
     paths = [path for path in packages if not packages & set(path.parents) - {root}]
     paths += [path.parent for path in contents.records(root)]
     paths += [path.with_suffix("") for path in root.glob("*.py") if path.stem[:2] != "__"]
+    paths += [
+        extensions.module_of(each.path)
+        for each in extensions.importable(contents.libraries(root, target))
+        if extensions.loads_into(each.path, target.extension_suffix)
+        and not single.registers_ops(each)
+    ]
     names = [path.relative_to(root).parts for path in paths]
+    names = [
+        name[2:] if name and name[0].endswith(contents.VARIANTS_SUFFIX) else name for name in names
+    ]
     return sorted({".".join(name) for name in names if name and all(map(str.isidentifier, name))})
 
 
@@ -96,8 +107,13 @@ def _line(library: Loaded, has_xla: bool) -> str:
     return f"{library.name}: {', '.join(ops) or 'loads, and registers nothing'}"
 
 
-def folder(root: Path, info: Path, declared: dict[str, Role], target: TensorFlow) -> Verified:
-    """Loads the packages at `root`, whose wheel has the .dist-info folder `info`."""
+def folder(
+    root: Path, info: Path, declared: dict[str, Role], target: TensorFlow, lent: Sequence[Path] = ()
+) -> Verified:
+    """Loads the packages at `root`, whose wheel has the .dist-info folder `info`.
+
+    The libraries that it leaves out may lie in the folders `lent`.
+    """
     roles = _to_load(root, declared, target)
     if not roles:
         raise TfopError(
@@ -105,7 +121,13 @@ def folder(root: Path, info: Path, declared: dict[str, Role], target: TensorFlow
         )
     unchecked = [name for name, role in roles.items() if role == "unchecked-op"]
     paths = {name: root / name for name in roles if name not in unchecked}
-    result = trial.run(target, paths, root=root, modules=_modules(root))
+    xla = {
+        name
+        for name, path in paths.items()
+        if target.soname and single.registers_xla_kernels(elf.Library(path))
+    }
+    modules = _modules(root, target)
+    result = trial.run(target, paths, folders=lent, root=root, modules=modules, xla=bool(xla))
     context = f"The wheel would not work on TensorFlow {target.version}."
     if result.load_failure and target.soname:
         # Where a symbol or a library is missing, the model names more than the loader's message.
@@ -116,11 +138,6 @@ def folder(root: Path, info: Path, declared: dict[str, Role], target: TensorFlow
         refuse(explained, f"On TensorFlow {target.version}, {name} does not load: {message}")
     refuse(trials.loading(result), context)
 
-    xla = {
-        name
-        for name, path in paths.items()
-        if target.soname and single.registers_xla_kernels(elf.Library(path))
-    }
     findings = trials.empty(result, [name for name, role in roles.items() if role == "op"])
     # Helpers may register nothing, but unless the build says so, they cannot be all there is.
     if not (declared or xla or any(each.ops or each.kernels for each in result.libraries)):
@@ -137,14 +154,14 @@ def folder(root: Path, info: Path, declared: dict[str, Role], target: TensorFlow
         "installed"
         for each in result.import_failures
     ]
-    return Verified([op for each in result.libraries for op in each.ops], lines)
+    return Verified([op for each in result.libraries for op in each.ops], lines, result.libraries)
 
 
-def wheel(path: Path, target: TensorFlow) -> Verified:
+def wheel(path: Path, target: TensorFlow, lent: Sequence[Path] = ()) -> Verified:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         archive.unpack(path, root)
         for installed in list(root.glob("*.data/p*lib")):
             shutil.copytree(installed, root, dirs_exist_ok=True)
             shutil.rmtree(installed)
-        return folder(root, archive.dist_info(root), contents.roles(root), target)
+        return folder(root, archive.dist_info(root), contents.roles(root), target, lent)

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterable
 
 from tfop import releases
-from tfop.plan import toolchain
+from tfop.plan import mappings, toolchain
 from tfop.plan.bazel import MODULES
 from tfop.plan.configuration import Plan
 from tfop.settings import Choices
@@ -19,7 +19,7 @@ _NO_TRAVERSAL = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECUR
 
 
 def _marked(path: str, text: str) -> str:
-    if path.endswith((".c", ".cc", ".h")):
+    if path.endswith((".c", ".cc", ".h", ".hpp")):
         return f"/* {marks.GENERATED} */\n{text}"
     shebang, _, rest = text.partition("\n") if text.startswith("#!") else ("", "", text)
     parts = [shebang, f"# {marks.GENERATED}", "\n" + rest if rest else ""]
@@ -31,6 +31,7 @@ def _repositories(plan: Plan) -> dict[str, str]:
     for name in ("local_config_cuda", "local_config_tf"):
         tree = folder(resources.BAZEL_FILES / name, plan=plan)
         files |= {f"{name}/{path}": text for path, text in tree.items()}
+    files |= {f"local_config_tf/{path}": text for path, text in plan.headers.files.items()}
     driver = folder(resources.PACKAGE / "driver")
     files |= {
         f"local_config_tf/toolchain/tfop_driver/{path}": text for path, text in driver.items()
@@ -59,6 +60,7 @@ def generated_folder(plan: Plan, choices: Choices) -> Tree:
     files |= folder(
         resources.BAZEL_FILES / "rules",
         plan=plan,
+        mappings=mappings,
         modules=MODULES,
         entries={name: _entries(paths, name) for name in repositories},
         bazel_range={
@@ -95,6 +97,9 @@ def generated_folder(plan: Plan, choices: Choices) -> Tree:
         | (plan.cuda.toolkit.watched if plan.cuda else {})
         | (plan.cuda_host.watched if plan.cuda_host else {}),
         compiler_flags=toolchain.own_flags(plan.tensorflow, plan.compiler)[0],
+        protoc=plan.protoc,
+        gcov=toolchain.gcov(plan.compiler),
+        for_tf_serving=plan.for_tf_serving,
     )
     return {
         **{path: _marked(path, text) for path, text in files.items()},

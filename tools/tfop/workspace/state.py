@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Union
 
 from tfop.errors import TfopError
-from tfop.facts import TensorFlow
+from tfop.facts import Protoc, TensorFlow
 from tfop.record import BuildRecord
 from tfop.settings import Choices
 from tfop.util import records
@@ -36,6 +36,9 @@ class Configuration:
     tensorflow: TensorFlow
     watched: dict[str, str]
     compiler_flags: list[str]  # Those that Bazel's command lines do not show.
+    protoc: Protoc
+    gcov: list[str]
+    for_tf_serving: bool
 
     def require_fresh(self) -> None:
         now = digests(self.watched)
@@ -55,6 +58,9 @@ def load(folder: Path) -> Configuration:
             TensorFlow(**stored["tensorflow"]),
             stored["watched"],
             stored.get("compiler_flags", []),
+            Protoc(**stored.get("protoc", {"program": None})),
+            stored.get("gcov", ["gcov"]),
+            stored.get("for_tf_serving", False),
         )
     except (OSError, ValueError, LookupError, TypeError):
         raise TfopError(f"{folder} holds no configuration of this tfop.", RECONFIGURE) from None

@@ -122,11 +122,14 @@ def generated_folder(root: Path, tree: Tree) -> bool:
     return changed
 
 
-def _in_style_of(data: bytes, text: str) -> bytes:
+def require_not_utf16(data: bytes, name: str) -> None:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError(
-            "A file to add to is UTF-16, which Bazel and Python cannot read.", "Save it as UTF-8."
-        )
+        cause = f"{name} is UTF-16, which Bazel and Python cannot read."
+        raise InputError(cause, "Save it as UTF-8.")
+
+
+def _in_style_of(data: bytes, text: str) -> bytes:
+    require_not_utf16(data, "A file to add to")
     return _bytes(text).replace(b"\n", b"\r\n" if b"\r\n" in data else b"\n")
 
 

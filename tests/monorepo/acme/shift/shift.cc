@@ -1,5 +1,5 @@
-#include "common/unary.h"
 #include "common/step.h"
+#include "common/unary.h"
 
 static float Apply(float x) { return x + Step(); }
 

@@ -1,0 +1,52 @@
+"""AddressSanitizer and coverage, on a new project's kernel."""
+
+import re
+
+import pytest
+
+import helpers
+import testbed
+from helpers import run, tfop, write
+
+TEST = """import tensorflow as tf
+import ops
+tf.compat.v1.enable_eager_execution()
+def test_it():
+    assert ops.my_op([1.0] * 16).shape == [16]
+"""
+LAST = "    y->flat<float>() = x.flat<float>() * 2.0f;\n"
+MORE = """    if (x.NumElements() == 99) {
+      context->set_output(0, x);
+    }
+"""
+FAULT = "    y->flat<float>().data()[x.NumElements()] = 1;\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "flags"),
+    [
+        (testbed.OLDEST, ["--hermetic", "--fetch=runtimes"]),
+        pytest.param(testbed.NEWEST, ["--hermetic", "--fetch=runtimes"], marks=pytest.mark.matrix),
+        pytest.param(testbed.NEWEST, [], marks=pytest.mark.matrix),
+        pytest.param("2.16", [], marks=pytest.mark.matrix),
+    ],
+)
+def test_asan_and_coverage_name_the_lines(tmp_path, version, flags):
+    python, kernel = testbed.tensorflow(version), tmp_path / "ops/ops/my_op_op/kernel.cc"
+    tfop("new", tmp_path / "ops", "--python", python)
+    write(kernel.parent, {"op_test.py": TEST})
+    helpers.replace(kernel, LAST, LAST + MORE)
+    line = kernel.read_text().splitlines(keepends=True).index(LAST) + 1
+    with helpers.workspace(tmp_path / "ops") as space:
+        space.configure(python, *flags)
+        space.bazel("coverage", "--combined_report=lcov", "//...")
+        report = (space.root / "bazel-out/_coverage/_coverage_report.dat").read_text()
+        counts = report.partition("SF:ops/my_op_op/kernel.cc\n")[2].partition("end_of")[0]
+        assert f"DA:{line},1\n" in counts and f"DA:{line + 2},0\n" in counts
+
+        space.bazel("test", "--config=asan", "//...")
+        refusal = run(space.root / "bazel-bin/build_pip_pkg", tmp_path / "out", code=1).stderr
+        assert "[sanitized]" in refusal
+        helpers.replace(kernel, MORE, FAULT)
+        log = space.bazel("test", "--config=asan", "//...", code=3).stdout
+    assert "heap-buffer-overflow" in log and re.search(rf"#0 .*kernel\.cc:{line + 1}\b", log)

@@ -1,0 +1,41 @@
+"""Which flags of a compile give way to TensorFlow's."""
+
+import random
+
+import pytest
+
+from tfop.driver import agreement, messages
+
+ROOT = ["-isystem", "external/local_config_tf/compat"]
+ABI = "-D_GLIBCXX_USE_CXX11_ABI"
+
+
+@pytest.mark.parametrize(
+    ("options", "overridden"),
+    [
+        ([*ROOT, "-std=c++17", "-std=c++11"], ["-std=c++11"]),
+        ([*ROOT, "--std=gnu++20"], ["--std=gnu++20"]),
+        ([*ROOT, "-std=c++11", "-std=gnu++1z", f"{ABI}=0", ABI], []),
+        ([*ROOT, "-std=c99"], []),
+        (["-std=c++11", "-D", f"{ABI[2:]}=0"], [f"{ABI}=0"]),
+        ([*ROOT, "-std=c++11", f"{ABI}=0", "-DTFOP_KEEP_FLAGS"], []),
+    ],
+)
+def test_only_a_flag_that_would_decide_otherwise_is_overridden(options, overridden):
+    assert list(agreement.agreed(options, "c++17", "1").overridden) == overridden
+
+
+def test_the_last_flags_are_tensorflows_and_the_rest_stay():
+    chance, others = random.Random(5), ["-O2", "-DA=-std=c++11", "a b.cc", "-std=c11"]
+    rivals = ["-std=c++98", "-std=c++14", "-std=c++2a", f"{ABI}=0", f"{ABI}=1"]
+    for _ in range(200):
+        given = ["-std=c++14", f"{ABI}=0", *chance.choices(others + rivals, k=6), *ROOT]
+        options = agreement.agreed(given, "c++14", "0").options
+        assert [each for each in options if each in others] == [e for e in given if e in others]
+        assert [each for each in options if each.startswith("-std=c++")][-1] == "-std=c++14"
+        assert f"{ABI}=1" not in options
+
+
+def test_a_flood_of_errors_keeps_its_start():
+    kept = messages.shortened(b"first\n" + b"error\n" * 500_000)
+    assert kept.startswith(b"first\nerror\n") and len(kept) < 200_000 and b"left out" in kept

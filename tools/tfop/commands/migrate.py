@@ -1,0 +1,29 @@
+"""`tfop migrate`: what an existing op repository must change, as a diff."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from tfop.api.migrating import migrate
+from tfop.util import terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--write", action="store_true", help="apply the diff")
+    parser.add_argument("--workspace", metavar="DIR", help="default: the nearest one above here")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    result = migrate(arguments.workspace, arguments.write, terminal.show)
+    # The diff alone is on standard output, so that `git apply` takes it.
+    sys.stdout.buffer.write(result.diff)
+    sys.stdout.flush()
+    lines = ["Left for you:", *(f"  {note}" for note in result.notes)] if result.notes else []
+    if not result.changed:
+        lines.append("No file needs a change that tfop can make.")
+    elif arguments.write:
+        lines.append(f"Changed {', '.join(result.changed)}\nNext: tfop configure")
+    else:
+        lines.append("Nothing was written. Next: tfop migrate --write")
+    print("\n".join(lines), file=sys.stderr)

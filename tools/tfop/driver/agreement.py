@@ -1,0 +1,49 @@
+"""Makes a compile command agree with TensorFlow on the C++ standard and the string ABI."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+KEEP = "-DTFOP_KEEP_FLAGS"
+_ABI = "-D_GLIBCXX_USE_CXX11_ABI"
+_STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w+)")
+_YEARS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
+_ROOT = "local_config_tf/compat"
+
+
+class Agreed(NamedTuple):
+    options: list[str]
+    overridden: dict[str, str]  # The flags that would have decided, and what replaced them.
+    newer: str | None  # Among those, a standard that is newer than TensorFlow's.
+
+
+def _year(word: str) -> str | None:
+    found = _STANDARD.fullmatch(word)
+    return _YEARS.get(found[1], found[1]) if found else None
+
+
+def _joined(options: list[str]) -> list[str]:
+    words = iter(options)
+    return [word + next(words, "") if word == "-D" else word for word in words]
+
+
+def agreed(options: list[str], standard: str, abi: str) -> Agreed:
+    """The ABI must agree wherever a string may cross. The standard matters only to the headers."""
+    options = _joined(options)
+    root = next((word for word in options if word.endswith(_ROOT)), None)
+    options += ["-idirafter", f"{root}/tfop_external"] if root else []
+    if KEEP in options:
+        return Agreed(options, {}, None)
+    overridden, newer = {}, None
+    own_abi, own_standard = f"{_ABI}={abi}", f"-std={standard}"
+    abis = [word for word in options if word.partition("=")[0] == _ABI]
+    if abis and (abis[-1].partition("=")[2] or "1") != abi:
+        overridden[abis[-1]] = own_abi
+    options = [own_abi if word in abis else word for word in options]
+    standards = list(filter(_year, options)) if root else []
+    if standards and _year(standards[-1]) != _year(own_standard):
+        overridden[standards[-1]] = own_standard
+        newer = standards[-1] if str(_year(standards[-1])) > str(_year(own_standard)) else None
+        options = [own_standard if word in standards else word for word in options]
+    return Agreed(options, overridden, newer)

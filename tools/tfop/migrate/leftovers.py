@@ -1,0 +1,100 @@
+"""Finds what a repository still needs from its owner after the edits."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from tfop.migrate import survey
+from tfop.migrate.survey import Files
+from tfop.plan import mappings
+
+_BUILT_IN = """bazel_tools local_config_cc local_config_cuda local_config_platform local_config_tf
+local_jdk platforms rules_cc rules_java rules_python tfop"""
+# What a file holds, and what to do about it.
+_NOTES = {
+    r"""_(?:archive|repository)\(\s*name\s*=\s*["']com_google_(?:absl|protobuf)["']""": "downloads "
+    "a second Abseil or protobuf, which breaks the ABI. Use tensorflow_abseil or "
+    "tensorflow_protobuf",
+    r"(?<!def )\b(?:tf_configure|cuda_configure|tf_workspace\d?)\(": "calls a set-up macro that "
+    "tfop replaces. Remove the call",
+    r"@bazel_tools//platforms": "names a label of @bazel_tools//platforms. Use one of @platforms",
+}
+
+
+def texts_in_use(files: Files) -> dict[str, str]:
+    return {name: survey.code(files[name]) for name in survey.live(files)}
+
+
+def mapped_labels(files: Files) -> dict[tuple[str, str], str]:
+    """Returns the labels in use of repositories that tfop can map, each with a file that has it."""
+    pattern = rf"""["']@({"|".join(mappings.RULES)})(//[^"']*)"""
+    texts = reversed(texts_in_use(files).items())
+    return {label: name for name, text in texts for label in re.findall(pattern, text)}
+
+
+def irreplaceable(files: Files) -> set[str]:
+    """Returns those of which only other things are used, such as files. Their downloads stay."""
+    labels = mapped_labels(files)
+    return {each for each, _ in labels} - {
+        each for each, label in labels if mappings.offers(each, label)
+    }
+
+
+def undeclared(files: Files) -> dict[str, str]:
+    """Returns the repositories that are named and declared nowhere, each with a file that does."""
+    texts = {name: text for name, text in texts_in_use(files).items() if name != ".bazelrc"}
+    setup = "\n".join(
+        text for name, text in texts.items() if name in survey.SETUP or ".bzl" in name
+    )
+    known = {*re.findall(r"""["']([\w.-]+)["']""", setup), *_BUILT_IN.split()}
+    found: dict[str, str] = {}
+    for name, text in texts.items():
+        for repository in re.findall(r"""["']@([\w.-]+)(?://|["'])""", text):
+            if repository not in known:
+                found.setdefault(repository, name)
+    return found
+
+
+def dropped(old: Files) -> list[str]:
+    """Returns the choices that the old .bazelrc held, and that are configure's now."""
+    text = survey.code(old.get(".bazelrc", b""))
+    return [
+        f".bazelrc: set {variable}. Configure with {flag} for the same."
+        for variable, flag in {
+            "TF_NEED_CUDA": "--cuda",
+            "FOR_TF_SERVING": "--for-tf-serving",
+        }.items()
+        if re.search(rf"""{variable}=["']?1""", text)
+    ]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+
+
+def notes(files: Files, labels: Mapping[str, list[str]]) -> list[str]:
+    """`labels` are the targets that tfop has, by repository and package."""
+    texts, found = texts_in_use(files), []
+    for pattern, advice in _NOTES.items():
+        if names := [name for name, text in texts.items() if re.search(pattern, text)]:
+            found.append(f"{_listed(names)}: {advice}.")
+    for repository, name in undeclared(files).items():
+        found.append(f"{name}: uses @{repository}. Declare it, unless a dependency's macro does.")
+    for (repository, label), name in sorted(mapped_labels(files).items()):
+        if not mappings.offers(repository, label):
+            found.append(f"{name}: uses @{repository}{label}, which tfop has nothing for.")
+    for name, text in texts.items():
+        for package, target in dict.fromkeys(
+            re.findall(r"@(local_config_(?:tf|cuda)//\w*):([\w.]+)", text)
+        ):
+            if target not in labels.get(package, []):
+                found.append(f"{name}: uses @{package}:{target}, which tfop does not have.")
+    found += [
+        f"{name}: writes .bazelrc, and would undo this. Run `tfop configure` in its place."
+        for name in files
+        if name.startswith("configure")
+        and b".bazelrc" in files[name]
+        and b"tfop" not in files[name]
+    ]
+    return found

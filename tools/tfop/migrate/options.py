@@ -1,0 +1,88 @@
+"""Edits the small files: .bazelrc, the Bazel pin, .gitignore, and labels in BUILD files."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Callable
+
+from tfop import releases
+
+_WORD = rb"""(?:"(?:\\.|[^"\\\r\n])*"|'[^'\r\n]*'|[^\s"'#\\]|\\[^\r\n])"""
+_GAP = rb"(?:[ \t]|\\\r?\n)+"
+_IS = rb"(?:=|[ \t]+)[\"']?"
+_VARIABLES = (
+    rb"TF_(?:HEADER_DIR|SHARED_LIBRARY_\w+|CXX11_ABI_FLAG|CPLUSPLUS_VER|CXX_STANDARD|NEED_CUDA"
+    rb"|CUDA_\w+|CUDNN_VERSION|VERSION_INTEGER)|CUDA_TOOLKIT_PATH|CUDNN_INSTALL_PATH|FOR_TF_SERVING"
+)
+# What an old configure wrote, and tfop's now decides.
+_STALE = [
+    rb"--(?:host_)?crosstool_top" + _IS,
+    rb"--(?:action|repo)_env" + _IS + rb"(?:" + _VARIABLES + rb")\b",
+    rb"--(?:host_)?(?:cxx|c)opt"
+    + _IS
+    + rb"(?:-std=(?:c|gnu)\+\+(?:11|14|17)|-D_GLIBCXX_USE_CXX11_ABI)",
+    rb"--define" + _IS + rb"using_cuda",
+]
+_LINE = re.compile(rb"(?:\\\r?\n|[^\n])*\n?")
+_IDLE = re.compile(rb"\s*[\w:-]+(?:\s|\\\r?\n)*(#[^\n]*\n?)?")
+_CPUS = "aarch64 arm arm64 cpu ppc s390x x86_32 x86_64"
+_SYSTEMS = "android freebsd ios linux openbsd os osx windows"
+_PLATFORMS = {name: f"@platforms//cpu:{name}" for name in _CPUS.split()}
+_PLATFORMS |= {name: f"@platforms//os:{name}" for name in _SYSTEMS.split()}
+_PLATFORMS |= dict.fromkeys(["host_platform", "target_platform"], "@local_config_platform//:host")
+
+
+def _by_line(data: bytes, edit: Callable[[bytes], bytes]) -> bytes:
+    body = data.removeprefix(codecs.BOM_UTF8)
+    return data[: len(data) - len(body)] + b"".join(map(edit, _LINE.findall(body)))
+
+
+def _without(data: bytes, options: list[bytes]) -> bytes:
+    # A comment, an option to drop, or any other word, which may hold either in quotes.
+    stale = rb"%s(?=%s)--\w+(?:=|[ \t]+)%s+" % (_GAP, b"|".join(options), _WORD)
+    pattern = re.compile(rb"%s|(#.*|%s+)" % (stale, _WORD))
+
+    def edit(line: bytes) -> bytes:
+        new = pattern.sub(lambda found: found[1] or b"", line)
+        idle = _IDLE.fullmatch(new) if new != line else None
+        return idle[1] or b"" if idle else new
+
+    return _by_line(data, edit)
+
+
+def _configs(data: bytes) -> set[bytes]:
+    return set(re.findall(rb"(?m)^\s*\w+:([\w-]+)\s", data.removeprefix(codecs.BOM_UTF8)))
+
+
+def bazelrc(data: bytes) -> bytes:
+    new = _without(data, _STALE)
+    # Bazel refuses a --config that has no lines left.
+    while emptied := _configs(data) - _configs(new):
+        data = new
+        new = _without(data, [rb"--config" + _IS + name + rb"(?![\w-])" for name in emptied])
+    return new
+
+
+def pin(data: bytes) -> bytes:
+    """Raises the version in .bazelversion or .bazeliskrc, if tfop cannot use it."""
+
+    def raised(found: re.Match[bytes]) -> bytes:
+        version = re.sub(r"^(\d+)(\.[x*])?$", r"\1.99", found[2].decode())  # 6.x is the last of 6.
+        is_old = releases.release(version) < releases.OLDEST_BAZEL
+        return found[1] + releases.PINNED_BAZEL.encode() if is_old else found[0]
+
+    start = rb"(?m)^((?:\xef\xbb\xbf)?[ \t]*(?:USE_BAZEL_VERSION[ \t]*=[ \t]*)?)"
+    return re.sub(start + rb"(\d[\w.*-]*)", raised, data)
+
+
+def gitignore(data: bytes) -> bytes:
+    """The old configure wrote .bazelrc. Now it is a file to commit."""
+    return _by_line(data, lambda line: b"" if line.strip().lstrip(b"/") == b".bazelrc" else line)
+
+
+def labels(data: bytes) -> bytes:
+    def moved(found: re.Match[bytes]) -> bytes:
+        return _PLATFORMS.get(found[1].decode(), found[0].decode()).encode()
+
+    return re.sub(rb"@bazel_tools//platforms:(\w+)", moved, data)

@@ -1,0 +1,101 @@
+"""Reads a repository's Bazel files, and tells those in use from dead toolchains."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from tfop.errors import InputError
+from tfop.util import marks, textfiles
+
+MAX_FOLDERS = 100_000
+SETUP = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel")
+_BUILD = ("BUILD", "BUILD.bazel")
+_OTHERS = [".bazelrc", ".bazelversion", ".bazeliskrc", ".bazelignore", ".gitignore"]
+_SCRIPTS = ["configure", "configure.py", "configure.sh"]
+_TOOLCHAINS = {"crosstool", "toolchain", "toolchains"}
+_LABEL = re.compile(r"""(?:["'=\s](?:@(\w*))?//([\w./+-]*)|["'])(?::([\w./+-]+))?""")
+
+Files = Mapping[str, bytes]
+
+
+def is_starlark(name: str) -> bool:
+    base = posixpath.basename(name)
+    return base in (*SETUP, *_BUILD) or base.endswith((".bzl", ".BUILD")) or base[:6] == "BUILD."
+
+
+def code(data: bytes) -> str:
+    return marks.statements(textfiles.decode(data))
+
+
+def read(root: Path) -> dict[str, bytes]:
+    names = [name for name in _OTHERS + _SCRIPTS if (root / name).is_file()]
+    ignored = {
+        root / line.strip() for line in textfiles.read_text(root / ".bazelignore").split("\n")
+    }
+    for count, (parent, folders, files) in enumerate(os.walk(root)):
+        if count > MAX_FOLDERS:
+            cause = f"{root} has more than {MAX_FOLDERS} folders."
+            raise InputError(cause, "List those without BUILD files in .bazelignore.")
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not name.startswith(".")
+            and Path(parent, name) not in ignored
+            and not any(Path(parent, name, mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+        ]
+        paths = (Path(parent, name) for name in sorted(files) if is_starlark(name))
+        names += [str(path.relative_to(root)) for path in paths if path.is_file()]
+    return {name: textfiles.read_bytes(root / name) for name in names}
+
+
+def own_name(files: Files) -> str:
+    texts = "".join(code(files.get(name, b"")) for name in SETUP)
+    found = re.search(r"""\b(?:workspace|module)\(\s*name\s*=\s*["'](\w+)""", texts)
+    return found[1] if found else ""
+
+
+def _is_toolchain(name: str, data: bytes) -> bool:
+    is_ops = re.search(r"@local_config_tf|@tfop", code(data))
+    return bool(_TOOLCHAINS & set(name.split("/")[:-1])) and not is_ops
+
+
+def live(files: Files) -> list[str]:
+    """Returns the files that the set-up or a package reaches. A toolchain must be referred to."""
+    reached = [
+        name
+        for name, data in files.items()
+        if name in (*SETUP, ".bazelrc")
+        or (posixpath.basename(name) in _BUILD and not _is_toolchain(name, data))
+    ]
+    seen, own = set(reached), own_name(files)
+    for name in reached:
+        for found in _LABEL.finditer(code(files[name])):
+            repository, package, target = found.groups()
+            if repository in (None, "", own) and (package is not None or target):
+                folder = posixpath.dirname(name) if package is None else package
+                paths = {posixpath.join(folder, base) for base in (*_BUILD, target or "")}
+                reached += sorted(path for path in paths - seen if path in files)
+                seen |= paths
+    return reached
+
+
+def dead_folders(files: Files) -> list[str]:
+    """Returns the outermost folders of toolchains in which nothing is in use."""
+    used, dead = set(live(files)), set()
+    for name in files.keys() - used:
+        if posixpath.basename(name) in _BUILD and code(files[name]).strip():
+            parts = name.split("/")[:-1]
+            folders = (
+                "/".join(parts[: n + 1])
+                for n in range(len(parts))
+                if _TOOLCHAINS & set(parts[: n + 1])
+            )
+            free = (
+                each for each in folders if not any(path.startswith(each + "/") for path in used)
+            )
+            dead.add(next(free, ""))
+    return sorted(dead - {""})

@@ -1,0 +1,92 @@
+"""Headers that give every release the names which code for other releases uses.
+
+Each is TensorFlow's own with inline functions or macros added, so no type's layout changes. A
+name is added only where the header's text lacks it.
+"""
+
+from __future__ import annotations
+
+import re
+
+from tfop import releases
+from tfop.facts import Shipped
+
+_STATUS = re.compile(r"(?m)^class [\w ]*\bStatus(?: final)? \{\s*public:")
+_CODES = """Aborted AlreadyExists Cancelled DataLoss DeadlineExceeded FailedPrecondition Internal
+InvalidArgument NotFound OutOfRange PermissionDenied ResourceExhausted Unauthenticated Unavailable
+Unimplemented Unknown"""
+# Those that lost or gained the prefix TF_. They only inform clang's analysis of locks.
+_ANNOTATIONS = """ACQUIRED_AFTER ACQUIRED_BEFORE EXCLUSIVE_LOCK_FUNCTION EXCLUSIVE_LOCKS_REQUIRED
+EXCLUSIVE_TRYLOCK_FUNCTION GUARDED_BY LOCK_RETURNED LOCKS_EXCLUDED PT_GUARDED_BY
+SHARED_LOCK_FUNCTION SHARED_LOCKS_REQUIRED SHARED_TRYLOCK_FUNCTION UNLOCK_FUNCTION"""
+_ERROR_MESSAGE = """const std::string& error_message() const {{
+  static const std::string* const none = new std::string;
+  return IsInlined(rep_) ? *none : RepToPointer(rep_)->{field}; }}"""
+_FROM_CODE = """template <typename Code, typename std::enable_if<
+  std::is_same<Code, ::tensorflow::error::Code>::value, int>::type = 0>
+  Status(Code code, absl::string_view text)
+  : Status(static_cast<absl::StatusCode>(code), text) {}"""
+_CODE = "namespace tensorflow { namespace error { enum Code : int; } }"
+_POINTERS = """#pragma once
+#include "absl/memory/memory.h"
+namespace tensorflow {
+using absl::WrapUnique;
+template <typename T, typename... Args>
+std::unique_ptr<T> MakeUnique(Args&&... args) {
+  return std::unique_ptr<T>(new T(std::forward<Args>(args)...));
+}
+}
+"""
+
+
+def _at_end(text: str, addition: str) -> str:
+    """Returns the header with `addition` just inside its include guard."""
+    start, guard, end = text.rpartition("#endif")
+    return f"{start}{addition}\n{guard}{end}"
+
+
+def _status(name: str, text: str) -> str:
+    members = [] if "Status OK()" in text else ["static Status OK() { return Status(); }"]
+    if name.startswith("absl/"):
+        if field := re.search(r"RepToPointer\(rep_\)->(message(\(\))?)", text):
+            members.append(_ERROR_MESSAGE.format(field=field[1]))
+        members.append(_FROM_CODE)
+        text = re.sub(r"(?m)^(?=namespace absl \{)", _CODE + " ", text, count=1)
+    else:
+        if not re.search(r"\bmessage\(\) const", text):
+            members.append("absl::string_view message() const { return error_message(); }")
+        if "OkStatus()" not in text:
+            text = _at_end(text, "namespace tensorflow { inline Status OkStatus() { return {}; } }")
+    # On one line, so that the rest keeps its place.
+    return _STATUS.sub(lambda start: " ".join([start[0], *" ".join(members).split()]), text, 1)
+
+
+def _errors(text: str) -> str:
+    names = [f"Is{code}" for code in _CODES.split()]
+    lines = "".join(f"using ::absl::{name};\n" for name in names if name not in text)
+    return _at_end(text, f"namespace tensorflow {{ namespace errors {{\n{lines}}} }}")
+
+
+def _annotations(text: str) -> str:
+    names = [prefix + name for name in _ANNOTATIONS.split() for prefix in ("", "TF_")]
+    lines = [f"#ifndef {name}\n#define {name}(...)\n#endif" for name in names]
+    return _at_end(text, "\n".join(lines))
+
+
+def headers(shipped: Shipped) -> dict[str, str]:
+    """Returns the text of each header that comes before TensorFlow's, by its include name."""
+    texts, files = shipped.texts, {}
+    homes = [name for name in releases.STATUS_HEADERS if _STATUS.search(texts.get(name, ""))]
+    for home in homes[:1]:
+        files[home] = _status(home, texts[home])
+        if home.startswith("absl/") and releases.ERRORS_HEADER in texts:
+            files[releases.ERRORS_HEADER] = _errors(texts[releases.ERRORS_HEADER])
+    if text := texts.get(releases.ANNOTATIONS_HEADER):
+        files[releases.ANNOTATIONS_HEADER] = _annotations(text)
+    for row in releases.RENAMED_HEADERS:
+        for home in [name for name in row if name in shipped.present][:1]:
+            absent = [f"tensorflow/core/{name}" for name in row if name not in shipped.present]
+            files |= dict.fromkeys(absent, f'#include "tensorflow/core/{home}"\n')
+    if shipped.present and "util/ptr_util.h" not in shipped.present:
+        files["tensorflow/core/util/ptr_util.h"] = _POINTERS
+    return files
