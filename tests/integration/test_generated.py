@@ -44,4 +44,13 @@ def test_shellcheck_on_the_launchers(tmp_path, flags):
     folder = tmp_path / ".tfop/current/local_config_tf"
     # They read their variables from machine.sh, and hold Python in single quotes.
     ignored = "--exclude=SC1091,SC2016,SC2154"
-    run(testbed.debian("shellcheck"), ignored, "tfop", "python", "lcov", "toolchain/cc", cwd=folder)
+    run(
+        testbed.debian("shellcheck"),
+        ignored,
+        "tfop",
+        "python",
+        "asan",
+        "lcov",
+        "toolchain/cc",
+        cwd=folder,
+    )

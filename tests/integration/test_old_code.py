@@ -49,6 +49,8 @@ cc_binary(
 ) for name, copts in [("lacking", []), ("meant", ["-std=c++11", "-DTFOP_KEEP_FLAGS"])]]
 """,
     "protos/BUILD": """
+load("@com_google_protobuf//:protobuf.bzl", "py_proto_library")
+py_proto_library(name = "a_py", srcs = ["a.proto"])
 proto_library(name = "a_proto", srcs = ["a.proto"], deps = ["@com_google_protobuf//:any_proto"])
 cc_proto_library(name = "a_cc", deps = [":a_proto"])
 cc_test(
@@ -109,6 +111,7 @@ def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
         assert (
             call(newest, CALL.format(tmp_path / "bazel-bin/op/idioms.so")).stdout == "b'absent'\n"
         )
+        assert (tmp_path / "bazel-bin/protos/a_pb2.py").exists()
         log = space.bazel("build", "-k", "//op:lacking", "//op:meant", code=1).stderr
     assert re.search(r"TensorFlow ships \S+, but not llvm/\S+, which that includes", log)
     assert "C++ versions less than C++17" in log and "more bytes are left out" in log

@@ -36,6 +36,8 @@ def python(version: str) -> str:
 def tensorflow(version: str) -> str:
     """Returns an interpreter with this TensorFlow: a release, or "conda"."""
     if version == "conda":
+        # The level that it needs. A mirror may lack the package that says so for this very CPU.
+        os.environ.setdefault("CONDA_OVERRIDE_ARCHSPEC", "x86_64_v3")
         prefix = provide.conda(
             "tensorflow-conda", "python 3.11.*", "pip", "tensorflow-cpu ==2.19.1"
         )

@@ -50,7 +50,9 @@ def of_test(generated: Path, counters: Path, manifest: Path) -> str:
         data = next((path for path in written if str(path).endswith(ending)), counters / ending[1:])
         data.parent.mkdir(parents=True, exist_ok=True)
         notes = shutil.copyfile(name, data.with_suffix(".gcno"))
-        result = process.run([*gcov, "-t", "-r", str(notes)], fix=_FIX, timeout=600)
+        # gcov prints nothing of a source that it cannot read, and a test's sandbox has none.
+        command = [*gcov, "-t", str(notes.absolute())]
+        result = process.run(command, fix=_FIX, timeout=600, cwd=str(generated.parent))
         if result.code:
             raise TfopError(f"{gcov[0]} cannot read {name}.{result.tail()}", _FIX)
         for source, counts in _counted(result.output).items():

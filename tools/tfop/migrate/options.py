@@ -83,6 +83,6 @@ def gitignore(data: bytes) -> bytes:
 
 def labels(data: bytes) -> bytes:
     def moved(found: re.Match[bytes]) -> bytes:
-        return _PLATFORMS.get(found[1].decode(), found[0].decode()).encode()
+        return _PLATFORMS.get((found[1] or b"").decode(), "").encode() or found[0]
 
-    return re.sub(rb"@bazel_tools//platforms:(\w+)", moved, data)
+    return re.sub(rb"(?m)^[ \t]*#.*|@bazel_tools//platforms:(\w+)", moved, data)

@@ -40,5 +40,6 @@ def offers(repository: str, label: str) -> bool:
     full = label if ":" in label else f"{label}:{label.rpartition('/')[2]}"
     if repository == "com_google_absl":
         return label.startswith("//absl/") and not label.endswith(".bzl")
-    for_protos = ["//:protoc", "//:cc_toolchain", *(f"//:{name}_proto" for name in WELL_KNOWN)]
+    for_protos = ["//:protoc", "//:cc_toolchain", "//:protobuf.bzl"]
+    for_protos += [f"//:{name}_proto" for name in WELL_KNOWN]
     return full in [*ALIASES[repository], *(for_protos if "protobuf" in repository else [])]

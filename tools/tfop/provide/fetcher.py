@@ -62,7 +62,7 @@ def _line(record: rattler.RepoDataRecord) -> str:
 async def _solve(
     request: dict[str, Any], client: rattler.Client, scratch: Path
 ) -> list[rattler.RepoDataRecord]:
-    system: Any = rattler.VirtualPackage.detect()
+    system: Any = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
     if request["platform"]:  # For a lock, which must serve any machine of that platform.
         system = [
             rattler.GenericVirtualPackage(
