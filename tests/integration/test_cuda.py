@@ -54,19 +54,12 @@ def machine():
     return Machine(None, None, target, compiler.probe(None), found, [])
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(
     ("version", "asked", "expected"),
     [
-        (testbed.NEWEST, "8.0", ["sm_80"]),
-        pytest.param(
-            "2.16", "7.5;9.0+PTX", ["sm_75", "sm_90", "compute_90"], marks=pytest.mark.matrix
-        ),
-        pytest.param(
-            testbed.NEWEST,
-            "sm_90a compute_80",
-            ["sm_80", "sm_90a", "compute_80"],
-            marks=pytest.mark.matrix,
-        ),
+        ("2.16", "7.5;9.0+PTX", ["sm_75", "sm_90", "compute_90"]),
+        (testbed.NEWEST, "sm_90a compute_80", ["sm_80", "sm_90a", "compute_80"]),
     ],
 )
 def test_a_gpu_wheel(version, asked, expected, tmp_path):

@@ -111,7 +111,8 @@ def test_plain_rules_get_the_header_and_link_with_tensorflow(tmp_path, version):
     assert "0 errors" in log and "include/c++/8.5.0" in log
 
 
-@pytest.mark.parametrize("cuda", [False, pytest.param(True, marks=pytest.mark.matrix)])
+@pytest.mark.matrix
+@pytest.mark.parametrize("cuda", [False, True])
 def test_another_checkout_and_cache_give_the_same_bytes_and_hit_the_remote_cache(
     tmp_path, http_cache, cuda
 ):

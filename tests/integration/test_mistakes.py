@@ -21,6 +21,7 @@ op_py_extension(name = "incomplete", srcs = ["incomplete.c"])
 op_py_extension(name = "module", srcs = ["module.c"])
 op_py_library(name = "confused", ops = [":module"])
 custom_op_library(name = "op.so", srcs = ["op.cc"], deps = [":saved"])
+cc_library(name = "forgot", srcs = ["op.cc"], deps = ["@local_config_tf//:protobuf"])
 """,
     "src/p/my-file.proto": "\ufeff"
     + PROTO.format('import "tensorflow/core/framework/tensor.proto";', "A").replace("\n", "\r\n"),
@@ -40,6 +41,7 @@ def test_protos_and_extensions(tmp_path, oldest):
         for text in (
             "src/p/my-file.proto: File not found",
             "list its op_proto_library in `deps`",
+            "No dependency of this target generates p/my-file.pb.h",
             "invalid.proto:2:1: Expected top-level statement",
             "[extension-name] Python will look for PyInit_misnamed",
             "[undefined-symbol]",

@@ -122,6 +122,7 @@ def test_a_stand_in_never_shadows_the_users_repository(tmp_path, oldest):
         assert "//:mine" in space.bazel("query", "@rules_python//:all").stdout
 
 
+@pytest.mark.matrix
 def test_the_remote_cache_follows_tensorflow_and_not_its_place(
     http_cache, tmp_path, oldest, newest
 ):

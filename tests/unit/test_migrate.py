@@ -42,6 +42,7 @@ FILES = {
     "deps/toolchains/redis/BUILD": 'exports_files(["redis.BUILD"])\n',
     "deps/toolchains/redis/redis.BUILD": "",
     "op/BUILD": 'a(x = ["@bazel_tools//platforms:osx", "@com_google_absl//absl/strings"])\n'
+    '# @bazel_tools//platforms:osx\nnative.cc_proto_library(name = "c")\n'
     'b(x = ["@icu//:common", "@local_config_tf//:tf_unknown", "@hiredis"])\n',
 }
 
@@ -84,7 +85,9 @@ def test_the_diff_is_what_write_does_and_it_does_that_once(tmp_path, style):
     assert new[".bazelignore"] == b"deps/toolchains/gcc7\n"
     assert all(new[name] == files[name] for name in files if name.startswith(("deps", "conf")))
     left = notes.partition("Changed")[0].splitlines()[1:]
-    assert len(left) == 4 and all(map(str.__contains__, left, ["--cuda", "@icu", "tf_unk", ".sh"]))
+    expected = ["--cuda", "cc_proto_library", "@icu", "tf_unknown", "configure.sh"]
+    assert len(left) == len(expected) and all(map(str.__contains__, left, expected))
+    assert has("op/BUILD", "# @bazel_tools//platforms:osx")
 
     before = helpers.snapshot(ours)
     assert tfop("migrate", "--write", cwd=ours).stdout == "" and helpers.snapshot(ours) == before
@@ -104,6 +107,7 @@ def test_the_source_tree_is_mapped_unless_that_would_serve_nothing(tmp_path, is_
     ("files", "text"),
     [
         ({"Makefile": ""}, "no WORKSPACE"),
+        ({"WORKSPACE": "", ".bazelrc": "build -c opt\rtest -k\r"}, "CR alone"),
         ({"WORKSPACE": "load(\n"}, "not valid Starlark"),
         ({"WORKSPACE": "", "a/BUILD": "x = 1".encode("utf-16")}, "a/BUILD is UTF-16"),
         ({"WORKSPACE": 'x(name = "local_config_tf"); y()'}, "several statements"),

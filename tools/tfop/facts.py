@@ -177,4 +177,4 @@ class Trial:
     # At the end, for the ops of the new kernels that exist: their attributes and arguments.
     op_names: dict[str, list[str]]
     own_kernels: list[str]  # The signatures of TensorFlow's own kernels for those ops.
-    xla_faults: list[str] = field(default_factory=list)  # TensorFlow's words on XLA kernels.
+    xla_fault: str = ""  # TensorFlow's last words, if compiling with XLA ended the process.

@@ -132,6 +132,7 @@ def migrate(workspace: str | None, apply: bool, progress: Progress) -> Migration
         old = survey.read(root)
         for name in (each for each in old if not each.startswith("configure")):
             write.require_not_utf16(old[name], name)
+        bazel.require_readable(workspaces.bazelrc_fault(root / ".bazelrc"))
         new = _edited(old)
         new |= _joined(new, root)
         changed = {name: new[name] for name in sorted(new) if new[name] != old.get(name)}

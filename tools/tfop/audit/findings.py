@@ -48,7 +48,7 @@ FIXES = {
     "static-tls": 'Remove tls_model("initial-exec") and -ftls-model=initial-exec from the '
     "library and its dependencies, or keep that data on the heap.",
     "duplicate-proto": "For a .proto of TensorFlow's, include its own .pb.h and link no copy. "
-    "Give one of yours a path and package of its own, and link it into one library alone.",
+    "Give one of yours a path and package of its own, and build it with op_proto_library.",
     "load-failed": "Mend what the message names.",
     "registers-nothing": "Put the sources with REGISTER_OP in its `srcs`, or set `alwayslink = "
     "True` on the library that holds them. If it is meant to be empty, set `allow_empty = True`.",

@@ -89,9 +89,16 @@ def kernels(trial: Trial, all_ops_known: bool) -> list[Finding]:
             for code, cause, example in found:
                 faults.setdefault((code, f"{library.name} {cause}"), {})[example] = None
             owners.setdefault(kernel.signature, library.name)
-    for line in trial.xla_faults if all_ops_known else []:
-        faults.setdefault(("kernel-without-op", "An XLA kernel has no op."), {})[line] = None
-    return [finding(code, cause, list(examples)) for (code, cause), examples in faults.items()]
+    findings = [finding(code, cause, list(examples)) for (code, cause), examples in faults.items()]
+    return findings + _xla(trial.xla_fault, all_ops_known)
+
+
+def _xla(fault: str, all_ops_known: bool) -> list[Finding]:
+    if fault.startswith("Op type not registered"):
+        cause = "An XLA kernel has no op, so any jit_compile=True would abort."
+        fix = "Spell the name in REGISTER_XLA_OP as in REGISTER_OP."
+        return [quoting("kernel-without-op", cause, fault, fix)] if all_ops_known else []
+    return [quoting("load-failed", "XLA aborts with these kernels.", fault)] if fault else []
 
 
 def empty(trial: Trial, must_register: Collection[str]) -> list[Finding]:

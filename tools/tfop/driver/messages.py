@@ -31,6 +31,9 @@ def explanation(output: bytes, is_provided: bool) -> str:
     elif user:
         cause = f"TensorFlow ships {user[1]}, but not {name}, which that includes"
         fix = "Do without that header, or add that library's headers of the same release to `deps`."
+    elif name.endswith(".pb.h") and not name.startswith(("tensorflow/", "google/", "xla/")):
+        cause = f"No dependency of this target generates {name}"
+        fix = "List its op_proto_library in `deps`, and include it by its import path."
     elif name == "Python.h":
         cause = "This target has no headers of Python"
         fix = (

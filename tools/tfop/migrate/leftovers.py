@@ -16,6 +16,9 @@ _NOTES = {
     r"""_(?:archive|repository)\(\s*name\s*=\s*["']com_google_(?:absl|protobuf)["']""": "downloads "
     "a second Abseil or protobuf, which breaks the ABI. Use tensorflow_abseil or "
     "tensorflow_protobuf",
+    r"(?s)(?:\A(?!.*protobuf\.bzl[^)]*cc_proto).*|native\.)\bcc_proto_library\(": "has a "
+    "cc_proto_library, which aborts the process if two op libraries link it. For such a one, use "
+    "op_proto_library",
     r"(?<!def )\b(?:tf_configure|cuda_configure|tf_workspace\d?)\(": "calls a set-up macro that "
     "tfop replaces. Remove the call",
     r"@bazel_tools//platforms": "names a label of @bazel_tools//platforms. Use one of @platforms",

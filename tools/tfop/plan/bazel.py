@@ -96,12 +96,16 @@ def brings_more(text: str) -> bool:
     return bool(loads or set(named) - {*MODULES, "tfop"})
 
 
-def _readable_bazelrc(workspace: Workspace) -> tuple[str, str]:
-    """Returns the line of .bazelrc that Bazel skips, and the lines that it reads."""
-    if how := _UNREADABLE.get(workspace.bazelrc_fault or ""):
+def require_readable(bazelrc_fault: str | None) -> None:
+    if how := _UNREADABLE.get(bazelrc_fault or ""):
         raise InputError(
             f".bazelrc {how}, which Bazel cannot read.", "Save it as UTF-8, with LF or CRLF."
         )
+
+
+def _readable_bazelrc(workspace: Workspace) -> tuple[str, str]:
+    """Returns the line of .bazelrc that Bazel skips, and the lines that it reads."""
+    require_readable(workspace.bazelrc_fault)
     text = marks.statements(workspace.user_files.get(".bazelrc", ""))
     first, _, rest = text.partition("\n")
     return (first.strip(), rest) if workspace.bazelrc_fault == "bom" else ("", text)

@@ -31,6 +31,15 @@ def _last_words(name: str, code: int, output: str) -> Failure:
     return Failure(name, "died", "\n".join([*lines[-6:], end]))
 
 
+def _xla_fault(result: process.Result) -> str:
+    last = result.output.rpartition(trial.MARKER)[2]
+    event, end = json.JSONDecoder().raw_decode(last)
+    if event["kind"] != "compiling":
+        return ""
+    unknown = re.search(r"Op type not registered '[\w>]+'", last)
+    return unknown[0] if unknown else _last_words("", result.code, last[end:]).message
+
+
 def _read(result: process.Result) -> Trial | None:
     """Returns nothing if TensorFlow itself did not start."""
     libraries, unimportable = [], []
@@ -57,8 +66,7 @@ def _read(result: process.Result) -> Trial | None:
         elif kind == "refused":
             return Trial(libraries, Failure(**event), [], {}, [])
         elif kind == "done":
-            faults = re.findall(r"XLA op registration for \S+ is invalid.*", result.output)
-            return Trial(libraries, None, unimportable, **event, xla_faults=faults)
+            return Trial(libraries, None, unimportable, **event, xla_fault=_xla_fault(result))
     failure = _last_words(event["name"], result.code, piece[end:])
     if kind in ("loading", "loaded"):
         return Trial(libraries, failure, [], {}, [])

@@ -60,7 +60,7 @@ def _ignored_by_git(root: Path, names: list[str]) -> list[str]:
     return [name for name in names if name in result.output.splitlines()]
 
 
-def _bazelrc_fault(path: Path) -> str | None:
+def bazelrc_fault(path: Path) -> str | None:
     data = textfiles.read_bytes(path) if path.is_file() else b""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
@@ -86,7 +86,7 @@ def probe(root: Path, python: str) -> Workspace:
         ignored_edits=_ignored_by_git(
             root, [name for name in own if marks.was_generated(own[name])]
         ),
-        bazelrc_fault=_bazelrc_fault(root / ".bazelrc"),
+        bazelrc_fault=bazelrc_fault(root / ".bazelrc"),
     )
 
 

@@ -113,12 +113,13 @@ def _function(op: Any, name: str, function: Any) -> dict[str, Any]:
 
 
 def _compile_with_xla() -> None:
-    """TensorFlow compares XLA's kernels with their ops only once it compiles, and then logs."""
+    """TensorFlow compares XLA's kernels with their ops only once it compiles, and may abort."""
     import tensorflow as tf
 
-    _say("importing", name="XLA")
+    _say("compiling")
     with contextlib.suppress(Exception):  # An old or partial TensorFlow may be unable to.
         tf.function(lambda x: x + x, jit_compile=True)(tf.constant(1.0))
+    _say("compiled")
 
 
 def _described(data: bytes) -> dict[str, Any]:
@@ -219,8 +220,6 @@ def main(
     sys.path.insert(0, root)
     for module in modules:
         _import(module)
-    if xla:
-        _compile_with_xla()
     ops = tensorflow.ops()
     _say(
         "done",
@@ -231,6 +230,8 @@ def main(
         },
         own_kernels=[each["signature"] for each in map(_described, own) if each["op"] in served],
     )
+    if xla:
+        _compile_with_xla()
     os._exit(0)  # Running TensorFlow's destructors takes time, and shows nothing.
 
 
