@@ -47,7 +47,6 @@ def project(tutorial, tmp_path_factory, caching_bazel):
         yield space
 
 
-@pytest.mark.matrix
 def test_the_tutorial(tutorial):
     assert "2 tests pass" in tutorial.printed
     assert tutorial.printed.splitlines()[-1] == "[2. 4.] [6.]"
