@@ -33,9 +33,10 @@ cc_library(name = "forgot", srcs = ["op.cc"], deps = ["@local_config_tf//:protob
 }
 
 
-def test_protos_and_extensions(tmp_path, oldest):
+@pytest.mark.parametrize("bazel", ["7.7.1", pytest.param("6.6.0", marks=pytest.mark.matrix)])
+def test_protos_and_extensions(tmp_path, oldest, bazel):
     other = write(tmp_path / "bin", {"protoc": "#!/bin/sh\necho libprotoc 25.1\n"})
-    with helpers.workspace(write(tmp_path / "project", FILES)) as space:
+    with helpers.workspace(write(tmp_path / "project", FILES), bazel) as space:
         space.configure(oldest, "--fetch=protoc")
         errors = space.bazel("build", "-k", "//...", code=1).stderr
         for text in (

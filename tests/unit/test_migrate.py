@@ -93,6 +93,12 @@ def test_the_diff_is_what_write_does_and_it_does_that_once(tmp_path, style):
     assert tfop("migrate", "--write", cwd=ours).stdout == "" and helpers.snapshot(ours) == before
 
 
+def test_an_abseil_that_only_other_downloads_use_is_mapped_too(tmp_path):
+    files = {"WORKSPACE": 'http_archive(name = "com_google_absl")\nhttp_archive(name = "re2")\n'}
+    diff = tfop("migrate", cwd=write(tmp_path, files)).stdout
+    assert '-http_archive(name = "com_google_absl")' in diff and "+tensorflow_abseil(" in diff
+
+
 @pytest.mark.parametrize("is_mapped", [False, True])
 def test_the_source_tree_is_mapped_unless_that_would_serve_nothing(tmp_path, is_mapped):
     labels = ["lite:framework", *(["core:framework"] if is_mapped else [])]

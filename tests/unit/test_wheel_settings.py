@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import shared_library, write
+from helpers import make_wheel, shared_library, tfop, wheel_files, write
 from tfop import settings
 from tfop.errors import TfopError
 from tfop.wheels import exclusion, extensions, metadata
@@ -90,3 +90,14 @@ def test_an_exclusion_may_match_nothing_but_not_just_miss(tmp_path):
 def test_exclude_is_a_list_or_a_text(tmp_path, value):
     write(tmp_path, {"p.toml": f"[tool.tfop]\nExclude = {value}"})
     assert settings.excluded(tmp_path / "p.toml") == ["a.so", "b.so*"]
+
+
+def test_a_repair_tags_another_tools_extension_and_obeys_the_projects_exclude(tmp_path):
+    vendor = shared_library(tmp_path / "lib/libvendor.so.1", "int x;")
+    linked = ["-Wl,--no-as-needed", vendor, f"-Wl,-rpath,{vendor.parent}"]
+    module = shared_library(tmp_path / f"m{OTHER}", EXTENSION, *linked)
+    given = make_wheel(tmp_path, {f"other/{module.name}": module})
+    write(tmp_path, {"pyproject.toml": '[tool.tfop]\nexclude = ["libvendor.so.*"]'})
+    tfop("repair", "--no-verify", given, cwd=tmp_path)
+    (wheel,) = tmp_path.glob("wheelhouse/other-1.0-cp39-cp39-manylinux*.whl")
+    assert not [name for name in wheel_files(wheel) if "vendor" in name]

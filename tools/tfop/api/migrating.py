@@ -55,11 +55,11 @@ def _edited(old: Files) -> dict[str, bytes]:
     return new
 
 
-def _mappings(files: Files, bzlmod: bool) -> str:
-    wanted = {
-        name: mappings.RULES[name]
-        for name in sorted(mappings.RULES.keys() & leftovers.undeclared(files))
-    }
+def _mappings(old: Files, new: Files, bzlmod: bool) -> str:
+    # Other downloads may need one that was declared, though no file here names it.
+    before = leftovers.declared(old) - leftovers.declared(new) - {"org_tensorflow"}
+    needed = mappings.RULES.keys() & {*leftovers.undeclared(new), *before}
+    wanted = {name: mappings.RULES[name] for name in sorted(needed)}
     rules, home = sorted(wanted.values()), '"@tfop//:repositories.bzl"'
     if bzlmod:
         heads = [f'{rule} = use_repo_rule({home}, "{rule}")' for rule in rules]
@@ -69,7 +69,7 @@ def _mappings(files: Files, bzlmod: bool) -> str:
     return "".join(f"\n{line}\n" for line in heads + calls)
 
 
-def _joined(files: dict[str, bytes], root: Path) -> dict[str, bytes]:
+def _joined(old: Files, files: Files, root: Path) -> dict[str, bytes]:
     """Returns the files that get tfop's lines."""
     texts = {
         name: textfiles.decode(files[name]) for name in (*survey.SETUP, ".bazelrc") if name in files
@@ -86,7 +86,7 @@ def _joined(files: dict[str, bytes], root: Path) -> dict[str, bytes]:
         if name != ".bazelrc":
             is_alone = not bazel.brings_more(marks.statements(texts.get(name, "")))
             start = f"{marks.OFFLINE}\n" if is_alone and not plan.bzlmod else ""
-            blocks[name] = start + blocks[name] + _mappings(files, plan.bzlmod)
+            blocks[name] = start + blocks[name] + _mappings(old, files, plan.bzlmod)
         elif any(
             re.search(r"\bpy_test\(", text) for text in leftovers.texts_in_use(files).values()
         ):
@@ -134,7 +134,7 @@ def migrate(workspace: str | None, apply: bool, progress: Progress) -> Migration
             write.require_not_utf16(old[name], name)
         bazel.require_readable(workspaces.bazelrc_fault(root / ".bazelrc"))
         new = _edited(old)
-        new |= _joined(new, root)
+        new |= _joined(old, new, root)
         changed = {name: new[name] for name in sorted(new) if new[name] != old.get(name)}
         if apply:
             _write(root, old, changed)

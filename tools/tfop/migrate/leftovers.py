@@ -11,6 +11,7 @@ from tfop.plan import mappings
 
 _BUILT_IN = """bazel_tools local_config_cc local_config_cuda local_config_platform local_config_tf
 local_jdk platforms rules_cc rules_java rules_python tfop"""
+_CHOICES = {"TF_NEED_CUDA": "--cuda", "FOR_TF_SERVING": "--for-tf-serving"}
 # What a file holds, and what to do about it.
 _NOTES = {
     r"""_(?:archive|repository)\(\s*name\s*=\s*["']com_google_(?:absl|protobuf)["']""": "downloads "
@@ -44,13 +45,17 @@ def irreplaceable(files: Files) -> set[str]:
     }
 
 
+def declared(files: Files) -> set[str]:
+    """Returns every word that the set-up or a macro may give a repository as its name."""
+    texts = texts_in_use(files).items()
+    setup = "\n".join(text for name, text in texts if name in survey.SETUP or name.endswith(".bzl"))
+    return {*re.findall(r"""["']([\w.-]+)["']""", setup), *_BUILT_IN.split()}
+
+
 def undeclared(files: Files) -> dict[str, str]:
     """Returns the repositories that are named and declared nowhere, each with a file that does."""
     texts = {name: text for name, text in texts_in_use(files).items() if name != ".bazelrc"}
-    setup = "\n".join(
-        text for name, text in texts.items() if name in survey.SETUP or ".bzl" in name
-    )
-    known = {*re.findall(r"""["']([\w.-]+)["']""", setup), *_BUILT_IN.split()}
+    known = declared(files)
     found: dict[str, str] = {}
     for name, text in texts.items():
         for repository in re.findall(r"""["']@([\w.-]+)(?://|["'])""", text):
@@ -64,10 +69,7 @@ def dropped(old: Files) -> list[str]:
     text = survey.code(old.get(".bazelrc", b""))
     return [
         f".bazelrc: set {variable}. Configure with {flag} for the same."
-        for variable, flag in {
-            "TF_NEED_CUDA": "--cuda",
-            "FOR_TF_SERVING": "--for-tf-serving",
-        }.items()
+        for variable, flag in _CHOICES.items()
         if re.search(rf"""{variable}=["']?1""", text)
     ]
 

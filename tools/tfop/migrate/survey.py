@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tfop.errors import InputError
 from tfop.util import marks, textfiles
+from tfop.util.files import is_environment
 
 MAX_FOLDERS = 100_000
 SETUP = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel")
@@ -45,7 +46,7 @@ def read(root: Path) -> dict[str, bytes]:
             for name in sorted(folders)
             if not name.startswith(".")
             and Path(parent, name) not in ignored
-            and not any(Path(parent, name, mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+            and not is_environment(Path(parent, name))
         ]
         paths = (Path(parent, name) for name in sorted(files) if is_starlark(name))
         names += [str(path.relative_to(root)) for path in paths if path.is_file()]

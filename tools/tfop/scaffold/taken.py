@@ -11,7 +11,7 @@ from pathlib import Path
 from tfop.errors import InputError
 from tfop.scaffold import names
 from tfop.util import textfiles
-from tfop.util.files import read
+from tfop.util.files import is_environment, read
 
 _SOURCES = (".c", ".cc", ".cpp", ".cu", ".cxx", ".h", ".hpp", ".inc")
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*")|/\*.*?\*/|//[^\n]*""", re.S)
@@ -23,8 +23,7 @@ def _sources(root: Path) -> Iterator[Path]:
         folders[:] = [
             name
             for name in sorted(folders)
-            if not name.startswith(".")
-            and not any(Path(parent, name, mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+            if not name.startswith(".") and not is_environment(Path(parent, name))
         ]
         yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(_SOURCES))
 

@@ -40,3 +40,7 @@ def digests(paths: Iterable[Path | str]) -> dict[str, str]:
 
 def first_existing(paths: Iterable[Path]) -> str | None:
     return next((str(path) for path in paths if path.exists()), None)
+
+
+def is_environment(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))

@@ -17,6 +17,7 @@ from pathspec import GitIgnoreSpec
 from tfop import settings
 from tfop.errors import InputError, TfopError
 from tfop.util import marks, textfiles
+from tfop.util.files import is_environment
 from tfop.wheels import metadata
 
 _OUTPUTS = {"artifacts", "dist", "wheelhouse", "compile_commands.json", "PKG-INFO"}
@@ -53,9 +54,7 @@ def _walked(root: Path, folder: Path, rules: dict[Path, GitIgnoreSpec]) -> Itera
         if not end:
             if path.name[0] != "." or path.name.startswith(_KEPT_DOT_FILES):
                 yield str(path.relative_to(root))
-        elif not path.name.startswith((".", "__pycache__")) and not any(
-            (path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")
-        ):
+        elif not path.name.startswith((".", "__pycache__")) and not is_environment(path):
             yield from _walked(root, path, rules)
 
 
