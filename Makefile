@@ -1,8 +1,9 @@
 PYTHON ?= python3
 TENSORFLOW ?= tensorflow==2.22.*
 BIN := .venv/bin
-# Each worker takes whole files, since the tests of a file may read one build.
-PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
+# Each worker takes whole files, since the tests of a file may read one build. The quick unit
+# tests come last, and fill the gap.
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: all setup lint test test-unit test-matrix bench
 

@@ -96,9 +96,8 @@ def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
     assert glibc(wheel) <= 24
 
 
-@pytest.mark.parametrize(
-    "version", [testbed.NEWEST, pytest.param("2.16", marks=pytest.mark.matrix)]
-)
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", [testbed.NEWEST, "2.16"])
 def test_plain_rules_get_the_header_and_link_with_tensorflow(tmp_path, version):
     with helpers.workspace(write(tmp_path, MACRO)) as space:
         space.configure(testbed.tensorflow(version), "--hermetic", "--bzlmod")

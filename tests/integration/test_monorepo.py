@@ -70,7 +70,7 @@ def newer_bazel(major):
     ("bazel", "setup", "version"),
     [
         ("6.6.0", "WORKSPACE", testbed.OLDEST),
-        ("7.7.1", "WORKSPACE", testbed.OLDEST),
+        pytest.param("7.7.1", "WORKSPACE", testbed.OLDEST, marks=pytest.mark.matrix),
         ("7.7.1", "MODULE.bazel", testbed.NEWEST),
         pytest.param(8, "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
         pytest.param(9, "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),

@@ -65,6 +65,7 @@ def test_ci_files_pass_their_linters(project, provider):
     assert "never overwrites" in refused("generate-ci", provider, cwd=project.root)
 
 
+@pytest.mark.matrix
 def test_the_ci_script_runs_locally(project, tmp_path):
     project.tfop("generate-ci", "kokoro")
     env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}

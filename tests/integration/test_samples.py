@@ -73,7 +73,7 @@ def test_the_wheel_is_manylinux_pinned_and_free_of_this_machine(built, tmp_path)
 
 def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built, own):
     folder = own.root / "tensorflow_zero_out"
-    run(own.program, "run", "//:build_pip_pkg", "--", "../dist/a b", "--no-verify", cwd=folder)
+    run(own.program, "run", "//:build_pip_pkg", "--", "../dist/a b", cwd=folder)
     assert (own.root / "dist/a b" / built.wheel.name).read_bytes() == built.wheel.read_bytes()
 
 
