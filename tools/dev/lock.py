@@ -17,8 +17,8 @@ def main(platform: str, *names: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in names or everything:
             lines = conda.solve(bundles.bundle(name, platform), platform, Path(scratch), silent)
-            if name == "runtimes":  # The package depends on a second clang, and does not use it.
-                lines = [line for line in lines if "/compiler-rt_" in line]
+            if name == "runtimes":  # They depend on a second clang, and do not use it.
+                lines = [line for line in lines if "/compiler-rt" in line]
             (bundles.LOCKS / platform / f"{name}.txt").write_text("\n".join([*lines, ""]))
 
 

@@ -79,6 +79,7 @@ ERRORS_HEADER = "tensorflow/core/platform/errors.h"
 ANNOTATIONS_HEADER = "tensorflow/core/platform/thread_annotations.h"
 AMENDED_HEADERS = [*STATUS_HEADERS, ERRORS_HEADER, ANNOTATIONS_HEADER]
 
+_PYTHON = "Python.h datetime.h frameobject.h pythread.h structmember.h"
 # What TensorFlow's headers include from its dependencies, by the folders below include/external/
 # that have held it. Whole folders would also expose names such as config.h.
 EXTERNAL_HEADERS: dict[str, str] = {
@@ -91,7 +92,8 @@ EXTERNAL_HEADERS: dict[str, str] = {
     "com_googlesource_code_re2": "re2",
     "cudnn_frontend_archive/_virtual_includes/cudnn_frontend": "third_party/cudnn_frontend",
     "curl/include": "curl",
-    "cutlass_archive/include": "cute cutlass",
+    "cutlass_archive/include": "cute cutlass/*",
+    "cutlass_archive/tools/util/include": "cutlass/util",
     "ducc/_virtual_includes/fft": "ducc",
     "ducc/google": "ducc0_custom_lowlevel_threading.h",
     "ducc/src": "ducc0",
@@ -103,6 +105,8 @@ EXTERNAL_HEADERS: dict[str, str] = {
     "jpegxl/lib/include": "jxl",
     "libjpeg_turbo": "jerror.h jpeglib.h",
     "llvm-project/mlir/include": "mlir",
+    "local_config_python/numpy_include": "numpy",
+    "local_config_python/python_include": _PYTHON,
     "mkl_dnn_v1/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
     "nccl_archive/_virtual_includes/nccl": "third_party/nccl",
     "nccl_archive/src/include": "nvtx3",
@@ -112,6 +116,8 @@ EXTERNAL_HEADERS: dict[str, str] = {
     "org_xprof": "xprof",
     "png": "png.h",
     "pybind11/include": "pybind11",
+    "pypi_numpy/site-packages/numpy/*core/include": "numpy",
+    "python_3*/include/python3*": _PYTHON,
     "raft/cpp/include": "raft",
     "rapids_logger/include": "rapids_logger",
     "rmm/cpp/include": "rmm",

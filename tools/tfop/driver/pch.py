@@ -7,6 +7,7 @@ their headers and caches them. private/precompiled.bzl declares those actions.
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -65,7 +66,7 @@ def make(host: list[str], options: list[str], is_clang: bool) -> int:
     printed, errors = result.communicate()
     if result.returncode:
         # Only a fault in the code, which has a line number, may be cached. A kill must not be.
-        lines = (line.partition(b": error: ")[0] for line in errors.splitlines())
+        lines = (re.split(b": (?:fatal )?error: ", line)[0] for line in errors.splitlines())
         if result.returncode != 1 or not any(line[-1:].isdigit() for line in lines):
             sys.stderr.buffer.write(errors)
             print("error: The compiler stopped on TensorFlow's headers.", file=sys.stderr)

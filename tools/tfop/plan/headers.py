@@ -12,7 +12,6 @@ _CUDA_PREFIX = "third_party/gpus/cuda/include"
 # Searched after the system's folders, so that a zlib or pybind11 of the user's own still wins.
 # Bazel has no such kind of folder: toolchain/cc adds it, and it lies below a root to be allowed.
 LAST = "compat/tfop_external"
-_PYTHON = ["Python.h", "datetime.h", "frameobject.h", "pythread.h", "structmember.h"]
 
 
 @dataclass(frozen=True)
@@ -67,22 +66,13 @@ def _prefixed(toolkit: Toolkit | None) -> dict[str, str]:
     return {f"{_CUDA_PREFIX}/{name}": path for name, path in headers.items()}
 
 
-def _pyconfig(tensorflow: TensorFlow) -> dict[str, str]:
-    path = tensorflow.python_headers.get("pyconfig")
-    return {"/".join(path.split("/")[-3:]): path} if path else {}
-
-
 def _last(tensorflow: TensorFlow, shipped: Shipped) -> tuple[dict[str, str], dict[str, str]]:
     """Returns links to folders, and files that forward: a linked file would lose its siblings."""
-    folders = {name: path for name, path in shipped.external.items() if "." not in name}
-    links = {name: f"{tensorflow.include_dir}/{path}" for name, path in folders.items()}
-    forwarded = {name: path for name, path in shipped.external.items() if name not in folders}
-    own = tensorflow.python_headers
-    links |= {name: f"{own[name]}/{name}" for name in ("numpy", "pybind11") if name in own}
-    if "python" in own:
-        links |= {"tfop_python": own["python"], **_pyconfig(tensorflow)}
-        forwarded |= {name: f"tfop_python/{name}" for name in _PYTHON}
-    return links, {name: f'#include "{path}"\n' for name, path in forwarded.items()}
+    paths = shipped.external.items()
+    return (
+        {name: f"{tensorflow.include_dir}/{path}" for name, path in paths if "." not in name},
+        {name: f'#include "{path}"\n' for name, path in paths if "." in name},
+    )
 
 
 def for_tensorflow(tensorflow: TensorFlow, shipped: Shipped, toolkit: Toolkit | None) -> Headers:
@@ -108,9 +98,11 @@ def for_tensorflow(tensorflow: TensorFlow, shipped: Shipped, toolkit: Toolkit | 
 
 def for_python(tensorflow: TensorFlow) -> Headers:
     own = tensorflow.python_headers
-    libraries = {name: f"{own[name]}/{name}" for name in ("numpy", "pybind11") if name in own}
+    libraries = {name: f"{own[name]}/{name}" for name in own.keys() & {"numpy", "pybind11"}}
     python = {"": own["python"]} if "python" in own else {}
-    return _join({"cpython": python, "extension": libraries | _pyconfig(tensorflow)})
+    if path := own.get("pyconfig"):
+        libraries["/".join(path.split("/")[-3:])] = path
+    return _join({"cpython": python, "extension": libraries})
 
 
 def for_cuda(toolkit: Toolkit | None) -> Headers:

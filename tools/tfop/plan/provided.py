@@ -8,9 +8,9 @@ from tfop import releases
 from tfop.facts import Compiler
 from tfop.util import marks
 
-# toolchain/cc opens the two bundles as these, so that no output names the cache: a precompiled
+# toolchain/cc opens the bundles as these, so that no output names the cache: a precompiled
 # header or an object from a remote cache then fits on any machine.
-OPENED = {"home": "/proc/self/fd/8", "clang": "/proc/self/fd/9"}
+OPENED = {"home": "/proc/self/fd/8", "clang": "/proc/self/fd/9", "runtimes": "/proc/self/fd/7"}
 LINK = "sysroot"  # In the generated folder, for a debugger.
 
 _CXX = f"{{home}}/{{target}}/include/c++/{releases.LIBSTDCXX}"

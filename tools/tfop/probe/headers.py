@@ -61,9 +61,10 @@ def shipped(target: TensorFlow) -> Shipped:
             name for row in releases.RENAMED_HEADERS for name in row if (core / name).exists()
         ],
         external={
-            name: f"external/{folder}/{name}"
-            for folder, names in releases.EXTERNAL_HEADERS.items()
+            str(path.relative_to(folder)): str(path.relative_to(include))
+            for pattern, names in releases.EXTERNAL_HEADERS.items()
+            for folder in sorted(include.glob(f"external/{pattern}"))
             for name in names.split()
-            if (include / "external" / folder / name).exists()
+            for path in sorted(folder.glob(name))
         },
     )

@@ -31,14 +31,14 @@ SPECS = {
         *(f"cuda-{name}" for name in ("nvcc-impl", "cudart-dev", "cudart-static")),
     ],
     "gcc": ["gxx_impl_{platform} 13.4.*"],  # As nvcc's host.
-    "runtimes": [f"compiler-rt_{{platform}} =={releases.CLANG}"],
+    "runtimes": [f"compiler-rt =={releases.CLANG}"],
 }
 # The releases of protobuf in TensorFlow's wheels. Another one is solved when it is needed.
 PINNED_PROTOCS = ["3.8.0", "3.9.2", "3.21.9", "5.28.3", "6.31.1"]
 # The files that are kept of a bundle, where most of it is of no use.
 _KEPT = {
     "protoc": r"bin/protoc(-[\d.]+)?|include/.*\.proto|lib/lib(?!gomp|itm|quad)[^/]*\.so[\d.]*",
-    "runtimes": r"lib/clang/\d+/lib/.*/libclang_rt\.(asan|profile).*",
+    "runtimes": r"lib/clang/\d+/(include/sanitizer/.*|lib/.*/libclang_rt\.(asan|profile).*)",
 }
 BAZEL_LAUNCHER = "launcher/bazel"
 # conda-forge's own wrapper splits arguments at spaces. Bazel's helpers find their libraries only
