@@ -200,9 +200,12 @@ def repair_wheel(
         archive.unpack(given, root)
         info, chosen = archive.dist_info(root), load(flags, home)
         builds = [LaidOut(root, tensorflow.probe(chosen), lent)] if options.verify else []
-        # Unverified, the wheel may be for any Python, and its extensions' names come first.
-        suffix = python.ask(python.find(chosen.python), "locate")["extension_suffix"]
-        extensions.retag(root, info, (not builds and extensions.named_suffix(root)) or suffix)
+        if builds:
+            suffix = builds[0].target.extension_suffix
+        else:  # Unverified, the wheel may be for any Python, and its extensions' names come first.
+            own = python.ask(python.find(chosen.python), "locate")["extension_suffix"]
+            suffix = extensions.named_suffix(root) or own
+        extensions.retag(root, info, suffix)
         excluded = [*options.exclude, *settings.excluded(home / "pyproject.toml")]
         exclusion.lend(root, [], excluded, lent)
         repair.manylinux(root, scratch, options.plat, excluded, [])

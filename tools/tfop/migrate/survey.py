@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tfop.errors import InputError
+from tfop.probe.workspace import ignored_folders
 from tfop.util import marks, textfiles
 from tfop.util.files import is_environment
 
@@ -34,9 +35,7 @@ def code(data: bytes) -> str:
 
 def read(root: Path) -> dict[str, bytes]:
     names = [name for name in _OTHERS + _SCRIPTS if (root / name).is_file()]
-    ignored = {
-        root / line.strip() for line in textfiles.read_text(root / ".bazelignore").split("\n")
-    }
+    ignored = ignored_folders(root)
     for count, (parent, folders, files) in enumerate(os.walk(root)):
         if count > MAX_FOLDERS:
             cause = f"{root} has more than {MAX_FOLDERS} folders."

@@ -32,10 +32,13 @@ def find_root(named: str | Path | None = None) -> Path:
     return here
 
 
+def ignored_folders(root: Path) -> set[Path]:
+    """Returns those in .bazelignore. A blank line stands for `root` itself."""
+    return {root / line.strip() for line in textfiles.read_text(root / ".bazelignore").split("\n")}
+
+
 def _environment_packages(root: Path, environments: list[Path]) -> list[str]:
-    ignored = [
-        root / line.strip() for line in textfiles.read_text(root / ".bazelignore").split("\n")
-    ]
+    ignored = ignored_folders(root)
     found = []
     for environment in dict.fromkeys(environments):
         hidden = any(path != root and environment.is_relative_to(path) for path in ignored)
