@@ -55,7 +55,7 @@ def test_imports_point_down():
         f"{path.relative_to(PACKAGE)} imports {part}"
         for path in SOURCES
         for part in own_parts(path)
-        if ROW[part] <= ROW[part_of(path)]
+        if ROW[part] <= ROW[part_of(path)] and path != PACKAGE / "__init__.py"  # It offers `load`.
     ]
     assert upward == [] and own_parts(PACKAGE / "backend.py") >= {"api"}
 

@@ -16,8 +16,9 @@ from tfop.provide import environments
 
 OLDEST, NEWEST = "1.15", "2.22"
 MATRIX = [OLDEST, "2.8", "2.13", "2.16", "2.20", NEWEST, "conda"]
+STABLE_MATRIX = ["2.9", "2.13", "2.16", "2.20", NEWEST, "conda"]
 BAZELS = ["6.6.0", provide.PINNED_BAZEL]
-_OLD_PYTHONS = {"1.15": "3.7", "2.8": "3.10"}
+_OLD_PYTHONS = {"1.15": "3.7", "2.8": "3.10", "2.9": "3.10"}
 _DEBIAN = {
     "nginx": "nginx-light",
     "gdb": "gdb",
@@ -114,7 +115,7 @@ def published_wheel(requirement: str, for_python: str) -> Path:
 def main(matrix: bool) -> None:
     for program in _DEBIAN:
         debian(program)
-    for version in MATRIX if matrix else [OLDEST, NEWEST]:
+    for version in MATRIX + STABLE_MATRIX if matrix else [OLDEST, NEWEST]:
         tensorflow(version)
     for version in BAZELS:
         provide.conda_bazel(version)

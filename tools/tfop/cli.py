@@ -19,6 +19,7 @@ COMMANDS = {
     "configure": ("set a workspace up for the installed TensorFlow", "tfop configure --cuda"),
     "migrate": ("move a custom-op or addons-style repository to tfop", "tfop migrate --write"),
     "wheel": ("configure, build, repair and verify a wheel", "tfop wheel --tensorflow 2.20,2.22"),
+    "build": ("compile sources into one op library, without Bazel", "tfop build op.cc -o op.so"),
     "repair": ("make any op wheel a manylinux wheel", "tfop repair ops.whl -w wheelhouse"),
     "doctor": ("say whether an op will load, and why not", "tfop doctor dist/ops.whl"),
     "flags": (
@@ -73,7 +74,9 @@ def _run(arguments: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     module.add_arguments(parser)
-    return int(module.run(parser.parse_args(arguments[1:])) or 0)
+    # As for a compiler, sources may stand between the options.
+    parse = parser.parse_intermixed_args if name == "build" else parser.parse_args
+    return int(module.run(parse(arguments[1:])) or 0)
 
 
 def _missing_dependency(error: ModuleNotFoundError) -> TfopError:

@@ -21,6 +21,10 @@ class InputError(TfopError):
     exit_code = 2
 
 
+class CompileError(TfopError):
+    """The compiler or the linker refused. The cause holds its words."""
+
+
 @contextlib.contextmanager
 def translated() -> Iterator[None]:
     """Turns what the operating system refuses into a `TfopError`. It serves as a decorator too."""

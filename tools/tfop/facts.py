@@ -43,6 +43,7 @@ class Shipped:
     texts: dict[str, str] = field(default_factory=dict)  # Of `releases.AMENDED_HEADERS`.
     present: list[str] = field(default_factory=list)  # Those of `releases.RENAMED_HEADERS`.
     external: dict[str, str] = field(default_factory=dict)  # Include name to path below include/.
+    stable: dict[str, str] = field(default_factory=dict)  # tfop's own, for the stable ABI.
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,17 @@ class Workspace:
     generated_files: list[str] = field(default_factory=list)  # The set-up files that are tfop's.
     ignored_edits: list[str] = field(default_factory=list)  # Generated, edited, ignored by git.
     bazelrc_fault: str | None = None  # "bom", "utf-16" or "cr": Bazel reads bytes, line by line.
+
+
+@dataclass(frozen=True)
+class Compilers:
+    """The part of a `Machine` that a build without a workspace needs."""
+
+    tensorflow: TensorFlow
+    compiler: Compiler
+    toolkits: list[Toolkit]
+    native_architectures: list[str]
+    cuda_host: Compiler | None
 
 
 @dataclass(frozen=True)

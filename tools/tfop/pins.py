@@ -57,3 +57,10 @@ def pin(distribution: str, versions: list[str]) -> str:
     gaps = [f"!={releases.dotted(gap)}.*" for gap in between if gap > first and gap not in covered]
     lowest = candidate[0] if candidate else releases.dotted(first)
     return ",".join([f"{distribution}>={lowest}", *gaps, f"<{last[0]}.{last[1] + 1}"])
+
+
+def stable(distribution: str) -> str:
+    """Returns the requirement of a wheel whose libraries all use the stable ABI."""
+    major, minor = releases.STABLE_SINCE
+    name = "tensorflow" if distribution.startswith("tf-nightly") else distribution
+    return f"{name}>={major}.{minor},<{major + 1}"

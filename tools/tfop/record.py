@@ -29,6 +29,7 @@ class Build:
     cxx11_abi: Literal[0, 1]
     folder: str  # Where its libraries lie, relative to the record.
     cuda: Optional[CudaBuild]
+    stable_abi: bool = False  # Whether it fits every release that has the stable ABI.
 
     def fits(self, version: str, abi: int) -> bool:
         return loader.fits(asdict(self), version, abi)

@@ -19,6 +19,11 @@ CXX_STANDARDS: list[tuple[Release, Release, str]] = [
 # The first release with the C++11 string ABI on PyPI.
 CXX11_ABI_SINCE: Release = (2, 9)
 
+# The first release that the stable ABI serves. audit/stable_functions.txt lists the C functions
+# that its framework library exports, and that later releases kept.
+STABLE_SINCE: Release = (2, 9)
+STABLE_MARK = "tfop_stable_abi_"  # How the one export of a stable library starts.
+
 # Abseil's inline namespace, and the first and last release on PyPI that use it.
 ABSEIL: dict[str, tuple[Release, Release]] = {
     "lts_2020_02_25": ((2, 3), (2, 4)),

@@ -9,28 +9,36 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from tfop.errors import InputError, TfopError
+from tfop.errors import CompileError, InputError, TfopError
 from tfop.settings import Settings
 from tfop.util.progress import Event
 
 if TYPE_CHECKING:
     from tfop.api.auditing import Audit, audit
     from tfop.api.building import build_wheel
+    from tfop.api.compiling import BuildOptions, Library, build_library
     from tfop.api.configuring import Configured, configure
+    from tfop.api.loading import load, load_inline
     from tfop.api.packing import Wheel, WheelOptions
 
 __all__ = [
     "Audit",
+    "BuildOptions",
+    "CompileError",
     "Configured",
     "Event",
     "InputError",
+    "Library",
     "Settings",
     "TfopError",
     "Wheel",
     "WheelOptions",
     "audit",
+    "build_library",
     "build_wheel",
     "configure",
+    "load",
+    "load_inline",
 ]
 
 # Imported on first use: all of them together take as long as a whole configure.
@@ -38,6 +46,11 @@ _HOMES = {
     "Audit": "auditing",
     "audit": "auditing",
     "build_wheel": "building",
+    "BuildOptions": "compiling",
+    "Library": "compiling",
+    "build_library": "compiling",
+    "load": "loading",
+    "load_inline": "loading",
     "Configured": "configuring",
     "configure": "configuring",
     "Wheel": "packing",

@@ -16,6 +16,7 @@ from tfop.api.equipping import Equipment
 from tfop.api.packing import LaidOut, Wheel, WheelOptions
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import TensorFlow
+from tfop.plan import stable
 from tfop.probe import bazel as launcher
 from tfop.probe import tensorflow
 from tfop.probe import workspace as workspaces
@@ -23,7 +24,7 @@ from tfop.provide import environments
 from tfop.settings import NOTHING, Choices, Settings, choose
 from tfop.util import locks, marks, process
 from tfop.util.progress import Event, Progress, silent
-from tfop.wheels import merge
+from tfop.wheels import archive, merge
 from tfop.workspace import bazel, state, write
 
 _DEFAULTS = WheelOptions()
@@ -87,6 +88,13 @@ def _unpacked(
     return built
 
 
+def _serves(built: LaidOut, other: TensorFlow) -> bool:
+    """A stable wheel is built once, and only verified with the other TensorFlows."""
+    same_python = built.target.extension_suffix == other.extension_suffix
+    any_python = archive.tags(built.root)[0].startswith("py3-")
+    return built.is_stable and not stable.objection(other) and (same_python or any_python)
+
+
 def _require_distinct(targets: list[TensorFlow]) -> None:
     seen: dict[object, TensorFlow] = {}
     for target in targets:
@@ -120,12 +128,14 @@ def build(
             same = stored and [stored.values] == [each.choices.values for each in variants]
             same = same and configured_target
             with contextlib.nullcontext() if same else _configuration_kept(root):
-                built = [
-                    _unpacked(variant, root, scratch / str(index), options, progress)
-                    for index, variant in enumerate(variants)
-                ]
+                built: list[LaidOut] = []
+                for index, variant in enumerate(variants):
+                    if built and _serves(built[0], variant.target):
+                        built.append(built[0]._replace(target=variant.target))
+                    else:
+                        built += [_unpacked(variant, root, scratch / str(index), options, progress)]
         unpacked = built[0].root
-        if len(built) > 1:
+        if any(each.root != unpacked for each in built):
             progress(Event("step", "Merging the wheels"))
             merge.merge([each.root for each in built], unpacked := scratch / "merged")
         verified = built if options.verify and not options.editable else []

@@ -1,4 +1,4 @@
-"""Bazel's check of every op library and extension: its symbols, and then a real load."""
+"""The check of every op library and extension: its symbols, and then a real load."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from tfop.audit import trials
 from tfop.audit.findings import FIXES, Finding, finding
 from tfop.audit.loader import Loader
 from tfop.binary import elf
+from tfop.facts import TensorFlow, Trial
 from tfop.probe import linker, trial
 from tfop.util.progress import Event, Progress
 from tfop.workspace import state
@@ -28,6 +29,12 @@ _SANITIZER = re.compile(r"lib(clang_rt\.)?(a|hwa|l|t)san\b")
 class Checked:
     tensorflow: str
     findings: list[Finding]
+    trial: Trial | None = None
+
+    def summary(self, name: str) -> str:
+        if self.findings[0].code == "not-stable":
+            return f"{name} would not load into every TensorFlow that the stable ABI promises."
+        return f"{name} would not load into TensorFlow {self.tensorflow}."
 
 
 def _for_a_build(found: Finding) -> Finding:
@@ -43,20 +50,24 @@ def _entry_point(library: elf.Library, module: str) -> list[Finding]:
 
 
 def check_library(
-    generated: Path,
+    target: TensorFlow | Path,
     linked: Path,
     name: str,
     runfiles: list[Path],
     progress: Progress,
     module: str | None = None,
+    stable_abi: bool = False,
+    lists: bool = False,
 ) -> Checked:
-    """Returns what stops the library `name`, linked as `linked`, from loading whole."""
-    target = state.load(generated).tensorflow
+    """Returns what stops the library `name`, linked as `linked`, from loading whole.
+
+    `target` may be a workspace's generated folder. With `lists`, the trial has ops and kernels.
+    """
+    target = state.load(target).tensorflow if isinstance(target, Path) else target
     loader = Loader(target, linker.probe(target.python), list(filter(elf.is_elf, runfiles)))
     library = elf.Library(linked, name)
-    findings = [
-        each for each in symbols.audit(loader, library).findings if each.code != "sanitized"
-    ]
+    verdict = symbols.audit(loader, library, must_be_stable=stable_abi)
+    findings = [each for each in verdict.findings if each.code != "sanitized"]
     findings += _entry_point(library, module) if module else []
     if findings or module:  # Starting a module may take the rest of its package.
         return Checked(target.version, list(map(_for_a_build, findings)))
@@ -69,5 +80,5 @@ def check_library(
         return Checked(target.version, [])
     supplied = [each.path for each in loader.scope(library).libraries if each.path in runfiles]
     folders = [path.absolute().parent for path in supplied]
-    result = trial.run(target, {name: linked}, quick=True, folders=folders)
-    return Checked(target.version, trials.loading(result))
+    result = trial.run(target, {name: linked}, quick=True, lists=lists, folders=folders)
+    return Checked(target.version, trials.loading(result), result)

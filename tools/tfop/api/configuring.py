@@ -16,7 +16,7 @@ from tfop.plan import configuration
 from tfop.plan.bazel import Bazel
 from tfop.plan.configuration import Plan
 from tfop.plan.cuda import Cuda, require_cuda_build
-from tfop.probe import compiler, cuda, headers, tensorflow
+from tfop.probe import headers, tensorflow
 from tfop.probe import workspace as workspaces
 from tfop.settings import NOTHING, Choices, Settings, choose
 from tfop.util import locks, marks, textfiles
@@ -48,18 +48,12 @@ def probe(chosen: Settings, root: Path, equipment: Equipment) -> Machine:
             later = pool.submit(equipment.compiler)
             target = tensorflow.probe(chosen)
         host = later.result()
-    wants_cuda = chosen.cuda and target.accelerator == "cuda"
-    wants_native = wants_cuda and "native" in (chosen.cuda_archs or "").lower()
-    toolkits = equipment.toolkits(target) if wants_cuda else []
+    compilers = equipment.compilers(target, host)
     here, launcher = workspaces.probe(root, target.python), equipment.bazel()
     return Machine(
         workspace=replace(here, fixed_bazel=releases.PINNED_BAZEL) if launcher else here,
         tool=workspaces.tool(),
-        tensorflow=target,
-        compiler=compiler.suited(host, target),
-        toolkits=toolkits,
-        native_architectures=cuda.native_architectures() if wants_native else [],
-        cuda_host=equipment.cuda_host(toolkits),
+        **vars(compilers),
         provided_bazel=launcher,
         shipped=headers.shipped(target),
         protoc=equipment.protoc(target),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfop import releases
 from tfop.errors import InputError, TfopError
-from tfop.facts import Compiler, Protoc, TensorFlow, Toolkit
+from tfop.facts import Compiler, Compilers, Protoc, TensorFlow, Toolkit
 from tfop.probe import bazel, compiler, cuda, protoc
 from tfop.settings import Settings, words
 from tfop.util.progress import Event, Progress
@@ -117,6 +117,16 @@ class Equipment:
                 raise
         home, listing = self._provided("gcc")
         return compiler.provided_host(home, listing)
+
+    def compilers(self, target: TensorFlow, host: Compiler) -> Compilers:
+        """Adds to the host's compiler what CUDA needs, if that is on."""
+        wants_cuda = self._chosen.cuda and target.accelerator == "cuda"
+        wants_native = wants_cuda and "native" in (self._chosen.cuda_archs or "").lower()
+        toolkits = self.toolkits(target) if wants_cuda else []
+        native = cuda.native_architectures() if wants_native else []
+        return Compilers(
+            target, compiler.suited(host, target), toolkits, native, self.cuda_host(toolkits)
+        )
 
     def bazel(self) -> str | None:
         """Returns the provided Bazel's launcher, if the machine has no Bazel."""

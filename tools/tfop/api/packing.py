@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pyproject_metadata import StandardMetadata
 
 from tfop import pins, settings
-from tfop.audit.findings import FIXES
+from tfop.audit.findings import FIXES, refuse
 from tfop.audit.library import is_sanitized
 from tfop.binary import contents
 from tfop.errors import InputError, TfopError, translated
@@ -21,7 +21,17 @@ from tfop.probe import python, tensorflow, workspace
 from tfop.record import Manifest
 from tfop.settings import Settings, load
 from tfop.util.progress import Event, Progress
-from tfop.wheels import archive, exclusion, extensions, metadata, repair, stage, stubs, verify
+from tfop.wheels import (
+    archive,
+    exclusion,
+    extensions,
+    metadata,
+    repair,
+    stability,
+    stage,
+    stubs,
+    verify,
+)
 from tfop.wheels.imports import Imports
 from tfop.workspace import seal, state
 
@@ -47,6 +57,7 @@ class LaidOut(NamedTuple):
     root: Path  # The unpacked wheel.
     target: TensorFlow
     lent: Path  # A folder with the libraries that the wheel leaves out and only the build has.
+    is_stable: bool = False
 
 
 def deliver(
@@ -54,7 +65,7 @@ def deliver(
 ) -> Wheel:
     """Packs `root`, verifies that for each of `builds`, and only then puts it into `folder`."""
     wheel, ops, libraries = archive.pack(root, scratch / "done"), {}, []
-    for _, target, lent in builds:
+    for _, target, lent, _ in builds:
         progress(Event("step", f"Loading the wheel into TensorFlow {target.version}"))
         ops[target.version], lines, loaded = verify.wheel(
             wheel, target, [lent] if lent.exists() else []
@@ -150,7 +161,7 @@ def lay_out(
             cause = f"[sanitized] {library.label} was built with AddressSanitizer."
             raise TfopError(cause, FIXES["sanitized"])
         sources = [generated.parent, generated.parent / stage.prefix(manifest)]
-        verify.refuse(Imports(files, info, target).unpacked(sources), "The wheel is incomplete.")
+        refuse(Imports(files, info, target).unpacked(sources), "The wheel is incomplete.")
     name = metadata.stem(project).partition("-")[0]
     if target.system == "linux" and (not options.repair or options.editable):
         wanted = [path for path in supplied if not exclusion.is_excluded(path.name, excluded)]
@@ -161,13 +172,18 @@ def lay_out(
         repair.manylinux(root, scratch, options.plat, excluded, supplied)
         _name_raisers(root, progress)
     exclusion.require_effect(files, excluded)
+    if is_stable := stability.is_stable(files, target, supplied, progress):
+        stability.record(files)
+        if not (options.tensorflow_requirement or manifest.tensorflow_requirement):
+            own = pins.pin(target.distribution, [target.version])
+            metadata.repin(info / "METADATA", own, lambda: pins.stable(target.distribution))
     if options.editable:
         stubs.write(files, verify.folder(files, info, roles, target).libraries)
         home = generated / "editable" / name
         shutil.rmtree(home, ignore_errors=True)
         shutil.copytree(files, home, symlinks=True)
         (root / f"{name}.pth").write_text(f"{home}\n", encoding="utf-8")
-    return LaidOut(root, target, lent)
+    return LaidOut(root, target, lent, is_stable)
 
 
 @translated()

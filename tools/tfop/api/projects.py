@@ -11,6 +11,7 @@ from pathlib import Path
 from tfop import pins, releases
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
+from tfop.plan import stable
 from tfop.probe import origin, python, tensorflow, workspace
 from tfop.provide import environments
 from tfop.scaffold import layout, names, taken
@@ -38,7 +39,17 @@ class CiFiles:
     tfop_requirement: str
 
 
-def _check_op(op: str, xla: bool, chosen: Settings, progress: Progress) -> TensorFlow | None:
+def _check_kinds(cuda: bool, xla: bool, stable_abi: bool) -> None:
+    if stable_abi and (cuda or xla):
+        flag, kind = ("--cuda", "GPU") if cuda else ("--xla", "XLA")
+        raise InputError(
+            f"The stable ABI has no {kind} kernels.", f"Leave out {flag} or --stable-abi."
+        )
+
+
+def _check_op(
+    op: str, xla: bool, stable_abi: bool, chosen: Settings, progress: Progress
+) -> TensorFlow | None:
     """Refuses an op that TensorFlow has. Returns that TensorFlow, if there is one to ask."""
     try:
         target = tensorflow.probe(chosen)
@@ -50,6 +61,8 @@ def _check_op(op: str, xla: bool, chosen: Settings, progress: Progress) -> Tenso
     if xla and not Path(target.include_dir, _XLA_HEADER).is_file():
         cause = f"TensorFlow {target.version} does not ship the headers of XLA kernels."
         raise InputError(cause, "Install a newer one, or leave out --xla.")
+    if stable_abi and (cause := stable.objection(target)):
+        raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
     names.require_unregistered(op, python.ask(target.python, "ops")["ops"])
     return target
 
@@ -62,17 +75,19 @@ def new(
     settings: Settings,
     progress: Progress,
     xla: bool = False,
+    stable_abi: bool = False,
 ) -> Added:
     """Writes a project with the op `name`. `tfop` is the requirement that installs tfop there."""
+    _check_kinds(cuda, xla, stable_abi)
     root = Path(os.path.abspath(folder))
     package, op = names.package(root.name), names.op(name)
     # A repository or an environment made beforehand is no content.
     if root.is_file() or {path.name for path in root.glob("*")} - {".git", ".venv"}:
         raise InputError(f"{root} is not an empty folder.", "Choose a new or empty one.")
     requirement = origin.requirement(tfop)
-    target = _check_op(op, xla, load(settings, root), progress)
+    target = _check_op(op, xla, stable_abi, load(settings, root), progress)
     pin = pins.pin(target.distribution, [target.version]) if target else None
-    files = layout.project_files(package, op, cuda, requirement, pin, xla)
+    files = layout.project_files(package, op, cuda, requirement, pin, xla, stable_abi)
     write.create_files(root, files | render.root_files())
     return Added(root, package, names.snake_case(op), cuda)
 
@@ -90,8 +105,14 @@ def _package(root: Path) -> str:
 
 
 def add_op(
-    name: str, cuda: bool, settings: Settings, progress: Progress, xla: bool = False
+    name: str,
+    cuda: bool,
+    settings: Settings,
+    progress: Progress,
+    xla: bool = False,
+    stable_abi: bool = False,
 ) -> Added:
+    _check_kinds(cuda, xla, stable_abi)
     root = workspace.find_root()
     package, op = _package(root), names.op(name)
     folder, index = root / layout.op_folder(package, op), root / package / "__init__.py"
@@ -101,13 +122,13 @@ def add_op(
             f"{index} is missing, and it is what exports each op's function.",
             "Restore it, or create it with a line `from .NAME_op import NAME` for each op.",
         )
-    _check_op(op, xla, chosen, progress)
+    _check_op(op, xla, stable_abi, chosen, progress)
     with locks.locked(root, progress):
         if os.path.lexists(folder):
             raise InputError(f"{folder} exists.", "Choose another name for the op.")
         taken.require_free(root, package, op)
         exports = write.with_line(textfiles.read_bytes(index), layout.export_line(op))
-        write.create_files(root, layout.op_files(package, op, cuda, xla))
+        write.create_files(root, layout.op_files(package, op, cuda, xla, stable_abi))
         try:
             write.replace_file(index, exports)
         except TfopError:

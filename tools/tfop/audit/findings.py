@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from tfop.errors import TfopError
+
 # Code to the usual fix.
 FIXES = {
     "string-abi": "Compile every source and static library with `tfop flags --cflags`. If the "
@@ -19,6 +21,8 @@ FIXES = {
     "undefined-symbol": "Add the source that defines it to `srcs`, or its library to `deps`. A "
     "template needs an explicit instantiation.",
     "not-exported": "Do without them, or add their sources from that Abseil release to `srcs`.",
+    "not-stable": "Do without those, and name no folder or prebuilt library that was made for "
+    "TensorFlow's C++ API. Or turn stable_abi off.",
     "not-a-library": "Put a shared library that was built for this system in its place.",
     "cuda-runtime": "Add @local_config_cuda//cuda:cudart_static to `deps`.",
     "cuda-mismatch": "Rebuild with a toolkit of TensorFlow's CUDA major version.",
@@ -95,3 +99,11 @@ class Finding:
 def finding(code: str, cause: str, items: list[str] | None = None, fix: str = "") -> Finding:
     items = items or []
     return Finding(code, cause, fix or FIXES[code], items[:_EXAMPLES], len(items))
+
+
+def refuse(findings: list[Finding], context: str) -> None:
+    """Raises the findings as one error, if there are any."""
+    if findings:
+        *others, last = findings
+        text = "\n".join([context, *map(str, others), str(last).rpartition("\n  fix: ")[0]])
+        raise TfopError(text, last.fix)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop import releases
-from tfop.audit import causes, vintage
+from tfop.audit import causes, stable, vintage
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader, Scope
 from tfop.binary import elf, fatbin
@@ -144,13 +144,21 @@ def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> l
 
 
 def _vintage(library: elf.Library) -> vintage.Vintage | None:
+    if stable.is_marked(library):
+        return vintage.STABLE
     return vintage.guess([symbol.name for symbol in library.imports], library.needed)
 
 
-def audit(loader: Loader, library: elf.Library, beside: Sequence[Path] = ()) -> Verdict:
+def audit(
+    loader: Loader, library: elf.Library, beside: Sequence[Path] = (), must_be_stable: bool = False
+) -> Verdict:
     """Says whether `library` loads. `beside` are the libraries that ship with it."""
     findings = _blockers(loader, library, beside)
     loads = not findings
+    if (must_be_stable or stable.is_marked(library)) and (faults := stable.faults(loader, library)):
+        # Linking more of TensorFlow, or installing another, would be no fix.
+        beyond = ("needs-tensorflow-library", "other-tensorflow")
+        findings = faults + [each for each in findings if each.code not in beyond]
     copies = [name for name in library.needed if is_tensorflow(name) and "-" in name]
     if copies:
         cause = "It links a renamed copy of TensorFlow, so its ops never reach the real one."

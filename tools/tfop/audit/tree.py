@@ -14,6 +14,7 @@ from tfop import pins, releases
 from tfop.audit import library as single
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
+from tfop.audit.vintage import STABLE
 from tfop.binary import contents, elf
 from tfop.facts import DynamicLinker, TensorFlow
 from tfop.record import Build
@@ -58,7 +59,7 @@ def _loose_pin(metadata: Path, covered: int) -> list[Finding]:
 def _record_findings(builds: list[Build], target: TensorFlow) -> list[Finding]:
     fitting = [build for build in builds if build.fits(target.version, target.cxx11_abi)]
     if builds and not fitting:
-        versions = ", ".join(build.tensorflow for build in builds)
+        versions = ", ".join(str(STABLE) if each.stable_abi else each.tensorflow for each in builds)
         cause = f"It records TensorFlow {versions}, so its loader refuses {target.version}."
         return [finding("other-tensorflow", cause)]
     return [

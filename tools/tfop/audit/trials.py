@@ -107,3 +107,9 @@ def empty(trial: Trial, must_register: Collection[str]) -> list[Finding]:
         for library in trial.libraries
         if library.name in must_register and not library.ops and not library.kernels
     ]
+
+
+def devices(library: Loaded) -> dict[str, list[str]]:
+    """Returns the ops that it defines or has kernels for, each with the devices of those."""
+    ops = dict.fromkeys([*library.ops, *(kernel.op for kernel in library.kernels)])
+    return {op: sorted({each.device for each in library.kernels if each.op == op}) for op in ops}

@@ -25,6 +25,9 @@ class Vintage(NamedTuple):
         return first if first == last else f"{first} to {last}"
 
 
+STABLE = Vintage(releases.STABLE_SINCE, _UNBOUNDED)
+
+
 def guess(symbols: list[str], needed: list[str]) -> Vintage | None:
     names = "\n".join(name for name in symbols if re.search("10tensorflow|3tsl|4absl", name))
     ranges = [span for mark, span in releases.STATUS_HOMES.items() if re.search(mark, names, re.M)]

@@ -256,6 +256,11 @@ class Library:
                     return True
         return False
 
+    def exports(self) -> list[str]:
+        """Returns every exported name, which takes long for a library of TensorFlow's size."""
+        with self._reading():
+            return [name for name in self._by_name if name and self.defines(name)]
+
     def exports_containing(self, text: str, limit: int) -> list[str]:
         """Returns up to `limit` exported names that hold `text`."""
         found: list[str] = []

@@ -13,12 +13,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="such as MyShift or my_shift")
     parser.add_argument("--cuda", action="store_true", help="with a GPU kernel")
     parser.add_argument("--xla", action="store_true", help="with a kernel for jit_compile=True")
+    parser.add_argument("--stable-abi", action="store_true", help="for every TensorFlow from 2.9")
     settings.add_flags(parser, ["python"])
 
 
 def run(arguments: argparse.Namespace) -> None:
     given = settings.Settings(python=arguments.python)
-    added = projects.add_op(arguments.name, arguments.cuda, given, terminal.show, arguments.xla)
+    added = projects.add_op(
+        arguments.name, arguments.cuda, given, terminal.show, arguments.xla, arguments.stable_abi
+    )
     print(f"Added {added.package}.{added.function} in {added.folder}")
     if arguments.cuda and not added.cuda_is_on:
         print("Its GPU kernel is built after `python configure.py --cuda`.")

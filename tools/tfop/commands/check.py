@@ -15,6 +15,7 @@ from tfop.util import terminal
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.fromfile_prefix_chars = "@"
     parser.add_argument("--module", help="its name, if it is a Python extension")
+    parser.add_argument("--stable-abi", action="store_true")
     parser.add_argument("linked", type=Path)
     parser.add_argument("output", type=Path, help="where the library is copied if it is sound")
     parser.add_argument("runfiles", type=Path, nargs="*")
@@ -23,12 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     generated, name = Path(os.environ["TFOP_FOLDER"]), arguments.output.name
     checked = check_library(
-        generated, arguments.linked, name, arguments.runfiles, terminal.show, arguments.module
+        generated,
+        arguments.linked,
+        name,
+        arguments.runfiles,
+        terminal.show,
+        arguments.module,
+        arguments.stable_abi,
     )
     if checked.findings:
-        print(
-            f"error: {name} would not load into TensorFlow {checked.tensorflow}.", file=sys.stderr
-        )
+        print(f"error: {checked.summary(name)}", file=sys.stderr)
         for finding in checked.findings:
             print(finding, file=sys.stderr)
         print("To build it anyway, set `check_symbols = False`.", file=sys.stderr)

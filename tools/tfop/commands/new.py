@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--op", metavar="NAME", default="MyOp", help="the first op (default MyOp)")
     parser.add_argument("--cuda", action="store_true", help="with a GPU kernel")
     parser.add_argument("--xla", action="store_true", help="with a kernel for jit_compile=True")
+    parser.add_argument("--stable-abi", action="store_true", help="for every TensorFlow from 2.9")
     parser.add_argument("--tfop-requirement", metavar="SPEC", help="how the project installs tfop")
     settings.add_flags(parser, ["python"])
 
@@ -28,6 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
         settings.Settings(python=arguments.python),
         terminal.show,
         arguments.xla,
+        arguments.stable_abi,
     )
     print(f"Created {made.package} with the op {made.package}.{made.function} in {made.folder}")
     print(f"Next: cd {shlex.quote(arguments.folder)} && python configure.py && bazel test //...")

@@ -10,6 +10,8 @@ _ABI = "-D_GLIBCXX_USE_CXX11_ABI"
 _STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w+)")
 _YEARS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
 _ROOT = "local_config_tf/compat"
+STABLE_ROOT = "local_config_tf/stable"
+_STABLE_STANDARD = "-std=c++17"  # The oldest.
 
 
 class Agreed(NamedTuple):
@@ -28,11 +30,19 @@ def _joined(options: list[str]) -> list[str]:
     return [word + next(words, "") if word == "-D" else word for word in words]
 
 
-def agreed(options: list[str], standard: str, abi: str) -> Agreed:
-    """The ABI must agree wherever a string may cross. The standard matters only to the headers."""
+def is_stable(options: list[str]) -> bool:
+    return any(word.endswith(STABLE_ROOT) for word in options)
+
+
+def agreed(options: list[str], standard: str, abi: str, headers: str = "") -> Agreed:
+    """The ABI must agree wherever a string may cross. The standard matters only to the headers.
+
+    Those are "own" or "stable". In a command of Bazel's, the include path tells which.
+    """
     options = _joined(options)
     root = next((word for word in options if word.endswith(_ROOT)), None)
     options += ["-idirafter", f"{root}/tfop_external"] if root else []
+    headers = headers or ("own" if root else "stable" if is_stable(options) else "")
     if KEEP in options:
         return Agreed(options, {}, None)
     overridden, newer = {}, None
@@ -41,9 +51,18 @@ def agreed(options: list[str], standard: str, abi: str) -> Agreed:
     if abis and (abis[-1].partition("=")[2] or "1") != abi:
         overridden[abis[-1]] = own_abi
     options = [own_abi if word in abis else word for word in options]
-    standards = list(filter(_year, options)) if root else []
+    standards = list(filter(_year, options)) if headers else []
+    if headers == "stable":
+        own_standard = max([_STABLE_STANDARD, *standards[-1:]], key=lambda word: str(_year(word)))
     if standards and _year(standards[-1]) != _year(own_standard):
         overridden[standards[-1]] = own_standard
         newer = standards[-1] if str(_year(standards[-1])) > str(_year(own_standard)) else None
         options = [own_standard if word in standards else word for word in options]
     return Agreed(options, overridden, newer)
+
+
+def notice(source: str, overridden: dict[str, str]) -> str:
+    return (
+        f"{source} is compiled with TensorFlow's {' '.join(overridden.values())}, not "
+        f"{' '.join(overridden)}. Remove that, or keep it with {KEEP}."
+    )

@@ -66,11 +66,11 @@ def split(options: list[str]) -> tuple[list[str], list[str]]:
     return own + standard, host
 
 
-def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[str]) -> int:
-    if not nvcc:
-        print("error: A source is compiled with `-x cuda`, but CUDA is off.", file=sys.stderr)
-        print("fix: Configure with --cuda, or put the option in if_cuda().", file=sys.stderr)
-        return 1
+@contextlib.contextmanager
+def command(
+    nvcc: str, flags: list[str], host: list[str], options: list[str]
+) -> Iterator[list[str]]:
+    """Yields nvcc's command line, which is good until the block ends."""
     own, host_options = split(options)
     with tempfile.TemporaryDirectory() as scratch:
         # nvcc splits options at commas and passes them through a shell. The host compiler does
@@ -82,8 +82,20 @@ def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[s
         own += ["-ccbin", str(wrapper), "--keep", "--keep-dir", scratch]
         architectures = {flag.split(",")[0] for flag in flags if flag.startswith("-gencode")}
         with threads(len(architectures) if _THREADS in flags else 1, _spare_threads()) as count:
-            flags = [f"--threads={count}" if flag == _THREADS else flag for flag in flags]
-            code = child.start([nvcc, *flags, *own]).wait()
+            yield [
+                nvcc,
+                *(f"--threads={count}" if each == _THREADS else each for each in flags),
+                *own,
+            ]
+
+
+def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[str]) -> int:
+    if not nvcc:
+        print("error: A source is compiled with `-x cuda`, but CUDA is off.", file=sys.stderr)
+        print("fix: Configure with --cuda, or put the option in if_cuda().", file=sys.stderr)
+        return 1
+    with command(nvcc, flags, host, options) as own:
+        code = child.start(own).wait()
     if code == 0 and "-MF" in own:
         # nvcc finds its own headers by absolute path, which a cached result must not name. The
         # toolkit is part of every action's key instead.

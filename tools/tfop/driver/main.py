@@ -51,14 +51,12 @@ def main(arguments: list[str]) -> int:
             del overridden[newer]
     source = given[given.index("-c") + 1] if "-c" in given else ""
     if overridden and not source.endswith("local_config_tf/precompiled.cc"):
-        print(
-            f"warning: {source} is compiled with TensorFlow's {' '.join(overridden.values())}, not "
-            f"{' '.join(overridden)}. Remove that, or keep it with {agreement.KEEP}.",
-            file=sys.stderr,
-            flush=True,
-        )
+        print(f"warning: {agreement.notice(source, overridden)}", file=sys.stderr, flush=True)
     sys.stderr.buffer.write(messages.shortened(output))
     if code:
         is_provided = any(word.startswith("--sysroot=/proc/self/fd/") for word in options)
-        sys.stderr.buffer.write(os.fsencode(messages.explanation(output, is_provided)))
+        text = os.fsdecode(output)
+        found = messages.beyond_stable(text) if agreement.is_stable(options) else None
+        if found := found or messages.absent_header(text, is_provided):
+            sys.stderr.buffer.write(os.fsencode(f"error: {found.cause}\nfix: {found.fix}\n"))
     return code

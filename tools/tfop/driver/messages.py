@@ -4,30 +4,76 @@ from __future__ import annotations
 
 import os
 import re
+from typing import NamedTuple
 
 LIMIT = 100_000  # Bazel hides the whole of an output that passes 1 MB.
 _ABSENT = re.compile(
     r"(?m)^(\S+?):\d+:\d+: fatal error: '?(.+?)(?:: No such file or directory|' file not found)"
 )
 _SHIPPED = re.compile(r"local_config_tf/(?:include|compat|moved\d+)/(?:tfop_external/)?(.*)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
+_FIRST_ERROR = re.compile(rb"(?m)^.{0,1000}?\berror\b.{0,20}?:")
+_THEIR_HEADERS = ("tensorflow/", "tsl/", "xla/", "absl/", "google/protobuf/", "third_party/gpus/")
+# How gcc and clang say that a class or namespace of TensorFlow's lacks a name, less the quotes.
+_THEIRS = r"(?:const |class |struct )*(?:tensorflow|tsl|absl|tfop)\b[\w:]*"
+_LACKED = [
+    rf"error: .*?{_THEIRS}.* has no member named (?P<name>\w+)",
+    rf"error: (?P<name>\w+) (?:is not a member of|in namespace) {_THEIRS}",
+    rf"error: (?P<name>{_THEIRS}) has not been declared",
+    rf"error: no (?:member|type|template) named (?P<name>\w+) in (?:namespace )?{_THEIRS}",
+]
+_TURN_OFF = "turn stable_abi off. docs/stable-abi.md in tfop lists what it covers."
+
+
+class Explanation(NamedTuple):
+    cause: str
+    fix: str
 
 
 def shortened(output: bytes) -> bytes:
+    """Keeps the start, and the first error if warnings have pushed it out of that."""
     if len(output) <= LIMIT:
         return output
     start = output[:LIMIT].rpartition(b"\n")[0]
-    return start + f"\ntfop: {len(output) - len(start)} more bytes are left out.\n".encode()
+    error = _FIRST_ERROR.search(output)
+    late = output[error.start() :][:LIMIT] if error and error.end() > len(start) else b""
+    return start + f"\ntfop: {len(output) - len(start)} more bytes are left out.\n".encode() + late
 
 
-def explanation(output: bytes, is_provided: bool) -> str:
+def _from_first_error(output: str) -> str:
+    start = output.rfind("\n", 0, max(output.find("error:"), 0)) + 1
+    return _COLOUR.sub("", output[start : start + LIMIT])
+
+
+def beyond_stable(output: str) -> Explanation | None:
+    """Explains a first error that may come of what the stable ABI's headers leave out."""
+    line = _from_first_error(output).partition("\n")[0]
+    if (absent := _ABSENT.search(line)) and absent[2].startswith(_THEIR_HEADERS):
+        return Explanation(f"stable_abi has no {absent[2]}.", f"Do without it, or {_TURN_OFF}")
+    if "stable_abi" in line.partition("error")[2]:
+        return None  # The headers said it themselves.
+    line = re.sub("['\u2018\u2019]", "", line)
+    if found := next(filter(None, (re.search(each, line) for each in _LACKED)), None):
+        return Explanation(
+            f"stable_abi has only part of TensorFlow's API, and no `{found['name']}` there.",
+            f"Check the spelling. If TensorFlow has it, do without it, or {_TURN_OFF}",
+        )
+    return None
+
+
+def absent_header(output: str, is_provided: bool, in_bazel: bool = True) -> Explanation | None:
     """Returns the cause and the fix of a missing header, where tfop knows them."""
-    found = _ABSENT.search(re.sub(r"\x1b\[[\d;]*[mK]", "", os.fsdecode(output[:LIMIT])))
+    found = _ABSENT.search(_from_first_error(output))
     if not found:
-        return ""
+        return None
     user, name = _SHIPPED.search(found[1]), found[2]
     if name.startswith(("third_party/gpus/cuda/", "cuda.h", "cuda_runtime")):
         cause = f"{name} is the CUDA toolkit's"
         fix = "Configure with --cuda, and depend on @local_config_cuda//cuda:cuda_headers."
+        fix = fix if in_bazel else "Build with --cuda."
+    elif not in_bazel:
+        cause = f"No folder on the include path has {name}"
+        fix = "Check the spelling, or name the folder that the path starts from with -I."
     elif user:
         cause = f"TensorFlow ships {user[1]}, but not {name}, which that includes"
         fix = "Do without that header, or add that library's headers of the same release to `deps`."
@@ -44,5 +90,5 @@ def explanation(output: bytes, is_provided: bool) -> str:
         cause = f"{name} is in /usr/include, which --hermetic does not search"
         fix = "Build that library as a cc_library, or declare its files with new_local_repository."
     else:
-        return ""
-    return f"error: {cause}.\nfix: {fix}\n"
+        return None
+    return Explanation(f"{cause}.", fix)

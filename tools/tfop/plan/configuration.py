@@ -11,7 +11,7 @@ from typing import Any
 from tfop import pins, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
-from tfop.plan import bazel, cuda, headers, provided, toolchain
+from tfop.plan import bazel, cuda, headers, provided, stable, toolchain
 from tfop.plan.headers import Headers
 from tfop.record import Build, BuildRecord, CudaBuild
 from tfop.settings import Settings
@@ -46,6 +46,8 @@ class Plan:
     version_integer_flag: str
     defines: list[str]
     headers: Headers
+    stable_headers: Headers
+    stable_objection: str
     python_headers: Headers
     cuda_headers: Headers
     protoc: Protoc
@@ -110,6 +112,7 @@ def make(settings: Settings, machine: Machine) -> Plan:
     toolkit = gpu.toolkit if gpu else None
     chain = toolchain.make(tensorflow, machine.compiler)
     tf_headers = headers.for_tensorflow(tensorflow, machine.shipped, toolkit)
+    stable_headers = stable.headers(tensorflow, machine.shipped.stable)
     python_headers = headers.for_python(tensorflow)
     cuda_headers = headers.for_cuda(toolkit)
     watched = _watched(machine, gpu)
@@ -129,7 +132,7 @@ def make(settings: Settings, machine: Machine) -> Plan:
         return "lib/" + os.path.basename(path)
 
     tf_links = {link(path): path for path in libraries.values()} | tf_headers.links
-    tf_links |= python_headers.links
+    tf_links |= python_headers.links | stable_headers.links
     tf_links |= {f"watched/{index}": path for index, (_, path, _) in enumerate(watched)}
     cuda_links = {link(path): path for path in cuda_libraries.values()} | cuda_headers.links
     links = {f"local_config_tf/{name}": path for name, path in tf_links.items()}
@@ -152,6 +155,8 @@ def make(settings: Settings, machine: Machine) -> Plan:
         version_integer_flag=f"-DTF_VERSION_INTEGER={major}{int(minor):02}{patch}",
         defines=defines,
         headers=tf_headers,
+        stable_headers=stable_headers,
+        stable_objection=stable.objection(tensorflow),
         python_headers=python_headers,
         cuda_headers=cuda_headers,
         protoc=machine.protoc,

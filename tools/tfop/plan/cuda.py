@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tfop import releases
 from tfop.errors import InputError, TfopError
-from tfop.facts import Compiler, Machine, TensorFlow, Toolkit
+from tfop.facts import Compiler, Compilers, Machine, TensorFlow, Toolkit
 from tfop.releases import release
 from tfop.settings import Settings
 
@@ -51,7 +51,7 @@ def _number(name: str) -> int:
     return int(re.sub(r"\D", "", name))
 
 
-def _architectures(settings: Settings, machine: Machine, toolkit: Toolkit) -> list[str]:
+def _architectures(settings: Settings, machine: Machine | Compilers, toolkit: Toolkit) -> list[str]:
     known = toolkit.architectures
     if not settings.cuda_archs:
         codes = [int(code) for code in machine.tensorflow.cuda_capabilities if int(code) in known]
@@ -125,7 +125,7 @@ def require_cuda_build(tensorflow: TensorFlow) -> None:
         )
 
 
-def make(settings: Settings, machine: Machine) -> Cuda:
+def make(settings: Settings, machine: Machine | Compilers) -> Cuda:
     tensorflow = machine.tensorflow
     require_cuda_build(tensorflow)
     if not machine.toolkits:

@@ -20,6 +20,11 @@ class Headers:
     links: dict[str, str] = field(default_factory=dict)  # Path in the repository to its target.
     files: dict[str, str] = field(default_factory=dict)  # Path in the repository to its text.
 
+    def below(self, folder: str) -> Headers:
+        """Returns the same links in a folder of their own."""
+        links = {f"{folder}/{name}": target for name, target in self.links.items()}
+        return Headers([f"{folder}/{root}" for root in self.roots], links)
+
     @property
     def entries(self) -> list[str]:
         """Returns what Bazel must provide to a compile."""

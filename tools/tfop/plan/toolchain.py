@@ -44,7 +44,9 @@ def defines(tensorflow: TensorFlow) -> list[str]:
     return macros
 
 
-def compile_flags(target: TensorFlow, laid_out: tuple[str, Headers] | None = None) -> list[str]:
+def compile_flags(
+    target: TensorFlow, laid_out: tuple[str, Headers] | None = None, stable_abi: bool = False
+) -> list[str]:
     """`laid_out` is a folder that holds the headers of a Bazel build, and those headers."""
     folders, last = [target.include_dir], []
     if "absl" in target.separate_headers:
@@ -52,11 +54,11 @@ def compile_flags(target: TensorFlow, laid_out: tuple[str, Headers] | None = Non
     if laid_out:
         home, plan = laid_out
         folders = [plan.links.get(root, f"{home}/{root}") for root in plan.roots]
-        last = ["-idirafter", f"{home}/{LAST}"]
+        last = ["-idirafter", f"{home}/{LAST}"] if not stable_abi else []
     return [
         *(word for folder in folders for word in ("-isystem", folder)),
         *last,
-        f"-std={target.cxx_standard}",
+        f"-std={max(target.cxx_standard, 'c++17') if stable_abi else target.cxx_standard}",
         "-fPIC",
         *(f"-D{macro}" for macro in defines(target)),
     ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from tfop import releases
 from tfop.facts import Shipped, TensorFlow
+from tfop.util import resources
 from tfop.util.files import read
 
 
@@ -47,6 +48,11 @@ def of_python(where: dict[str, Any], include: Path) -> dict[str, str]:
     return found
 
 
+def stable() -> dict[str, str]:
+    folder = resources.BAZEL_FILES / "include"
+    return {path.relative_to(folder).as_posix(): read(path) for path in sorted(folder.rglob("*.h"))}
+
+
 def shipped(target: TensorFlow) -> Shipped:
     include = Path(target.include_dir)
     abseil = Path(target.separate_headers.get("absl", include / "absl")).parent
@@ -67,4 +73,5 @@ def shipped(target: TensorFlow) -> Shipped:
             for name in names.split()
             for path in sorted(folder.glob(name))
         },
+        stable=stable(),
     )

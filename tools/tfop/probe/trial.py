@@ -85,6 +85,7 @@ def run(
     libraries: Mapping[str, Path],
     *,
     quick: bool = False,
+    lists: bool = False,
     folders: Sequence[Path] = (),
     root: Path | None = None,
     modules: Sequence[str] = (),
@@ -92,7 +93,7 @@ def run(
 ) -> Trial:
     """Loads `libraries`, which find others in `folders`, and then imports `modules` from `root`.
 
-    A `quick` trial imports TensorFlow only if it must, and lists no ops and no kernels.
+    A `quick` trial imports TensorFlow only if it must, and lists ops and kernels only if asked.
     """
     variables = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ}
     for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):
@@ -107,6 +108,7 @@ def run(
                 "root": str(root or scratch),
                 "modules": list(modules),
                 "xla": xla,
+                "lists": lists,
                 "limit": process.limit(LIMIT),
             }
             flags = ["-B", "-S"] if native else ["-B"]

@@ -1,4 +1,4 @@
-"""The user's cache of provided tools, TensorFlow environments and generated headers."""
+"""The user's cache of provided tools, TensorFlow environments, headers and loaded ops."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from tfop.util.progress import Progress
 
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
 COMPLETE = "complete"  # In a TensorFlow environment, and in a folder of headers.
+OPS = "ops-loaded"  # What `tfop.load` built.
 PARTIAL = ".tfop-partial"  # What is being fetched or removed, under the cache's lock.
 
 
@@ -30,7 +31,9 @@ def folder() -> Path:
 
 def _is_ours(path: Path) -> bool:
     """TFOP_CACHE may name a folder that holds other things too."""
-    is_whole = re.match(r"tensorflow-\d|headers-", path.name) and (path / COMPLETE).is_file()
+    is_whole = (
+        re.match(rf"tensorflow-\d|headers-|{OPS}$", path.name) and (path / COMPLETE).is_file()
+    )
     return bool(is_whole or (path / PACKAGES).is_file() or path.name == PARTIAL)
 
 
@@ -62,8 +65,12 @@ def size(path: Path) -> int:
     return sum({status.st_ino: status.st_size for status in map(os.lstat, files)}.values())
 
 
+def own() -> list[Path]:
+    return list(filter(_is_ours, sorted(folder().glob("*"))))
+
+
 def entries() -> list[Entry]:
-    return [Entry(path, size(path)) for path in sorted(folder().glob("*")) if _is_ours(path)]
+    return [Entry(path, size(path)) for path in own()]
 
 
 def clean(progress: Progress) -> list[Entry]:

@@ -20,9 +20,13 @@ def op_folder(package: str, op: str) -> str:
     return f"{package}/{names.snake_case(op)}_op"
 
 
-def op_files(package: str, op: str, cuda: bool, xla: bool = False) -> dict[str, str]:
+def op_files(
+    package: str, op: str, cuda: bool, xla: bool = False, stable_abi: bool = False
+) -> dict[str, str]:
     function = names.snake_case(op)
-    files = _tree("op", package=package, op=op, function=function, cuda=cuda, xla=xla)
+    files = _tree(
+        "op", package=package, op=op, function=function, cuda=cuda, xla=xla, stable_abi=stable_abi
+    )
     return {
         f"{op_folder(package, op)}/{path}": text
         for path, text in files.items()
@@ -42,6 +46,7 @@ def project_files(
     tfop_requirement: str,
     tensorflow_requirement: str | None,
     xla: bool = False,
+    stable_abi: bool = False,
 ) -> dict[str, str]:
     tree = _tree(
         "project",
@@ -55,7 +60,7 @@ def project_files(
     )
     files = {path.replace("PACKAGE", package): text for path, text in tree.items()}
     files[f"{package}/__init__.py"] += export_line(op)
-    return files | op_files(package, op, cuda, xla)
+    return files | op_files(package, op, cuda, xla, stable_abi)
 
 
 def ci_files(provider: str, **values: Any) -> dict[str, str]:

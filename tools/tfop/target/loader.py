@@ -6,8 +6,10 @@ the process, so the check comes before the load.
 
 from __future__ import annotations
 
+import ctypes
 import importlib.util
 import inspect
+import itertools
 import json
 import os
 import re
@@ -22,6 +24,7 @@ _FIELDS = {
     "cxx11_abi": int,
     "folder": str,
 }
+_STABLE_SINCE = [2, 9]
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
@@ -36,6 +39,8 @@ def _nightly(version: str) -> str | None:
 
 def fits(build: dict[str, Any], version: str, abi: int) -> bool:
     """Returns whether a build works with this TensorFlow version and string ABI."""
+    if build.get("stable_abi"):
+        return _STABLE_SINCE <= _release(version) < [3]
     return bool(
         _release(build["tensorflow"]) == _release(version)
         and _nightly(build["tensorflow"]) == _nightly(version)
@@ -50,6 +55,8 @@ def _refusal(builds: list[dict[str, Any]], version: str, abi: int) -> str:
         return f"{number} (C++11 string ABI {string_abi})" if show_abi else number
 
     built = ", ".join(describe(build["tensorflow"], build["cxx11_abi"]) for build in builds)
+    if builds[-1].get("stable_abi"):
+        built = "2, from {}.{} on".format(*_STABLE_SINCE)
     return (
         f"{__package__} was built for TensorFlow {built}, "
         f"but TensorFlow {describe(version, abi)} is installed.\n"
@@ -82,14 +89,35 @@ def _builds(path: str) -> list[dict[str, Any]]:
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
 
 
-def _unconverted(module: Any) -> Any:
-    """AutoGraph would warn that it finds no source for these functions."""
+def _docs(path: str) -> dict[str, str]:
+    """Returns the docs of a stable library's ops, by their names in lower case and no signs."""
+    ask = getattr(ctypes.CDLL(path), "tfop_stable_abi_1", None)
+    if not ask:
+        return {}
+    ask.restype, doc, docs = ctypes.c_char_p, ctypes.c_char_p(), {}
+    for index in itertools.count():
+        name = ask(index, ctypes.byref(doc))
+        if not name:
+            break
+        docs[re.sub("[_>]", "", name.decode()).lower()] = (doc.value or b"").decode(
+            errors="replace"
+        )
+    return docs
+
+
+def opened(path: str) -> Any:
+    """Returns the module of ops in a library, as `tf.load_op_library` does, with two mends."""
     import tensorflow as tf
 
+    module = tf.load_op_library(path)
     if not hasattr(module, "_tfop_loaded"):  # TensorFlow keeps each library's module.
-        module._tfop_loaded = True
+        module._tfop_loaded, docs = True, _docs(path)
         for name, function in inspect.getmembers(module, inspect.isfunction):
-            if not name.startswith("_"):
+            doc = docs.get(name.replace("_", "").lower(), "").strip()
+            if doc and function.__doc__:  # The C API takes no docs.
+                indented = doc.replace("\n", "\n  ")
+                function.__doc__ = function.__doc__.replace("TODO: add doc.", indented, 1)
+            if not name.startswith("_"):  # AutoGraph would warn that it finds no source.
                 setattr(module, name, tf.autograph.experimental.do_not_convert(function))
     return module
 
@@ -117,7 +145,7 @@ def load(name: str) -> Any:
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. List it in the `ops` of this package's BUILD file.")
     try:
-        return _unconverted(tf.load_op_library(path))
+        return opened(path)
     except tf.errors.NotFoundError as error:
         raise ImportError(
             f"{error}\n{__package__} was built for {build['distribution']} {build['tensorflow']}, "

@@ -13,7 +13,7 @@ import os
 import resource
 import signal
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 MARKER = "@tfop-trial@"
 _INVALID_ARGUMENT = 3
@@ -31,11 +31,48 @@ def _open_lazily(path: str) -> ctypes.CDLL:
     return ctypes.CDLL(path, handle=dlopen(os.fsencode(path), os.RTLD_LAZY))
 
 
-class _Native:
-    """TensorFlow through its C API, in a tenth of the time of an import. It lists nothing."""
+def _fields(data: bytes) -> Iterator[tuple[int, Any]]:
+    """Yields the numbered fields of a protocol buffer that has only integers and bytes."""
+    position = 0
 
-    def __init__(self, paths: list[str]) -> None:
+    def number() -> int:
+        nonlocal position
+        value = shift = 0
+        while not shift or data[position - 1] & 0x80:
+            value |= (data[position] & 0x7F) << shift
+            position, shift = position + 1, shift + 7
+        return value
+
+    while position < len(data):
+        key, value = number(), number()
+        if key & 7 == 2:
+            position += value
+            yield key >> 3, data[position - value : position]
+        else:
+            yield key >> 3, value
+
+
+def _values(data: bytes, *path: int) -> list[Any]:
+    """Returns what a path of field numbers leads to."""
+    found = [value for number, value in _fields(data) if number == path[0]]
+    return [inner for each in found for inner in _values(each, *path[1:])] if path[1:] else found
+
+
+def _name(data: bytes) -> str:
+    """Returns the first field, which in an OpDef and a KernelDef is the op's name."""
+    return str(next(_fields(data), (1, b""))[1], "utf-8", "replace")
+
+
+class _Buffer(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+class _Native:
+    """TensorFlow through its C API, in a tenth of the time of an import."""
+
+    def __init__(self, paths: list[str], lists: bool) -> None:
         handles = [_open_lazily(path) for path in paths]
+        self._lists = lists
         self._api = next(each for each in handles if hasattr(each, "TF_LoadLibrary"))
         self._api.TF_NewStatus.restype = ctypes.c_void_p
         self._api.TF_Message.restype = ctypes.c_char_p
@@ -47,13 +84,20 @@ class _Native:
         code = self._api.TF_GetCode(status)
         return (code, self._api.TF_Message(status).decode(errors="replace")) if code else None
 
-    def ops(self) -> dict[str, Any]:
-        return {}
+    def _listed(self, function: Any) -> bytes:
+        if not self._lists:
+            return b""
+        function.restype = ctypes.POINTER(_Buffer)
+        buffer = function(ctypes.c_void_p(self._api.TF_NewStatus())).contents
+        return ctypes.string_at(buffer.data, buffer.size)
 
-    def kernels(self) -> list[bytes]:
-        return []
+    def ops(self) -> bytes:
+        return self._listed(self._api.TF_GetAllOpList)
 
-    def functions(self, ops: list[Any]) -> list[dict[str, Any]]:
+    def kernels(self) -> bytes:
+        return self._listed(self._api.TF_GetAllRegisteredKernels)
+
+    def functions(self, ops: list[bytes]) -> list[dict[str, Any]]:
         return []
 
 
@@ -66,32 +110,38 @@ class _Imported:
         self._tf = tensorflow
 
     def load(self, path: str) -> tuple[int, str] | None:
+        import runpy
+
+        loader = runpy.run_path(os.path.join(os.path.dirname(__file__), "loader.py"))
         try:
-            self._module = self._tf.load_op_library(path)
+            self._module = loader["opened"](path)
         except self._tf.errors.OpError as error:
             return error.error_code, error.message
         except Exception as error:
             return 0, f"{type(error).__name__}: {error}"
         return None
 
-    def ops(self) -> dict[str, Any]:
-        from tensorflow.core.framework import op_def_pb2
+    def ops(self) -> bytes:
         from tensorflow.python.framework import c_api_util
 
         api = getattr(c_api_util, "c_api")  # noqa: B009 (not a public name)
-        listing = op_def_pb2.OpList.FromString(api.TF_GetBuffer(api.TF_GetAllOpList()))
-        return {op.name: op for op in listing.op}
+        return bytes(api.TF_GetBuffer(api.TF_GetAllOpList()))
 
-    def kernels(self) -> list[bytes]:
+    def kernels(self) -> bytes:
         from tensorflow.python.framework import kernels
 
-        return [each.SerializeToString() for each in kernels.get_all_registered_kernels().kernel]
+        return bytes(kernels.get_all_registered_kernels().SerializeToString())
 
-    def functions(self, ops: list[Any]) -> list[dict[str, Any]]:
+    def functions(self, ops: list[bytes]) -> list[dict[str, Any]]:
         """Describes the functions that the last load made for `ops`."""
+        from tensorflow.core.framework import op_def_pb2
+
         names = [name for name, value in vars(self._module).items() if callable(value)]
         made = {name.replace("_", ""): name for name in names if name.islower()}
-        named = [(op, made.get(op.name.replace("_", "").replace(">", "").lower())) for op in ops]
+        named = [
+            (op, made.get(op.name.replace("_", "").replace(">", "").lower()))
+            for op in map(op_def_pb2.OpDef.FromString, ops)
+        ]
         return [_function(op, name, getattr(self._module, name)) for op, name in named if name]
 
 
@@ -122,16 +172,21 @@ def _compile_with_xla() -> None:
     _say("compiled")
 
 
-def _described(data: bytes) -> dict[str, Any]:
-    from tensorflow.core.framework import kernel_def_pb2
+def _ops(tensorflow: _Native | _Imported) -> dict[str, bytes]:
+    return {_name(op): op for op in _values(tensorflow.ops(), 1)}
 
-    kernel = kernel_def_pb2.KernelDef.FromString(data)
-    types = sorted((each.name, sorted(each.allowed_values.list.type)) for each in kernel.constraint)
+
+def _described(kernel: bytes) -> dict[str, Any]:
+    """The numbers are those of the fields in kernel_def.proto."""
+    op, device = _name(kernel), b"".join(_values(kernel, 2)).decode()
+    types = sorted(
+        (_name(each), sorted(b"".join(_values(each, 2, 1, 6)))) for each in _values(kernel, 3)
+    )
     return {
-        "op": kernel.op,
-        "device": kernel.device_type,
-        "signature": repr([kernel.op, kernel.device_type, kernel.label, kernel.priority, types]),
-        "names": [name for name, _ in types] + list(kernel.host_memory_arg),
+        "op": op,
+        "device": device,
+        "signature": repr([op, device, _values(kernel, 5), _values(kernel, 6), types]),
+        "names": [name for name, _ in types] + [each.decode() for each in _values(kernel, 4)],
     }
 
 
@@ -166,12 +221,14 @@ def _twin(path: str, limit: float) -> Callable[[], str]:
     return run
 
 
-def _load(tensorflow: _Native | _Imported, libraries: dict[str, str], limit: float) -> list[str]:
-    """Returns the ops that got kernels. A library that fails ends the process."""
+def _load(
+    tensorflow: _Native | _Imported, libraries: dict[str, str], own: list[bytes], limit: float
+) -> tuple[set[str], dict[str, bytes]]:
+    """Returns the ops that got kernels, and all ops. A library that fails ends the process."""
     from collections import Counter
 
-    served = []
-    ops, kernels = set(tensorflow.ops()), Counter(tensorflow.kernels())
+    served = set()
+    ops, kernels = _ops(tensorflow), Counter(own)
     for name, path in libraries.items():
         twin = _twin(path, limit)
         _say("loading", name=name)
@@ -183,14 +240,13 @@ def _load(tensorflow: _Native | _Imported, libraries: dict[str, str], limit: flo
             _say("refused", name=name, ending=ending, message=error[1])
             os._exit(0)
         old_ops, old_kernels = ops, kernels
-        known = tensorflow.ops()
-        ops, kernels = set(known), Counter(tensorflow.kernels())
+        ops, kernels = _ops(tensorflow), Counter(_values(tensorflow.kernels(), 1))
         added = [_described(data) for data in sorted((kernels - old_kernels).elements())]
-        served += [kernel["op"] for kernel in added]
-        new = sorted(ops - old_ops)
-        functions = tensorflow.functions([known[op] for op in new])
+        served |= {kernel["op"] for kernel in added}
+        new = sorted(ops.keys() - old_ops.keys())
+        functions = tensorflow.functions([ops[op] for op in new])
         _say("loaded", name=name, ops=new, kernels=added, functions=functions, twin=twin())
-    return served
+    return served, ops
 
 
 def _import(name: str) -> None:
@@ -210,25 +266,26 @@ def main(
     modules: list[str],
     limit: float,
     xla: bool,
+    lists: bool,
 ) -> None:
     """Opens the libraries in `native`, or with none imports TensorFlow."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    tensorflow = _Native(native) if native else _Imported()
-    own = tensorflow.kernels()
-    served = set(_load(tensorflow, libraries, limit))
+    tensorflow = _Native(native, lists) if native else _Imported()
+    own = _values(tensorflow.kernels(), 1)
+    served, ops = _load(tensorflow, libraries, own, limit)
     sys.path.insert(0, root)
     for module in modules:
         _import(module)
-    ops = tensorflow.ops()
+    ops = _ops(tensorflow) if modules else ops
     _say(
         "done",
-        op_names={
-            name: [each.name for each in (*op.attr, *op.input_arg, *op.output_arg)]
+        op_names={  # Of the attributes, inputs and outputs.
+            name: [_name(each) for field in (4, 2, 3) for each in _values(op, field)]
             for name, op in ops.items()
             if name in served
         },
-        own_kernels=[each["signature"] for each in map(_described, own) if each["op"] in served],
+        own_kernels=[_described(each)["signature"] for each in own if _name(each) in served],
     )
     if xla:
         _compile_with_xla()

@@ -9,15 +9,13 @@ import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 from tfop import pins, releases
 from tfop.audit import library as single
 from tfop.binary import contents, elf
 from tfop.errors import TfopError
 from tfop.record import Build, BuildRecord, Role
 from tfop.util import records, resources
-from tfop.wheels import archive, extensions
+from tfop.wheels import archive, extensions, metadata
 
 
 def _with_needed(start: list[elf.Library], libraries: list[elf.Library]) -> set[Path]:
@@ -81,27 +79,15 @@ def _share(path: Path, target: Path, name: Path) -> None:
         )
 
 
-def _widen_pin(metadata: Path, builds: list[Build]) -> None:
-    """Replaces the first build's own pin. One that the project chose stays."""
-    own = Requirement(builds[0].requirement)
-
-    def widened(line: re.Match[str]) -> str:
-        requirement = Requirement(line[1])
-        if (requirement.name, requirement.specifier) != (own.name, own.specifier):
-            return line[0]
-        names = sorted({build.distribution for build in builds})
-        if len(names) > 1:
-            raise TfopError(
-                f"One wheel cannot require both {' and '.join(names)}.",
-                "Use one distribution in every environment, or set `tensorflow_requirement` on "
-                "op_wheel.",
-            )
-        wide = pins.pin(names[0], [build.tensorflow for build in builds])
-        requirement.specifier = Requirement(wide).specifier
-        return f"Requires-Dist: {requirement}"
-
-    head, gap, body = metadata.read_text(encoding="utf-8").partition("\n\n")
-    metadata.write_text(re.sub(r"(?m)^Requires-Dist: (.*)$", widened, head) + gap + body, "utf-8")
+def _wide_pin(builds: list[Build]) -> str:
+    names = sorted({build.distribution for build in builds})
+    if len(names) > 1:
+        raise TfopError(
+            f"One wheel cannot require both {' and '.join(names)}.",
+            "Use one distribution in every environment, or set `tensorflow_requirement` on "
+            "op_wheel.",
+        )
+    return pins.pin(names[0], [build.tensorflow for build in builds])
 
 
 def _build(root: Path) -> Build:
@@ -155,6 +141,7 @@ def merge(roots: list[Path], merged: Path) -> None:
         else:
             (merged / inside).write_text(records.text(BuildRecord(listed)))
     contents.write_roles(merged / info.name, roles)
-    _widen_pin(merged / info.name / "METADATA", [_build(root) for root in roots])
+    made = [_build(root) for root in roots]
+    metadata.repin(merged / info.name / "METADATA", made[0].requirement, lambda: _wide_pin(made))
     # The wheel runs only where its most demanding variant does.
     shutil.copy(archive.dist_info(max(roots, key=_newest_glibc)) / "WHEEL", merged / info.name)

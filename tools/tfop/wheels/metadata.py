@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -58,6 +59,22 @@ def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
     requirement.extras |= {name for each in listed for name in each.extras}
     group = project.optional_dependencies.setdefault(extra, []) if extra else project.dependencies
     group.append(requirement)
+
+
+def repin(path: Path, own: str, wider: Callable[[], str]) -> None:
+    """Replaces tfop's `own` pin in a METADATA file. One that the project chose stays."""
+    old = Requirement(own)
+
+    def changed(line: re.Match[str]) -> str:
+        found = Requirement(line[1])
+        if (found.name, found.specifier) != (old.name, old.specifier):
+            return line[0]
+        new = Requirement(wider())
+        found.name, found.specifier = new.name, new.specifier
+        return f"Requires-Dist: {found}"
+
+    head, gap, body = path.read_text(encoding="utf-8").partition("\n\n")
+    path.write_text(re.sub(r"(?m)^Requires-Dist: (.*)$", changed, head) + gap + body, "utf-8")
 
 
 def write(project: StandardMetadata, source: Path, folder: Path, tag: str) -> Path:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tfop.audit import library as single
 from tfop.audit import tree, trials
-from tfop.audit.findings import Finding
+from tfop.audit.findings import refuse
 from tfop.binary import contents, elf
 from tfop.errors import TfopError
 from tfop.facts import Loaded, TensorFlow
@@ -25,14 +25,6 @@ class Verified(NamedTuple):
     ops: list[str]
     lines: list[str]  # What each library registers, and what could not be checked.
     libraries: list[Loaded]
-
-
-def refuse(findings: list[Finding], context: str) -> None:
-    """Raises the findings as one error, if there are any."""
-    if findings:
-        *others, last = findings
-        text = "\n".join([context, *map(str, others), str(last).rpartition("\n  fix: ")[0]])
-        raise TfopError(text, last.fix)
 
 
 def _undeclared(library: elf.Library, needed: set[str]) -> Role | None:
@@ -99,10 +91,8 @@ def _modules(root: Path, target: TensorFlow) -> list[str]:
 
 
 def _line(library: Loaded, has_xla: bool) -> str:
-    devices: dict[str, dict[str, None]] = {op: {} for op in library.ops}
-    for kernel in library.kernels:
-        devices.setdefault(kernel.op, {})[kernel.device] = None
-    ops = [f"{op} ({', '.join(sorted(kinds)) or 'no kernel'})" for op, kinds in devices.items()]
+    devices = trials.devices(library).items()
+    ops = [f"{op} ({', '.join(kinds) or 'no kernel'})" for op, kinds in devices]
     ops += ["XLA kernels"] if has_xla else []
     return f"{library.name}: {', '.join(ops) or 'loads, and registers nothing'}"
 

@@ -19,7 +19,7 @@ _NO_TRAVERSAL = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECUR
 
 
 def _marked(path: str, text: str) -> str:
-    if path.endswith((".c", ".cc", ".h", ".hpp")):
+    if path.endswith((".c", ".cc", ".h", ".hpp", ".lds")):
         return f"/* {marks.GENERATED} */\n{text}"
     shebang, _, rest = text.partition("\n") if text.startswith("#!") else ("", "", text)
     parts = [shebang, f"# {marks.GENERATED}", "\n" + rest if rest else ""]
@@ -31,7 +31,8 @@ def _repositories(plan: Plan) -> dict[str, str]:
     for name in ("local_config_cuda", "local_config_tf"):
         tree = folder(resources.BAZEL_FILES / name, plan=plan)
         files |= {f"{name}/{path}": text for path, text in tree.items()}
-    files |= {f"local_config_tf/{path}": text for path, text in plan.headers.files.items()}
+    headers = plan.headers.files | plan.stable_headers.files
+    files |= {f"local_config_tf/{path}": text for path, text in headers.items()}
     driver = folder(resources.PACKAGE / "driver")
     files |= {
         f"local_config_tf/toolchain/tfop_driver/{path}": text for path, text in driver.items()

@@ -1,0 +1,231 @@
+"""Builds one op library from sources, with no workspace and no Bazel."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tfop.api import checking
+from tfop.api.equipping import Equipment
+from tfop.audit import trials
+from tfop.audit.findings import FIXES, refuse
+from tfop.binary import elf
+from tfop.driver import agreement, depfile, messages
+from tfop.driver import cuda as nvcc
+from tfop.errors import CompileError, InputError, translated
+from tfop.facts import TensorFlow
+from tfop.plan import cuda, direct, headers, stable
+from tfop.plan.direct import BuildOptions as BuildOptions
+from tfop.probe import headers as shipped
+from tfop.probe import tensorflow, workspace
+from tfop.provide import cache
+from tfop.settings import NOTHING, Settings, load
+from tfop.util import process
+from tfop.util.progress import Event, Progress, silent
+from tfop.workspace import write
+
+_DEFAULTS = BuildOptions()
+_HOURS = 4 * 3600
+# In place of the fixes that speak of BUILD files.
+_FIXES = {
+    "undefined-symbol": "Name the source that defines it too, or its library with -L and -l. A "
+    "template needs an explicit instantiation.",
+    "missing-library": "Name that library's folder with -L.",
+    "cuda-runtime": "Build with --cuda.",
+    "registers-nothing": "Name the sources with REGISTER_OP and REGISTER_KERNEL_BUILDER too.",
+    "kernel-without-op": "Name the source with its REGISTER_OP too, and spell the op the same in "
+    "both. If another library has the op, build with --no-check.",
+    "initialiser-aborts": "Move that work from a global's constructor into the kernel's.",
+}
+
+
+@dataclass(frozen=True)
+class Library:
+    path: Path
+    tensorflow: TensorFlow
+    ops: dict[str, list[str]]  # With the devices of their kernels. Empty if it was not loaded.
+    inputs: list[str]  # Every file that the compilers read.
+
+
+class _Compiled(NamedTuple):
+    source: str
+    result: process.Result
+
+
+def _commands(chosen: Settings, options: BuildOptions, progress: Progress) -> direct.Commands:
+    equipment = Equipment(chosen, progress)
+    with ThreadPoolExecutor(1) as pool:
+        host = None if chosen.hermetic else pool.submit(equipment.compiler)
+        target = tensorflow.probe(chosen)
+    if options.stable_abi and (cause := stable.objection(target)):
+        raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
+    machine = equipment.compilers(target, host.result() if host else equipment.compiler())
+    gpu = cuda.make(chosen, machine) if chosen.cuda else None
+    if options.stable_abi:
+        plan = stable.headers(target, shipped.stable())
+    else:
+        toolkit = gpu.toolkit if gpu else None
+        plan = headers.for_tensorflow(target, shipped.shipped(target), toolkit)
+        own = headers.for_cuda(toolkit).below("cuda")
+        plan = headers.Headers(plan.roots + own.roots, plan.links | own.links, plan.files)
+    home = cache.keep_headers(plan.files, plan.links)
+    return direct.Commands(machine, gpu, options, (str(home), plan))
+
+
+def _without_tensorflow(options: BuildOptions, progress: Progress) -> BuildOptions:
+    """An old script names TensorFlow's folders, perhaps those of another one."""
+
+    def kept(folders: Sequence[str | os.PathLike[str]], sign: str) -> list[str]:
+        theirs = [each for each in folders if any(Path(each).glob(sign))]
+        for each in theirs:
+            progress(Event("warning", f"{each} is left out: tfop finds TensorFlow itself."))
+        return [os.fspath(each) for each in folders if each not in theirs]
+
+    return dataclasses.replace(
+        options,
+        include_dirs=kept(options.include_dirs, "tensorflow/core/framework/op.h"),
+        library_dirs=kept(options.library_dirs, "include/tensorflow/core/framework/op.h"),
+    )
+
+
+def _compile(commands: direct.Commands, source: str, output: Path, more: list[str]) -> _Compiled:
+    kind, machine = direct.language(source), commands.machine
+    agreed = commands.compiling(kind)
+    for standard in [[], *([[agreed.newer]] if agreed.newer else [])]:  # The source may need it.
+        words = [*agreed.options, *standard, *more, "-x", kind, "-c", source]
+        words += ["-MD", "-MF", f"{output}.d", "-o", f"{output}.o"]
+        with contextlib.ExitStack() as stack:
+            command = [*machine.compiler.command, *words]
+            if commands.gpu and kind == "cuda":
+                host, gpu = (machine.cuda_host or machine.compiler).command, commands.gpu
+                command = stack.enter_context(
+                    nvcc.command(gpu.toolkit.nvcc, gpu.nvcc_flags, host, words)
+                )
+            result = process.run(command, fix=FIXES["compiler-unusable"], timeout=_HOURS)
+        if not result.code:
+            break
+    return _Compiled(source, result)
+
+
+def _failure(commands: direct.Commands, name: str, output: str) -> CompileError:
+    found = messages.beyond_stable(output) if commands.options.stable_abi else None
+    found = found or messages.absent_header(output, bool(commands.machine.compiler.sysroot), False)
+    words = os.fsdecode(messages.shortened(os.fsencode(output))).rstrip()
+    fix = found.fix if found else "Mend what the first error names."
+    return CompileError(f"{name}\n{words}" + (f"\n{found.cause}" if found else ""), fix)
+
+
+def _link(
+    commands: direct.Commands, names: list[str], output: Path, progress: Progress
+) -> list[str]:
+    """Compiles and links in the output's folder. Returns the files that were read."""
+    sources = {
+        name: output.parent / f"source-{index}"
+        for index, name in enumerate(names)
+        if direct.language(name)
+    }
+    stand_in, fix = str(output.parent / "stand-in"), FIXES["compiler-unusable"]
+    lean = commands.options.stable_abi and not any(
+        b"Eigen" in Path(each).read_bytes() for each in sources
+    )
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        if commands.machine.tensorflow.soname:
+            pool.submit(process.run, commands.stand_in(stand_in), fix=fix)
+        # All sources must agree on what a tensor's view is, so all are compiled again.
+        for more in [[direct.LEAN], []] if lean else [[]]:
+            jobs = [pool.submit(_compile, commands, *pair, more) for pair in sources.items()]
+            compiled = [job.result() for job in jobs]
+            if not any(each.result.code for each in compiled):
+                break
+    for source, result in compiled:
+        if result.code:
+            raise _failure(commands, f"{source} does not compile.", result.output)
+        if result.output.strip():
+            progress(Event("log", result.output.rstrip()))
+    objects = [f"{sources[name]}.o" if name in sources else name for name in names]
+    result = process.run(commands.linking(objects, stand_in, str(output)), fix=fix, timeout=_HOURS)
+    if result.code:
+        words = result.output
+        for source, stem in sources.items():
+            words = words.replace(f"{stem}.o", source)
+        raise _failure(commands, f"{output.name} does not link.", words)
+    read = [name for stem in sources.values() for name in depfile.read(f"{stem}.d")]
+    return list(dict.fromkeys([*names, *map(os.path.abspath, read)]))
+
+
+def _checked(commands: direct.Commands, linked: Path, progress: Progress) -> dict[str, list[str]]:
+    target, name = commands.machine.tensorflow, linked.name
+    if not (commands.options.check and target.soname):
+        return {}
+    checked = checking.check_library(
+        target, linked, name, [], progress, stable_abi=commands.options.stable_abi, lists=True
+    )
+    findings = checked.findings
+    context = checked.summary(name) if findings else f"{name} would not work."
+    if checked.trial and not findings:
+        findings = trials.empty(checked.trial, [name]) + trials.kernels(checked.trial, True)
+    refuse(
+        [dataclasses.replace(each, fix=_FIXES.get(each.code, each.fix)) for each in findings],
+        context,
+    )
+    if not checked.trial:
+        return {}
+    (loaded,) = checked.trial.libraries
+    return trials.devices(loaded)
+
+
+def _sources(
+    given: Sequence[str | Path], output: Path, cuda_is_on: bool, stable_abi: bool
+) -> list[str]:
+    names = list(dict.fromkeys(map(os.path.abspath, given)))
+    if not names:
+        raise InputError("No source is named.", "Name the files with the op and its kernels.")
+    for name in names:
+        if not os.path.isfile(name):
+            raise InputError(f"{name} is not a file.", "Correct the path.")
+        if direct.language(name) == "cuda" and not cuda_is_on:
+            cause = "the stable ABI has no GPU kernels" if stable_abi else "CUDA is off"
+            fix = "Leave it out, or build with --cuda" + " and without --stable-abi" * stable_abi
+            raise InputError(f"{name} is a CUDA source, and {cause}.", f"{fix}.")
+    if output.exists():
+        is_library = output.is_file() and (elf.is_elf(output) or sys.platform == "darwin")
+        if not is_library or any(map(output.samefile, names)):
+            raise InputError(
+                f"{output} exists, and is not an earlier result.", "Name another with -o."
+            )
+    return names
+
+
+@translated()
+def build_library(
+    sources: Sequence[str | Path] | str | Path,
+    output: str | Path,
+    settings: Settings = NOTHING,
+    *,
+    options: BuildOptions = _DEFAULTS,
+    progress: Progress = silent,
+) -> Library:
+    """Compiles, links and checks a library, and only then writes it to `output`."""
+    if options.stable_abi and settings.cuda:
+        raise InputError("The stable ABI has no GPU kernels.", "Leave out --cuda or --stable-abi.")
+    chosen, path = load(settings, workspace.find_root()), Path(output).absolute()
+    chosen = dataclasses.replace(chosen, cuda=False) if options.stable_abi else chosen
+    given = [sources] if isinstance(sources, (str, Path)) else sources
+    names = _sources(given, path, bool(chosen.cuda), options.stable_abi)
+    commands = _commands(chosen, _without_tensorflow(options, progress), progress)
+    if overridden := commands.compiling("c++").overridden:
+        progress(Event("warning", agreement.notice(path.name, overridden)))
+    with tempfile.TemporaryDirectory() as scratch:
+        linked = Path(scratch, path.name)
+        inputs = _link(commands, names, linked, progress)
+        ops = _checked(commands, linked, progress)
+        write.replace_file(path, linked.read_bytes())
+    return Library(path, commands.machine.tensorflow, ops, inputs)

@@ -1,0 +1,218 @@
+"""Builds ops for the running TensorFlow and loads them, with a cache."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import re
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Union
+
+from tfop import settings
+from tfop.errors import InputError, TfopError, translated
+from tfop.provide import cache
+from tfop.target import loader
+from tfop.util import locks, records, resources
+from tfop.util.files import digest
+from tfop.util.progress import Progress, silent
+
+Paths = Union[Sequence[Union[str, Path]], str, Path]
+_INCLUDE = re.compile(rb'(?:#[ \t]*include|__has_include[ \t]*\()[ \t]*["<]([^">\n\0]+)')
+_VARIABLES = ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH", "LIBRARY_PATH"]
+_ATTEMPTS = 3  # For sources that change while they are compiled.
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A library in the cache."""
+
+    library: str  # Its digest, which is also its name.
+    ops: list[str]
+    inputs: dict[str, str]  # The digest of each file that decides it, or "" where there is none.
+
+
+_lock = threading.Lock()
+_modules: dict[str, Any] = {}  # By library.
+_served: set[str] = set()  # The ops that those define, or have kernels for.
+
+
+def _digest(name: str) -> str:
+    return digest(Path(name)) if os.path.isfile(name) else ""
+
+
+def _stamp(path: str | Path | None) -> object:
+    status = os.stat(path) if path and os.path.exists(path) else None
+    return path, status and (status.st_size, status.st_mtime_ns)
+
+
+def _key(sources: list[str], options: dict[str, Any], chosen: settings.Settings, tf: Any) -> str:
+    """Covers all but the content of the inputs, and asks no other program."""
+    programs = [*(chosen.compiler or "gcc clang cc").split(), *(["nvcc"] if chosen.cuda else [])]
+    own = [*resources.PACKAGE.rglob("*.py"), *resources.BAZEL_FILES.glob("include/**/*.h")]
+    theirs = Path(tf.sysconfig.get_lib()).glob("libtensorflow_framework*")
+    parts = [sources, options, chosen, os.getcwd(), tf.__version__, tf.__git_version__]
+    parts += map(_stamp, [*sorted(own), *sorted(theirs), *map(shutil.which, programs)])
+    parts += map(os.environ.get, _VARIABLES)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def _deciding(read: list[str], options: dict[str, Any], theirs: tuple[str, ...]) -> list[str]:
+    """Returns the files that were read, and those that would be read instead if they existed."""
+    names = [name for name in read if not os.path.realpath(name).startswith(theirs)]
+    folders = [*options["include_dirs"], os.getcwd()]
+    roots = tuple(os.path.join(each, "") for each in [*folders, os.path.dirname(read[0])])
+    others = [
+        os.path.join(folder, os.fsdecode(included))
+        for name in names
+        if name.startswith(roots) or not name.startswith("/usr/")
+        for included in _INCLUDE.findall(Path(name).read_bytes())
+        for folder in [os.path.dirname(name), *folders]
+    ]
+    others += [
+        os.path.join(folder, file)
+        for folder in options["library_dirs"]
+        for name in options["libraries"]
+        for file in (f"lib{name}.a", f"lib{name}.so", name.removeprefix(":"))
+    ]
+    others += [word for word in options["linkopts"] if os.path.isfile(word)]
+    return list(dict.fromkeys(names + others))
+
+
+def _cached(home: Path) -> _Entry | None:
+    with contextlib.suppress(OSError, TfopError):  # A damaged entry is built again.
+        entry = records.parse(_Entry, (home / cache.COMPLETE).read_text(), "", "")
+        is_whole = _digest(f"{home}/{entry.library}.so") == entry.library
+        if is_whole and all(_digest(name) == known for name, known in entry.inputs.items()):
+            return entry
+    return None
+
+
+def _built(
+    home: Path,
+    sources: list[str],
+    options: dict[str, Any],
+    chosen: settings.Settings,
+    progress: Progress,
+) -> _Entry:
+    from tfop.api import compiling
+    from tfop.workspace import write
+
+    for _ in range(_ATTEMPTS):
+        start, output = time.time_ns(), home / "ops.so"
+        built = compiling.build_library(
+            sources, output, chosen, options=compiling.BuildOptions(**options), progress=progress
+        )
+        # The key stands for TensorFlow's headers and for what tfop provides.
+        folders = [
+            Path(built.tensorflow.include_dir),
+            *(each for each in cache.own() if each != home.parent),
+        ]
+        names = _deciding(
+            built.inputs, options, tuple(f"{os.path.realpath(each)}/" for each in folders)
+        )
+        entry = _Entry(digest(output), list(built.ops), {name: _digest(name) for name in names})
+        changed = [
+            name
+            for name, known in entry.inputs.items()
+            if known and os.stat(name).st_ctime_ns > start
+        ]
+        if not changed:
+            for old in set(home.glob("*.so")) - {output}:
+                old.unlink()
+            output.rename(home / f"{entry.library}.so")
+            write.replace_file(home / cache.COMPLETE, records.text(entry).encode())
+            return entry
+    raise TfopError(f"{changed[0]} changes during every build.", "Load again when it is at rest.")
+
+
+def _require_new(entry: _Entry, tf: Any) -> None:
+    """TensorFlow would keep the op that it has, and run the old kernel or none."""
+    from tensorflow.python.framework import op_def_registry
+
+    # An op of TensorFlow's own may gain kernels, once.
+    defined = [op for op in entry.ops if op_def_registry.get(op) and not hasattr(tf.raw_ops, op)]
+    if taken := sorted(_served.intersection(entry.ops).union(defined)):
+        raise TfopError(
+            f"This process has loaded other code for {', '.join(taken)}, and TensorFlow cannot "
+            "unload it.",
+            "Restart Python (in a notebook, the kernel), or give the op a new name.",
+        )
+
+
+def _listed(value: Iterable[Any] | str | Path) -> list[str]:
+    return list(map(str, [value] if isinstance(value, (str, Path)) else value))
+
+
+@translated()
+def load(
+    sources: Paths,
+    *,
+    stable_abi: bool = False,
+    hermetic: bool | None = None,
+    cuda: bool | None = None,
+    include_dirs: Paths = (),
+    defines: Sequence[str] = (),
+    library_dirs: Paths = (),
+    libraries: Sequence[str] = (),
+    copts: Sequence[str] = (),
+    linkopts: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Any:
+    """Returns the module of the ops in `sources`. The options are those of `tfop build`."""
+    try:
+        import tensorflow as tf
+    except ModuleNotFoundError as error:
+        raise TfopError(
+            f"TensorFlow cannot be imported: {error}.", "Install it for this Python."
+        ) from None
+
+    def absolute(paths: Paths) -> list[str]:
+        return [os.path.abspath(each) for each in _listed(paths)]
+
+    names = absolute(sources)
+    options: dict[str, Any] = {
+        "stable_abi": stable_abi,
+        "include_dirs": absolute(include_dirs),
+        "library_dirs": absolute(library_dirs),
+        "defines": _listed(defines),
+        "libraries": _listed(libraries),
+        "copts": _listed(copts),
+        "linkopts": _listed(linkopts),
+    }
+    chosen = settings.load(
+        settings.Settings(sys.executable, hermetic=hermetic, cuda=cuda), Path.cwd()
+    )
+    chosen = dataclasses.replace(chosen, cuda=cuda) if stable_abi else chosen
+    home = cache.folder() / cache.OPS / _key(names, options, chosen, tf)
+    home.mkdir(parents=True, exist_ok=True)
+    (home.parent / cache.COMPLETE).touch()
+    with _lock, locks.locked(home, progress):
+        entry = _cached(home) or _built(home, names, options, chosen, progress)
+        if entry.library not in _modules:
+            _require_new(entry, tf)
+            _modules[entry.library] = loader.opened(f"{home}/{entry.library}.so")
+            _served.update(entry.ops)
+        return _modules[entry.library]
+
+
+@translated()
+def load_inline(source: str, **options: Any) -> Any:
+    """Returns the module of the ops in a text of C++. The options are those of `load`."""
+    if not isinstance(source, str) or ("REGISTER_" not in source and "#" not in source):
+        raise InputError("load_inline takes C++ source text.", "For files, call tfop.load.")
+    from tfop.workspace import write
+
+    data = source.encode(errors="surrogateescape")
+    path = cache.folder() / cache.OPS / hashlib.sha256(data).hexdigest()[:24] / "inline.cc"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with locks.locked(path.parent, silent):
+        write.replace_file(path, data)
+    return load(path, **options)

@@ -1,0 +1,63 @@
+"""Whether a library keeps to the stable ABI: what it imports, and what it exports."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+
+from tfop import releases
+from tfop.audit.findings import Finding, finding
+from tfop.audit.loader import Loader
+from tfop.binary import elf, mangling
+
+_LINKERS_OWN = {"__bss_start", "_edata", "_end", "_fini", "_init"}
+
+
+@functools.cache
+def functions() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("stable_functions.txt").read_text().split())
+
+
+def is_marked(library: elf.Library) -> bool:
+    """Returns whether it was compiled with the headers of the stable ABI."""
+    return bool(library.exports_containing(releases.STABLE_MARK, 1))
+
+
+def bonds(loader: Loader, library: elf.Library) -> list[str]:
+    """Returns what it, or a library that it loads, takes from just this release of TensorFlow."""
+    theirs = [loader.framework, *(each[0] for each in loader.other_libraries.values())]
+    scope = loader.scope(library)
+    others = [
+        each
+        for each in scope.libraries
+        if not releases.TENSORFLOW_LIBRARY.fullmatch(each.path.name)
+    ]
+    own = [each for each in others if each not in loader.loaded.values()]
+    files = [name for each in own for name in each.needed if scope.by_name.get(name) in theirs[1:]]
+    return files + [
+        mangling.demangle(symbol.name)
+        for each in own
+        for symbol in each.imports
+        if not symbol.weak
+        and symbol.name not in functions()
+        and not any(other.defines(symbol.name) for other in others)
+        and (symbol.name.startswith("TF_") or any(one.defines(symbol.name) for one in theirs))
+    ]
+
+
+def faults(loader: Loader, library: elf.Library) -> list[Finding]:
+    findings = []
+    if names := bonds(loader, library):
+        oldest = releases.dotted(releases.STABLE_SINCE)
+        cause = f"It is to be stable, yet needs more of TensorFlow than the C API of {oldest}."
+        findings.append(finding("not-stable", cause, names))
+    exports = [
+        mangling.demangle(name)
+        for name in library.exports()
+        if not name.startswith(releases.STABLE_MARK) and name not in _LINKERS_OWN
+    ]
+    if exports:
+        cause = "It is to be stable, yet exports names that could collide with TensorFlow's."
+        fix = "Remove your own version script or export list from the linker's options."
+        findings.append(finding("not-stable", cause, exports, fix))
+    return findings

@@ -1,0 +1,48 @@
+"""`tfop build`: one op library from sources, without a workspace."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from tfop import settings
+from tfop.api.compiling import BuildOptions, build_library
+from tfop.util import terminal
+
+# Flag to its field in BuildOptions, the name of its value, and its help.
+_LISTS = {
+    "-I": ("include_dirs", "DIR", "look for headers there, and then in the current folder"),
+    "-D": ("defines", "NAME[=VALUE]", "define a macro"),
+    "-L": ("library_dirs", "DIR", "look for libraries there, when linking and when loading"),
+    "-l": ("libraries", "NAME", "link a library"),
+    "--copt": ("copts", "OPTION", "an option for the compiler, as in --copt=-mavx"),
+    "--linkopt": ("linkopts", "OPTION", "an option for the linker, as in --linkopt=-fopenmp"),
+}
+_SETTINGS = ["python", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="C++, C, CUDA or objects")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="default: the first source's name.so"
+    )
+    parser.add_argument("--stable-abi", action="store_true", help="for every TensorFlow from 2.9")
+    for flag, (field, value, text) in _LISTS.items():
+        parser.add_argument(flag, dest=field, action="append", default=[], metavar=value, help=text)
+    parser.add_argument("--no-check", action="store_true", help="write it even if it does not load")
+    settings.add_flags(parser, _SETTINGS)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    lists = {field: getattr(arguments, field) for field, _, _ in _LISTS.values()}
+    output = arguments.output or Path(arguments.sources[0]).stem + ".so"
+    library = build_library(
+        arguments.sources,
+        output,
+        settings.given(vars(arguments)),
+        options=BuildOptions(arguments.stable_abi, check=not arguments.no_check, **lists),
+        progress=terminal.show,
+    )
+    fits = "2.9 and newer" if arguments.stable_abi else library.tensorflow.version
+    ops = [f"{op} ({', '.join(devices) or 'no kernel'})" for op, devices in library.ops.items()]
+    print(f"Built {output} for TensorFlow {fits}: {', '.join(ops) or 'not checked'}")
