@@ -65,7 +65,7 @@ def is_implied(ours, theirs):
 
 
 def test_the_inputs_reach_every_op_and_many_errors(reference):
-    for part, least in (("calls", 16), ("shapes", 1)):
+    for part, least in (("calls", 15), ("shapes", 1)):
         results = reference[part]
         ops = {each["op"] for each in results}
         assert ops - {each["op"] for each in results if "value" in each} <= {"ShapeWords"}

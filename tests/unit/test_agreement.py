@@ -39,3 +39,16 @@ def test_the_last_flags_are_tensorflows_and_the_rest_stay():
 def test_a_flood_of_errors_keeps_its_start():
     kept = messages.shortened(b"first\n" + b"error\n" * 500_000)
     assert kept.startswith(b"first\nerror\n") and len(kept) < 200_000 and b"left out" in kept
+
+
+def test_an_error_after_a_flood_of_warnings_is_kept_and_explained():
+    error = b"a.cc:1:2: fatal error: Python.h: No such file or directory\n"
+    output = b"a.cc:1:1: warning: old\n" * 50_000 + error
+    assert messages.shortened(output).endswith(error)
+    assert "headers of Python" in messages.absent_header(output.decode(), False).cause
+
+
+@pytest.mark.parametrize(("given", "taken"), [("c++11", "c++17"), ("gnu++20", "gnu++20")])
+def test_the_stable_abi_takes_any_standard_from_17(given, taken):
+    options = ["-isystem", "external/local_config_tf/stable", "-std=c++14", f"-std={given}"]
+    assert agreement.agreed(options, "c++14", "1").options[-1] == f"-std={taken}"

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import bench_direct
 import bench_report
 import provide
 import testbed
@@ -248,6 +249,9 @@ class Bench:
         yield slowest("gcc, dev: later edits", [(b, g) for _, b, g in times], 0.5)
         self.clean(self.samples)
 
+    def without_a_workspace(self) -> Iterator[Row]:
+        return bench_direct.rows(self)
+
     def monorepo(self, size: int) -> Path:
         folder = self.scratch / f"ops{size}"
         files = layout.project_files("ops", "Op0", False, "tfop @ file:///", None)
@@ -304,7 +308,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(version, arguments.runs, Path(scratch).resolve())
             parts = [bench.fetching, bench.configuring, bench.building, bench.using_the_wheel]
-            parts += [bench.packing, bench.editing]
+            parts += [bench.packing, bench.editing, bench.without_a_workspace]
             parts += [bench.on_a_gpu] if cuda.native_architectures() else []
             for part in parts + ([] if arguments.quick else [bench.scaling]):
                 for row in part():

@@ -1,0 +1,167 @@
+"""`tfop build`, `tfop.load` and `tfop.load_inline`."""
+
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import testbed
+from helpers import ROOT, call, facts, refused, replace, run, tfop, write
+
+OP = """#include "tensorflow/core/framework/op.h"
+REGISTER_OP("Constant7").Output("y: int32").Doc("Gives a number.");
+"""
+KERNEL = """#include "tensorflow/core/framework/op_kernel.h"
+#include "number.h"
+using namespace tensorflow;
+struct Kernel : OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(OpKernelContext* c) override { c->set_output(0, Tensor(NUMBER)); }
+};
+REGISTER_KERNEL_BUILDER(Name("Constant7").Device(DEVICE_CPU), Kernel);
+"""
+CALL = """import tensorflow as tf
+tf.compat.v1.enable_eager_execution()
+print(tf.load_op_library({!r}).constant7().numpy())"""
+QUICK = ["--stable-abi", "--copt=-O0"]
+
+
+def test_an_old_script_s_sources_and_flags(tmp_path, oldest):
+    folder = write(
+        tmp_path / "my ops, 2",
+        {
+            "op.CPP": "\ufeff" + OP.replace("\n", "\r\n"),
+            "kernel.cc": KERNEL,
+            "inc/number.h": 'extern "C" int base(), added();\n#define NUMBER base()+added()+MORE',
+            "added.c": "int added(void) { int class = 20; return class; }",
+            "lib/base.c": "int base(void) { return 100; }",
+        },
+    )
+    run("gcc", "-shared", "-fPIC", "base.c", "-o", "libbase.so", cwd=folder / "lib")
+    stale = Path(facts(testbed.NEWEST).include_dir).parent
+    flags = ["-Iinc", "-D", "MORE=3", "-Llib", "-lbase", "--copt=-O0", "--python", oldest]
+    flags += [
+        f"-I{stale}/include",
+        f"-L{stale}",
+        "-ltensorflow_framework",
+        "-D_GLIBCXX_USE_CXX11_ABI=1",
+    ]
+    built = tfop("build", "op.CPP", *flags, "kernel.cc", "added.c", cwd=folder)
+    assert "Built op.so for TensorFlow 1.15.5: Constant7 (CPU)" in built.stdout
+    assert built.stderr.count("warning: ") == 3
+    assert call(oldest, CALL.format(str(folder / "op.so"))).stdout == "123\n"
+
+
+@pytest.mark.parametrize(
+    ("sources", "named"),
+    [
+        (["kernel.cc", "-DNUMBER=1"], "[kernel-without-op]"),
+        (["op.cc", "kernel.cc", "-DNUMBER=absent()"], "Name the source that defines it too"),
+        (["empty.c"], "[registers-nothing]"),
+        (["empty.c", "-labsent"], "absent"),
+        (["lost.c"], "with -I"),
+        (["absent.cc"], "absent.cc is not a file"),
+        (["number.h"], "Leave headers out"),
+        (["gpu.cu"], "no GPU kernels"),
+        (["op.cc", "--cuda"], "no GPU kernels"),
+    ],
+)
+def test_a_failure_leaves_the_earlier_result(tmp_path, sources, named):
+    files = {
+        "op.cc": OP,
+        "kernel.cc": KERNEL,
+        "number.h": "int absent();",
+        "empty.c": "",
+        "gpu.cu": "",
+    }
+    write(tmp_path, files | {"lost.c": '#include "lost.h"', "out.so": b"\x7fELF earlier"})
+    before = sorted(tmp_path.iterdir())
+    message = tfop("build", *sources, "-o", "out.so", *QUICK, cwd=tmp_path, code=None).stderr
+    assert named in message and message.count("fix: ") == 1
+    assert (tmp_path / "out.so").read_bytes() == b"\x7fELF earlier"
+    assert sorted(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("output", ["op.cc", "notes.txt", "."])
+def test_the_output_replaces_no_other_file(tmp_path, output):
+    write(tmp_path, {"op.cc": OP, "notes.txt": "mine"})
+    assert "not an earlier result" in refused("build", "op.cc", "-o", output, cwd=tmp_path)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("flags", [[], ["--hermetic"]])
+def test_cuda(tmp_path, flags):
+    sources = sorted((ROOT / "tensorflow_time_two").glob("*.cc"))
+    flags = [*flags, "--cuda", "--cuda-archs", "8.0", "--cuda-path", testbed.cuda(), f"-I{ROOT}"]
+    python = testbed.tensorflow("2.16")
+    built = tfop("build", *sources, "-o", "ops.so", *flags, "--python", python, cwd=tmp_path)
+    assert "TimeTwo (CPU, GPU)" in built.stdout
+    assert "sm_80" in run(testbed.cuobjdump(), "--list-elf", tmp_path / "ops.so").stdout
+
+
+PRELUDE = """import tfop
+from pathlib import Path
+from tfop.api import CompileError, TfopError, compiling
+builds, real = [], compiling.build_library
+compiling.build_library = lambda *given, **named: builds.append(1) or real(*given, **named)
+def load(**named):
+    return tfop.load("op.cc", include_dirs=["second"], stable_abi=True, copts=["-O0"], **named)
+"""
+
+
+def script(text):
+    return PRELUDE + textwrap.dedent(text)
+
+
+def test_load_builds_once_for_several_processes_and_never_runs_old_code(tmp_path, newest):
+    write(tmp_path, {"op.cc": OP + KERNEL, "second/number.h": "#define NUMBER 1"})
+    env = {"TFOP_CACHE": str(tmp_path / "cache"), "PATH": "/usr/bin:/bin"}
+    first = script("print(load().constant7().numpy(), len(builds), load() is load())")
+    children = [
+        subprocess.Popen([newest, "-c", first], cwd=tmp_path, env=env, stdout=subprocess.PIPE)
+        for _ in range(2)
+    ]
+    assert sorted(child.communicate()[0] for child in children) == [b"1 0 True\n", b"1 1 True\n"]
+    later = """
+    print(load().constant7.__doc__.splitlines()[0], len(builds))
+    Path("number.h").write_text("#define NUMBER 2")  # It hides the one in second/.
+    try:
+        load()
+    except TfopError as error:
+        print(error.fix)
+    try:
+        tfop.load_inline('#include <cstdio>\\nint broken = "text";', stable_abi=True)
+    except CompileError as error:
+        print("inline.cc:2:" in str(error))
+    """
+    lines = call(newest, script(later), cwd=tmp_path, env=env).stdout.splitlines()
+    assert lines[0] == "Gives a number. 0" and "Restart Python" in lines[1] and lines[2] == "True"
+    assert call(newest, first, cwd=tmp_path, env=env).stdout == "2 0 True\n"
+    assert "ops-loaded" in tfop("cache", "clean", env=env).stdout
+
+
+@pytest.mark.matrix
+def test_what_load_s_cache_depends_on(tmp_path, newest):
+    write(
+        tmp_path,
+        {"op.cc": OP + KERNEL, "second/number.h": "#ifndef NUMBER\n#define NUMBER 1\n#endif"},
+    )
+    options = {"cwd": tmp_path, "env": {"TFOP_CACHE": tmp_path / "cache"}}
+
+    def loaded(arguments=""):
+        text = script(f"print(load({arguments}).constant7().numpy(), len(builds))")
+        return call(newest, text, **options).stdout.split()
+
+    assert loaded() == ["1", "1"]
+    (tmp_path / "op.cc").touch()
+    assert loaded() == ["1", "0"]
+    replace(tmp_path / "second/number.h", "1", "3")
+    assert loaded() == ["3", "1"]
+    assert loaded("defines=['NUMBER=4']") == ["4", "1"]
+    for library in (tmp_path / "cache").glob("ops-loaded/*/*.so"):
+        library.write_bytes(b"damaged")
+    assert loaded() == ["3", "1"]
+    inline = (OP + KERNEL).replace('#include "number.h"', "#define NUMBER 5")
+    text = f"import tfop; print(tfop.load_inline({inline!r}).constant7().numpy())"
+    assert call(newest, text, **options).stdout == "5\n"
