@@ -169,6 +169,7 @@ struct K : OpKernel { using OpKernel::OpKernel; void Compute(OpKernelContext* c)
     [
         ('#include "tensorflow/core/framework/resource_mgr.h"', "", "", "no resources"),
         ('#include "tensorflow/core/util/sparse/sparse_tensor.h"', "", "", "sparse_tensor.h"),
+        ("#include <cuda_runtime.h>", "", "", "no GPU kernels"),
         ("", "c->resource_manager()", "", "no resources"),
         ("", "c->input(0).scalar<Variant>()", "", "no variants"),
         ("", "c->frame_iter()", "", "no `frame_iter`"),
@@ -181,7 +182,8 @@ def test_what_the_c_api_lacks_is_a_compile_error_that_says_so(
 ):
     write(tmp_path, {"k.cc": KERNEL % (before, inside, after)})
     message = tfop("build", "k.cc", "--stable-abi", "--copt=-O0", cwd=tmp_path, code=1).stderr
-    assert named in message and "urn stable_abi off" in message
+    *_, cause, fix = message.splitlines()
+    assert named in cause and "urn stable_abi off" in fix
     assert not (tmp_path / "k.so").exists()
 
 

@@ -50,8 +50,10 @@ def beyond_stable(output: str) -> Explanation | None:
     line = _from_first_error(output).partition("\n")[0]
     if (absent := _ABSENT.search(line)) and absent[2].startswith(_THEIR_HEADERS):
         return Explanation(f"stable_abi has no {absent[2]}.", f"Do without it, or {_TURN_OFF}")
-    if "stable_abi" in line.partition("error")[2]:
-        return None  # The headers said it themselves.
+    if absent and absent[2].startswith("cuda"):
+        return Explanation("stable_abi has no GPU kernels.", "Turn stable_abi off.")
+    if said := re.search(r"(stable_abi (?:has no|needs) .*?\.) ([A-Z].*\.)", line):
+        return Explanation(said[1], said[2])  # Further errors may have buried it.
     line = re.sub("['\u2018\u2019]", "", line)
     if found := next(filter(None, (re.search(each, line) for each in _LACKED)), None):
         return Explanation(
