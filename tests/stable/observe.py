@@ -44,7 +44,7 @@ def tensor(kind, shape=None):
 def cases():
     """Yields each op's name with its arguments."""
     for kind in TYPES:
-        for shape in ([], [0, 2], [3, 5], None):
+        for shape in ([], [0, 2], [3, 5], [2, 1, 1, 2, 1, 1, 2], None):
             yield "Backwards", {"x": tensor(kind, shape)}
             yield "Sharing", {"x": tensor(kind, shape)}
     for _ in range(40):

@@ -71,6 +71,8 @@ class Commands:
         words.remove("-Wall")  # Most such sources were never written for it.
         if kind != "c":
             words += toolchain.compile_flags(target, self.headers, self.options.stable_abi)
+        if self.options.stable_abi and target.soname:
+            words += ["-fno-plt"]  # A kernel makes a dozen small calls into TensorFlow.
         if self.gpu:
             words += ["-DGOOGLE_CUDA=1"]
         if kind == "cuda":
