@@ -116,12 +116,10 @@ class Workspace:
     def __init__(self, root, bazel=provide.PINNED_BAZEL):
         self.root = root
         self.ran = False
-        self.program = testbed.bazel(bazel) if isinstance(bazel, str) else bazel
+        self.program = bazel if isinstance(bazel, Path) else testbed.bazel(bazel)
         self.version = provide.bazel_version(self.program)
         self.env = {"TFOP_BAZEL": self.program}
-        extra = os.environ.get("TFOP_TEST_BAZELRC")
-        self.online = int(self.version[0]) >= 8
-        self.startup = [f"--bazelrc={extra}"] if extra and self.online else []
+        self.needs_modules = int(self.version[0]) >= 8
 
     def tfop(self, *arguments, **options):
         return tfop(*arguments, cwd=self.root, env=self.env, **options)
@@ -131,11 +129,9 @@ class Workspace:
 
     def bazel(self, command, *arguments, **options):
         self.ran = True
-        flags = [] if self.online else ["--experimental_repository_disable_download"]
+        flags = ["--experimental_repository_disable_download"]
         flags += ["--test_output=errors"] if command == "test" else []
-        return run(
-            self.program, *self.startup, command, *flags, *arguments, cwd=self.root, **options
-        )
+        return run(self.program, command, *flags, *arguments, cwd=self.root, **options)
 
     def compiled(self, *arguments):
         """Builds, and returns the names of the sources that were compiled."""

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import helpers
-import provide
 from helpers import fake_tensorflow, refused, run, snapshot, tfop, write
 from tfop import cli
 from tfop.workspace import state
@@ -213,17 +212,6 @@ def test_a_read_only_folder(root):
 @pytest.mark.parametrize("version", ["5.4.1", "6.4.0", "10.0.0"])
 def test_an_unsupported_bazel(root, version):
     assert "6.5 to 9" in refusal(root, "--bazel-version", version)
-
-
-def test_the_bazel_that_will_run_decides_and_bazelisk_is_not_started(root, tmp_path):
-    def version(program, **env):
-        return facts(root, env={"TFOP_BAZEL": program, **env})["bazel"]["version"]
-
-    write(tmp_path, {"bazel": f"#!/bin/sh\n# bazelisk\ntouch {tmp_path}/started"})
-    assert version(provide.conda_bazel("6.6.0")) == "6.6.0"
-    assert version(tmp_path / "bazel") == "7.7.1"
-    assert version(tmp_path / "bazel", USE_BAZEL_VERSION="9.x") == "9.x"
-    assert not (tmp_path / "started").exists()
 
 
 def test_native_windows(monkeypatch, capsys, tmp_path):

@@ -11,7 +11,7 @@ import pytest
 import helpers
 import testbed
 from helpers import refused, run, tfop, write
-from tfop.binary import elf
+from tfop.binary import elf, fatbin
 from tfop.errors import TfopError
 from tfop.facts import Machine
 from tfop.plan import cuda
@@ -90,6 +90,14 @@ def test_a_gpu_wheel(version, asked, expected, tmp_path):
     assert found == set(expected)
     assert helpers.doctor(python, wheel, code=0)["libraries"][0]["cuda_architectures"] == expected
     library = elf.Library(path)
+    assert fatbin.cuda_for_ptx(library) == "12.9"
+    write(tmp_path, {"bin/nvidia-smi": "#!/bin/sh\necho 7.0, GPU-0"})
+    older = {"env": {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}}
+    assert helpers.findings(helpers.doctor(python, wheel, **older))["cuda-architecture"][
+        "fix"
+    ].endswith("--cuda-archs 7.0.")
+    warned = helpers.call(installed, helpers.CALL_SAMPLES, **older).stderr
+    assert warned.count("--cuda-archs 7.0") == 1 and "_time_two_ops.so" in warned
     assert not library.runpath and not [name for name in library.needed if "cuda" in name]
     assert not [symbol for symbol in library.imports if "cuda" in symbol.name]
     assert not library.defines("cudaLaunchKernel")
@@ -167,5 +175,11 @@ def test_refusals(machine):
     assert "gcc up to 14" in refusal(compiler=change(machine.compiler, version="15.1.0"))
     assert "IfRRef" in refusal(toolkits=[change(machine.toolkits[0], version="12.4.131")])
     assert "cannot build sm_35" in refusal(Settings(cuda_archs="3.5"))
+    for name in ("sm_80a", "sm_90f"):
+        assert f"cannot build {name}" in refusal(Settings(cuda_archs=name))
+    assert cuda.make(Settings(cuda_archs="sm_90a,100f"), machine).architectures == [
+        "sm_90a",
+        "sm_100f",
+    ]
     assert "not the version 12.3" in refusal(Settings(cuda_version="12.3"))
     assert cuda.make(Settings(cuda_version="12"), machine).toolkit.version.startswith("12.9")

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import helpers
-import provide
 import testbed
 from helpers import run, write
 from tfop.binary import elf
@@ -45,7 +44,7 @@ def monorepo(folder, setup):
 
 
 def adopt(space, tfop, setup, *flags):
-    offline = [] if space.online else ["--offline"]
+    offline = [] if space.needs_modules else ["--offline"]
     command = ["configure", "--adopt", "--bazel-version", space.version, *offline, *flags]
     run(tfop, *command, cwd=space.root / "acme/shift")
     with (space.root / setup).open("a") as file:
@@ -54,31 +53,18 @@ def adopt(space, tfop, setup, *flags):
             file.write('bazel_dep(name = "rules_python", version = "1.0.0")\n')
 
 
-def newer_bazel(major):
-    """Bazel 8 and 9 need the real rules_cc, from a registry or from an rc file's overrides."""
-    if named := os.environ.get(f"TFOP_TEST_BAZEL{major}"):
-        return Path(named)
-    if major == 9 and os.environ.get("TFOP_TEST_BAZELRC"):
-        return "9.0.0"  # conda-forge's 8 lacks a dependency, so it does not install.
-    if not os.environ.get("TFOP_TEST_REGISTRY"):
-        pytest.skip(f"Bazel {major} was NOT run: see docs/architecture.md for what it needs")
-    script = f'USE_BAZEL_VERSION={major}.x exec {provide.bazelisk()} "$@"'
-    return provide.write_script(provide.CACHE / f"bazelisk-{major}/bazel", script)
-
-
 @pytest.mark.parametrize(
     ("bazel", "setup", "version"),
     [
         ("6.6.0", "WORKSPACE", testbed.OLDEST),
         pytest.param("7.7.1", "WORKSPACE", testbed.OLDEST, marks=pytest.mark.matrix),
         ("7.7.1", "MODULE.bazel", testbed.NEWEST),
-        pytest.param(8, "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
-        pytest.param(9, "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
+        pytest.param("8.7.0", "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
+        pytest.param("9.0.0", "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
     ],
 )
 def test_two_wheels_from_one_workspace(installed, tmp_path, bazel, setup, version):
     target, cuda = testbed.tensorflow(version), version == testbed.NEWEST
-    bazel = newer_bazel(bazel) if isinstance(bazel, int) else bazel
     flags = ["--cuda", "--cuda-path", testbed.cuda(), "--cuda-archs", "80"] if cuda else []
     with helpers.workspace(monorepo(tmp_path / "acme", setup), bazel) as space:
         adopt(space, installed, setup, "--python", target, *flags)

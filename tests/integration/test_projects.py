@@ -57,9 +57,17 @@ def test_the_tutorial(tutorial):
 
 @pytest.mark.parametrize("provider", ["github", "kokoro"])
 def test_ci_files_pass_their_linters(project, provider):
-    project.tfop("generate-ci", provider, "--tfop-requirement", "git+https://example.com/a'$b")
+    project.tfop(
+        "generate-ci",
+        provider,
+        "--all-platforms",
+        "--tfop-requirement",
+        url := "git+https://example.com/a'$b",
+    )
+    printed = run(sys.executable, "ci/tfop_requirement.py", cwd=project.root).stdout
+    assert printed.replace(" @", "@") == f"tfop[hermetic,uv]@ {url}\n"
     scripts = [*project.root.glob("ci/*.sh"), *project.root.glob("kokoro/*.sh")]
-    run(testbed.debian("shellcheck"), "--exclude=SC2016", *scripts)  # That `$` is meant as text.
+    run(testbed.debian("shellcheck"), *scripts, cwd=project.root)
     if provider == "github":
         run(testbed.linter("actionlint"), project.root / ".github/workflows/wheels.yml")
     assert "never overwrites" in refused("generate-ci", provider, cwd=project.root)
@@ -70,17 +78,14 @@ def test_the_ci_script_runs_locally(project, tmp_path):
     project.tfop("generate-ci", "kokoro")
     env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}
     env |= {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": testbed.NEWEST}
-    env |= {"TFOP_HERMETIC": 1}
     log = run("kokoro/run.sh", cwd=project.root, env=project.env | env).text
     assert "\x1b" not in log and len(list(tmp_path.glob("wheels/2.22/*manylinux*.whl"))) == 1
 
 
-def test_this_repositorys_workflow_is_the_generated_one(tmp_path):
-    write(tmp_path, {"pyproject.toml": '[project]\nname = "tfop"\n'})
-    tfop("generate-ci", "github", "--all-platforms", cwd=tmp_path)
-    for name in (".github/workflows/wheels.yml", "ci/build.sh"):
-        assert (tmp_path / name).read_text() == (helpers.ROOT / name).read_text()
-    run(testbed.linter("actionlint"), *helpers.ROOT.glob(".github/workflows/*.yml"))
+def test_this_repositorys_workflow_runs_the_tests():
+    (workflow,) = helpers.ROOT.glob(".github/workflows/*.yml")
+    run(testbed.linter("actionlint"), workflow)
+    assert "- run: make test\n" in workflow.read_text()
 
 
 def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
@@ -207,6 +212,9 @@ def test_an_isolated_build_uses_the_pinned_tensorflow(tmp_path, frontend):
 @pytest.mark.matrix
 def test_a_cuda_project_through_the_ci_script_from_nothing(tmp_path):
     tfop("new", tmp_path / "my_ops", "--cuda", "--op", "Conv2DScale")
+    assert "from 2.15 on" in refused(
+        "generate-ci", "github", "--tensorflow=2.8", cwd=tmp_path / "my_ops"
+    )
     with helpers.workspace(tmp_path / "my_ops") as space:
         space.tfop("generate-ci", "github")
         env = {
@@ -214,6 +222,6 @@ def test_a_cuda_project_through_the_ci_script_from_nothing(tmp_path):
             "PYTHON": testbed.python("3.11"),
             "CI_CACHE": tmp_path / "cache",
         }
-        env |= {"CUDA_HOME": testbed.cuda(), "TF_CUDA_COMPUTE_CAPABILITIES": "8.0"}
+        env |= {"TF_CUDA_COMPUTE_CAPABILITIES": "8.0"}
         log = run("ci/build.sh", cwd=space.root, env=space.env | env).stdout
     assert "Conv2DScale (CPU, GPU)" in log

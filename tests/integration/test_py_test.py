@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 import helpers
 from helpers import tfop, write
 
@@ -30,3 +32,15 @@ def test_a_new_projects_tests_pass_on_the_oldest_tensorflow(tmp_path, oldest):
     with helpers.workspace(tmp_path / "ops") as space:
         space.configure(oldest)
         assert "1 test passes" in space.bazel("test", "//...").text
+
+
+@pytest.mark.matrix
+def test_a_test_shares_the_gpus(tmp_path, oldest):
+    script = """import os
+assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
+assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
+"""
+    rules = 'load("@tfop//:defs.bzl", "op_py_test")\nop_py_test(name = "t", srcs = ["t.py"])'
+    with helpers.workspace(write(tmp_path, {"BUILD": rules, "t.py": script})) as space:
+        space.configure(oldest)
+        space.bazel("test", "t", env={"CUDA_VISIBLE_DEVICES": 3})

@@ -85,7 +85,11 @@ def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built, own):
     ],
 )
 def test_the_pin_can_be_replaced_or_moved(built, tmp_path, flag, line):
-    wheel = built.pack(tmp_path, flag, "--no-repair", "--no-verify")
+    packed = run(
+        built.root / "bazel-bin/build_pip_pkg", tmp_path, flag, "--no-repair", "--no-verify"
+    )
+    assert ("admits TensorFlow 2.23" in packed.stderr) == (">=" in flag)
+    (wheel,) = tmp_path.glob("*.whl")
     assert wheel.name.endswith("-linux_x86_64.whl")
     assert re.findall("Requires-Dist: (.*)", helpers.wheel_metadata(wheel)) == [line]
 

@@ -111,7 +111,9 @@ custom_op_library(name = "xla", srcs = ["empty.cc"], stable_abi = True, deps = [
     assert "no GPU kernels" in refused("add-op", "A", "--stable-abi", "--cuda", cwd=project.root)
 
 
-@pytest.mark.parametrize(("bazel", "flags"), [("6.6.0", []), ("7.7.1", ["--bzlmod"])])
+@pytest.mark.parametrize(
+    ("bazel", "flags"), [("6.6.0", []), ("7.7.1", ["--bzlmod"]), ("9.0.0", [])]
+)
 def test_other_bazels(tmp_path, bazel, flags):
     tfop("new", tmp_path / "ops", "--stable-abi")
     with workspace(tmp_path / "ops", bazel) as space:

@@ -1,9 +1,10 @@
 """A wheel's version, tag and left-out libraries."""
 
 import pytest
+from packaging.requirements import Requirement
 
 from helpers import make_wheel, shared_library, tfop, wheel_files, write
-from tfop import settings
+from tfop import pins, settings
 from tfop.errors import TfopError
 from tfop.wheels import exclusion, extensions, metadata
 
@@ -101,3 +102,15 @@ def test_a_repair_tags_another_tools_extension_and_obeys_the_projects_exclude(tm
     tfop("repair", "--no-verify", given, cwd=tmp_path)
     (wheel,) = tmp_path.glob("wheelhouse/other-1.0-cp39-cp39-manylinux*.whl")
     assert not [name for name in wheel_files(wheel) if "vendor" in name]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_stable", "others"),
+    [
+        ("tensorflow>=2.16,<2.21,!=2.17.*,!=2.18.*", False, ["2.19"]),
+        ("tensorflow-cpu==2.16.1", False, []),
+        ("tensorflow>=2.8,<3", True, ["2.8"]),
+    ],
+)
+def test_releases_that_a_requirement_admits_in_vain(wanted, is_stable, others):
+    assert pins.unfit(Requirement(wanted), ["2.16.2", "2.20.0"], is_stable) == others

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
+import urllib.request
 from importlib import metadata
 from pathlib import Path
 
+import newer_bazels
 import provide
 from tfop import releases
 from tfop.provide import environments
@@ -19,6 +23,8 @@ MATRIX = [OLDEST, "2.8", "2.13", "2.16", "2.20", NEWEST, "conda"]
 STABLE_MATRIX = ["2.9", "2.13", "2.16", "2.20", NEWEST, "conda"]
 BAZELS = ["6.6.0", provide.PINNED_BAZEL]
 _OLD_PYTHONS = {"1.15": "3.7", "2.8": "3.10", "2.9": "3.10"}
+_BAZELISK = "https://registry.npmjs.org/@bazel/bazelisk/-/bazelisk-1.28.1.tgz"
+_BAZELISK_PROGRAM = "package/bazelisk-linux_amd64"
 _DEBIAN = {
     "nginx": "nginx-light",
     "gdb": "gdb",
@@ -50,6 +56,8 @@ def tensorflow(version: str) -> str:
 
 def bazel(version: str = provide.PINNED_BAZEL) -> Path:
     """Returns a Bazel for servers that live for seconds, which Java's optimiser would only slow."""
+    if version in newer_bazels.VERSIONS.values():
+        return newer_bazels.bazel(int(version[0]))
     real = shlex.quote(str(provide.conda_bazel(version)))
     return provide.write_script(
         provide.CACHE / f"short-lived-bazel-{version}/bazel",
@@ -94,6 +102,18 @@ def debian(program: str) -> str:
     return shutil.which(program, path=path) or program
 
 
+def bazelisk() -> Path:
+    """Returns the real one. Its makers' npm package holds the program, which needs no Node."""
+    with provide.once("bazelisk-npm") as folder:
+        if folder:
+            with urllib.request.urlopen(_BAZELISK) as response:
+                data = io.BytesIO(response.read())
+            with tarfile.open(fileobj=data) as package:
+                package.extract(_BAZELISK_PROGRAM, folder, filter="data")
+            (folder / _BAZELISK_PROGRAM).chmod(0o755)
+    return provide.CACHE / "bazelisk-npm" / _BAZELISK_PROGRAM
+
+
 def published_wheel(requirement: str, for_python: str) -> Path:
     name = "wheel-" + requirement.replace("==", "-")
     with provide.once(name) as folder:
@@ -119,9 +139,12 @@ def main(matrix: bool) -> None:
         tensorflow(version)
     for version in BAZELS:
         provide.conda_bazel(version)
+    for major in newer_bazels.VERSIONS if matrix else []:
+        newer_bazels.program(major)
     python("3.9")
     for name in ("clang", "sysroot", "runtimes", "cuda", *(["gcc"] if matrix else [])):
         provide.conda(name)
+    bazelisk()
     cuobjdump()
     pypi_cuda_13()
     linter("buildifier")

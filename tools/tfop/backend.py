@@ -31,8 +31,8 @@ def _parsed(config: Config, editable: bool) -> tuple[settings.Settings, WheelOpt
     table = dict(config or {})
     plat, repair = table.pop("plat", None), settings.switch(table.pop("repair", True), "`repair`")
     table = settings.known_names(table, "--config-settings")
-    if "version_file" in table:
-        cause = "--config-settings has `version-file`, which an sdist must hold too."
+    for key in table.keys() & {"dependencies", "version_file"}:
+        cause = f"--config-settings has `{key.replace('_', '-')}`, which an sdist must hold too."
         raise InputError(cause, "Set it in [tool.tfop].")
     exclude = settings.words(table.get("exclude", []), "`exclude`")
     options = WheelOptions(plat=plat, repair=repair, exclude=exclude, editable=editable)
@@ -47,26 +47,39 @@ def get_requires_for_build_wheel(config_settings: Config = None) -> list[str]:
 get_requires_for_build_editable = get_requires_for_build_wheel
 
 
-def _build(directory: str, config: Config, editable: bool) -> str:
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: Config = None
+) -> str:
+    with _reported():
+        given, folder = _parsed(config_settings, False)[0], Path(metadata_directory)
+        return frontends.prepare_metadata(Path.cwd(), folder, given, terminal.show).name
+
+
+prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+
+
+def _build(directory: str, config: Config, prepared: str | None, editable: bool) -> str:
     with _reported():
         given, options = _parsed(config, editable)
-        wheel = frontends.build_wheel(Path.cwd(), Path(directory), given, options, terminal.show)
-        return wheel.path.name
+        promised = Path(prepared) if prepared else None
+        return frontends.build_wheel(
+            Path.cwd(), Path(directory), given, options, terminal.show, promised
+        ).name
 
 
 def build_wheel(
     wheel_directory: str, config_settings: Config = None, metadata_directory: str | None = None
 ) -> str:
-    return _build(wheel_directory, config_settings, editable=False)
+    return _build(wheel_directory, config_settings, metadata_directory, editable=False)
 
 
 def build_editable(
     wheel_directory: str, config_settings: Config = None, metadata_directory: str | None = None
 ) -> str:
     """Edits to Python files take effect at once. C++ and new files need another install."""
-    return _build(wheel_directory, config_settings, editable=True)
+    return _build(wheel_directory, config_settings, metadata_directory, editable=True)
 
 
 def build_sdist(sdist_directory: str, config_settings: Config = None) -> str:
     with _reported():
-        return frontends.build_sdist(Path.cwd(), Path(sdist_directory)).name
+        return frontends.build_sdist(Path.cwd(), Path(sdist_directory), terminal.show).name

@@ -44,6 +44,7 @@ _REQUIREMENTS = {
     "pyproject_metadata": "pyproject-metadata",
     "rich": "rich",
     "tomli": "tomli",
+    "tomlkit": "tomlkit",
 }
 
 

@@ -80,6 +80,7 @@ class Toolkit:
     headers: dict[str, str]  # Include name to path.
     libraries: dict[str, str]  # Target name to path.
     watched: dict[str, str]
+    variants: list[str] = field(default_factory=list)  # Architectures with a letter, such as "90a".
 
 
 @dataclass(frozen=True)

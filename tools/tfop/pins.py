@@ -21,14 +21,29 @@ def is_tensorflow(distribution: str) -> bool:
     return bool(_DISTRIBUTIONS.fullmatch(re.sub(r"[-_.]+", "-", distribution).lower()))
 
 
+def _admitted(requirement: Requirement) -> list[releases.Release]:
+    return [
+        (major, minor)
+        for major, minor in _RELEASES
+        if any(f"{major}.{minor}.{patch}" in requirement.specifier for patch in range(8))
+    ]
+
+
 def releases_admitted(requirement: Requirement) -> int:
     """Counts the minor releases that a requirement admits."""
-    if requirement.url:
-        return 1
-    return sum(
-        any(f"{major}.{minor}.{patch}" in requirement.specifier for patch in range(8))
-        for major, minor in _RELEASES
-    )
+    return 1 if requirement.url else len(_admitted(requirement))
+
+
+def unfit(requirement: Requirement, versions: list[str], is_stable: bool) -> list[str]:
+    """Returns what it admits and a wheel for `versions` does not fit, the nearest first."""
+    covered = list(map(releases.release, versions))
+    others = [
+        each
+        for each in ([] if requirement.url else _admitted(requirement))
+        if each not in covered and not (is_stable and releases.STABLE_SINCE <= each < (3, 0))
+    ]
+    others.sort(key=lambda each: (each[0] != covered[0][0], abs(each[1] - covered[0][1])))
+    return list(map(releases.dotted, others))
 
 
 def pin(distribution: str, versions: list[str]) -> str:

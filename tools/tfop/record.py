@@ -69,3 +69,4 @@ class Manifest:
     digests: dict[str, str] = field(default_factory=dict)  # As the build ended.
     optimised: bool = True
     exclude: list[str] = field(default_factory=list)
+    stable: list[str] = field(default_factory=list)  # The op libraries on the stable ABI.

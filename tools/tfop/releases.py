@@ -145,6 +145,9 @@ BEST_TOOLKITS = {10: "10.2", 11: "11.8", 12: "12.9"}
 
 # What --hermetic provides. libstdc++ 8 has C++17, and its symbols meet manylinux_2_24.
 CLANG, LIBSTDCXX, PROVIDED_CUDA = "19.1.7", "8.5.0", "12.9"
+PROVIDED_CUDA_SINCE: Release = (2, 15)  # The first TensorFlow on CUDA 12.
+
+OLDEST_MACOS = "12.0"  # As in the tags of TensorFlow's own wheels.
 
 PINNED_BAZEL = "7.7.1"
 OLDEST_BAZEL: Release = (6, 5)

@@ -83,7 +83,7 @@ OPTIONS = {
 }
 BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "wheel_target")]
 # The keys of [tool.tfop] that describe a wheel. The packager reads them, and configure does not.
-WHEEL_KEYS = ["exclude", "version_file"]
+WHEEL_KEYS = ["dependencies", "exclude", "version_file"]
 
 _SWITCH_WORDS = {
     **dict.fromkeys(["1", "true", "yes", "y", "on"], True),
@@ -176,6 +176,16 @@ def words(value: object, source: str) -> list[str]:
 def excluded(pyproject: Path) -> list[str]:
     """Returns the libraries that a file's [tool.tfop] leaves out of a repair."""
     return words(_file_table(pyproject).get("exclude", []), f"`exclude` in {pyproject.name}")
+
+
+def dependencies(pyproject: Path) -> list[str] | None:
+    listed: Any = _file_table(pyproject).get("dependencies")
+    if listed is None or (
+        isinstance(listed, list) and all(isinstance(each, str) for each in listed)
+    ):
+        return listed
+    cause = f"`dependencies` in [tool.tfop] of {pyproject.name} is {listed!r}, not a list of texts."
+    raise InputError(cause, 'Write it as ["numpy", "scipy>=1.10"].')
 
 
 def version_file(pyproject: Path) -> str | None:

@@ -68,17 +68,23 @@ def _log(text: str, chosen: Settings) -> Report:
 def _path(name: str, target: TensorFlow) -> Report:
     path, search = Path(name), linker.probe(target.python)
     if path.is_dir():
-        report = tree.audit(target, search, path.resolve(), name, is_wheel=False)
+        report = tree.audit(target, search, path.resolve(), name, is_wheel=False, with_gpus=True)
     elif not path.is_file():
         raise InputError(f"{name} is no file or folder.", "Name a .so, a wheel or a folder.")
     elif not elf.is_elf(path) and (path.suffix.lower() == ".whl" or zipfile.is_zipfile(path)):
         with tempfile.TemporaryDirectory() as scratch:
             archive.unpack(path, Path(scratch))
-            report = tree.audit(target, search, Path(scratch).resolve(), name, is_wheel=True)
+            report = tree.audit(
+                target, search, Path(scratch).resolve(), name, is_wheel=True, with_gpus=True
+            )
     else:
         one = elf.Library(path.absolute(), name)
         beside = [*one.path.parent.parent.glob("*/*.so*"), *one.path.parent.parent.glob("*.so*")]
-        verdicts = [library.audit(Loader(target, search), one, beside)] if one.is_shared else []
+        verdicts = (
+            [library.audit(Loader(target, search), one, beside, with_gpus=True)]
+            if one.is_shared
+            else []
+        )
         report = Report(name, [], verdicts)
     if not report.libraries and not report.findings:
         raise InputError(f"{name} holds no Linux shared library.", "Name what holds the ops.")

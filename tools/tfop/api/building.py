@@ -17,17 +17,21 @@ from tfop.api.packing import LaidOut, Wheel, WheelOptions
 from tfop.errors import InputError, TfopError, translated
 from tfop.facts import TensorFlow
 from tfop.plan import stable
+from tfop.plan.configuration import Plan
 from tfop.probe import bazel as launcher
 from tfop.probe import tensorflow
 from tfop.probe import workspace as workspaces
 from tfop.provide import environments
+from tfop.record import Manifest
 from tfop.settings import NOTHING, Choices, Settings, choose
-from tfop.util import locks, marks, process
+from tfop.util import locks, marks, process, records
 from tfop.util.progress import Event, Progress, silent
 from tfop.wheels import archive, merge
 from tfop.workspace import bazel, state, write
 
 _DEFAULTS = WheelOptions()
+_NAME_ONE = "Name an op_wheel with --wheel-target."
+_DRAFT = "''.join([v.draft for k, v in providers(target).items() if k.endswith('%OpWheelInfo')])"
 
 
 class _Variant(NamedTuple):
@@ -59,25 +63,54 @@ def _built(root: Path, label: str, scratch: Path, progress: Progress) -> tuple[P
     # Unlike `build`, `run` lays the runfiles out whatever the user's options say.
     script = scratch / "op_wheel"
     bazel.run(root, "run", f"--script_path={script}", "--", label, progress=progress)
-    fix = "Name an op_wheel with --wheel-target."
-    answer = process.run([str(script), "--locate"], fix=fix).output.split("\0")
+    answer = process.run([str(script), "--locate"], fix=_NAME_ONE).output.split("\0")
     if len(answer) != 4:
-        raise TfopError(f"{label} is not an op_wheel.", fix)
+        raise TfopError(f"{label} is not an op_wheel.", _NAME_ONE)
     return Path(answer[1]), answer[2]
+
+
+def _configured(variant: _Variant, root: Path, progress: Progress) -> Plan:
+    chosen = variant.settings
+    if not chosen.bazel_version and not Equipment(chosen, progress).bazel():
+        chosen = dataclasses.replace(chosen, bazel_version=launcher.version(root))
+    return configuring.apply(chosen, variant.choices, root, progress)[0]
+
+
+def _label(variant: _Variant) -> str:
+    return variant.settings.wheel_target or "//:build_pip_pkg"
+
+
+def _for_a_frontend(flags: Settings, root: Path) -> _Variant:
+    stored = state.choices(root / marks.FOLDER)
+    return _variant(flags, root, stored and stored.without_target())
+
+
+def target_of(flags: Settings, root: Path) -> TensorFlow:
+    """Returns the TensorFlow that pip's build would be for."""
+    return _for_a_frontend(flags, root).target
+
+
+def drafted(flags: Settings, root: Path, progress: Progress) -> Manifest:
+    """Returns what Bazel knows of the wheel that pip would build, having compiled nothing."""
+    variant = _for_a_frontend(flags, root)
+    with locks.locked(root, progress), _configuration_kept(root):
+        _configured(variant, root, progress)
+        options = ["--output=starlark", f"--starlark:expr={_DRAFT}", "--", _label(variant)]
+        answer = bazel.run(root, "cquery", *options, progress=progress)
+    if not answer.strip():
+        raise TfopError(f"{_label(variant)} is not an op_wheel.", _NAME_ONE)
+    return records.parse(Manifest, answer, _label(variant), _NAME_ONE)
 
 
 def _unpacked(
     variant: _Variant, root: Path, scratch: Path, options: WheelOptions, progress: Progress
 ) -> LaidOut:
     """Builds for one TensorFlow, and unpacks the wheel."""
-    chosen = variant.settings
-    if not chosen.bazel_version and not Equipment(chosen, progress).bazel():
-        chosen = dataclasses.replace(chosen, bazel_version=launcher.version(root))
-    plan, _ = configuring.apply(chosen, variant.choices, root, progress)
+    plan = _configured(variant, root, progress)
     progress(Event("step", f"Building for TensorFlow {plan.tensorflow.version}"))
     progress(Event("detail", configuring.summary(plan)))
     scratch.mkdir()
-    runfiles, manifest = _built(root, chosen.wheel_target or "//:build_pip_pkg", scratch, progress)
+    runfiles, manifest = _built(root, _label(variant), scratch, progress)
     generated = root / marks.FOLDER
     built = packing.lay_out(generated, runfiles, manifest, scratch, options, progress)
     if built.target != plan.tensorflow:  # Where the file system cannot lock.
@@ -138,6 +171,7 @@ def build(
         if any(each.root != unpacked for each in built):
             progress(Event("step", "Merging the wheels"))
             merge.merge([each.root for each in built], unpacked := scratch / "merged")
+        packing.warn_of_a_loose_pin(unpacked, built, progress)
         verified = built if options.verify and not options.editable else []
         return packing.deliver(unpacked, scratch, verified, output, progress)
 

@@ -16,10 +16,11 @@ from tfop.plan import configuration
 from tfop.plan.bazel import Bazel
 from tfop.plan.configuration import Plan
 from tfop.plan.cuda import Cuda, require_cuda_build
+from tfop.probe import bazel as bazels
 from tfop.probe import headers, tensorflow
 from tfop.probe import workspace as workspaces
 from tfop.settings import NOTHING, Choices, Settings, choose
-from tfop.util import locks, marks, textfiles
+from tfop.util import locks, marks, quoting, textfiles
 from tfop.util.progress import Event, Progress, silent
 from tfop.workspace import render, write
 
@@ -49,7 +50,8 @@ def probe(chosen: Settings, root: Path, equipment: Equipment) -> Machine:
             target = tensorflow.probe(chosen)
         host = later.result()
     compilers = equipment.compilers(target, host)
-    here, launcher = workspaces.probe(root, target.python), equipment.bazel()
+    launcher = equipment.bazel()
+    here = workspaces.probe(root, target.python, not (launcher or chosen.bazel_version))
     return Machine(
         workspace=replace(here, fixed_bazel=releases.PINNED_BAZEL) if launcher else here,
         tool=workspaces.tool(),
@@ -103,9 +105,9 @@ def summary(plan: Plan) -> str:
 
 
 def _next_command(plan: Plan, chosen: Settings, root: Path) -> str:
-    pinned = workspaces.pinned_bazel(root) or releases.PINNED_BAZEL
+    pinned = bazels.pinned(root) or releases.PINNED_BAZEL
     differs = chosen.bazel_version and plan.bazel.version != pinned
-    prefix = f"USE_BAZEL_VERSION={plan.bazel.version} " if differs else ""
+    prefix = f"USE_BAZEL_VERSION={quoting.shell(plan.bazel.version)} " if differs else ""
     prefix = f"{marks.FOLDER}/" if plan.provided_bazel else prefix
     builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
     if "op_wheel" in builds and '"build_pip_pkg"' in builds:
@@ -155,6 +157,19 @@ def apply(
     return plan, changed or bool(plan.bazel.unjoined)
 
 
+def _provided(release: str, settings: Settings, dry_run: bool, progress: Progress) -> str:
+    from tfop.provide import environments
+
+    versions = environments.parse(release)
+    if len(versions) > 1 or settings.python or dry_run:
+        raise InputError(
+            "--tensorflow installs one release as the target, so it takes no list, no --python "
+            "and no --dry-run.",
+            "Leave one out. For a wheel that fits several, run `tfop wheel --tensorflow LIST`.",
+        )
+    return environments.provide(versions[0], progress=progress)
+
+
 @translated()
 def configure(
     workspace: str | Path | None = None,
@@ -162,14 +177,18 @@ def configure(
     *,
     adopt: bool = False,
     dry_run: bool = False,
+    release: str | None = None,
     progress: Progress = silent,
 ) -> Configured:
     """Sets a workspace up, by default the nearest one at or above the current folder.
 
-    `settings` stand where flags do: they beat the variables, which beat [tool.tfop].
+    `settings` stand where flags do: they beat the variables, which beat [tool.tfop]. With a
+    `release` of TensorFlow, uv makes an environment that has it, and that is the target.
     """
     tensorflow.refuse_windows(sys.platform)
     root = workspaces.find_root(workspace)
+    if release is not None:
+        settings = replace(settings, python=_provided(release, settings, dry_run, progress))
     chosen, choices = choose(settings, root)
     with locks.locked(root, progress):
         plan, changed = apply(chosen, choices, root, progress, adopt=adopt, dry_run=dry_run)

@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import fnmatch
 import os
+import re
+import shutil
 import sys
 import tempfile
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from tfop import pins
-from tfop.api import building
-from tfop.api.packing import Wheel, WheelOptions
+from tfop.api import building, packing
+from tfop.api.packing import WheelOptions
 from tfop.errors import TfopError, translated
 from tfop.probe import tensorflow
 from tfop.provide import conda
+from tfop.record import Manifest
 from tfop.settings import Settings, choose, load
 from tfop.util import marks, textfiles
-from tfop.util.progress import Progress
-from tfop.wheels import archive, sdist
+from tfop.util.progress import Event, Progress, silent
+from tfop.wheels import archive, metadata, sources, stability, stage
 from tfop.workspace import bazel, state
 
 _ISOLATION = (
@@ -27,6 +34,12 @@ _ISOLATION = (
     "(`python -m build`: --no-isolation) to build against it, or pin one release in "
     "[build-system] requires, such as 'tensorflow==2.22.*'."
 )
+# What changes a wheel's requirements or, in an unoptimised build, its version.
+_SHAPES_METADATA = re.compile(
+    r"""tensorflow_(requirement|extra)|stable_abi|pyproject\s*=\s*(?!\s|["']pyproject.toml["'])"""
+    r"|compilation_mode|\s-c\s|-O[0g]|--config"
+)
+_PLAIN = Manifest("", [], [], "pyproject.toml", "", "", "")
 
 
 def _build_requirement(root: Path) -> Requirement | None:
@@ -69,21 +82,105 @@ def requirements(root: Path, settings: Settings) -> list[str]:
     return conda.REQUIREMENTS if chosen.hermetic and _is_isolated() else []
 
 
-@translated()
-def build_wheel(
-    root: Path, folder: Path, settings: Settings, options: WheelOptions, progress: Progress
-) -> Wheel:
-    _require_meant_tensorflow(load(settings, root), root)
+@contextlib.contextmanager
+def _tidied(root: Path, progress: Progress) -> Iterator[None]:
+    """An unpacked sdist is about to be deleted, and its Bazel server and outputs would stay."""
     try:
-        return building.build(root, [settings], folder, options, progress, configured_target=False)
+        yield
     finally:
-        # An unpacked sdist is about to be deleted, and its server and outputs would stay.
         if (root / "PKG-INFO").exists() and (root / marks.FOLDER).exists():
             with contextlib.suppress(TfopError):
                 bazel.run(root, "clean", "--expunge", progress=progress)
 
 
+def _warn(root: Path, progress: Progress) -> None:
+    if text := metadata.static_dependencies(root / "pyproject.toml"):
+        progress(Event("warning", text))
+
+
+def _only_bazel_knows(root: Path, chosen: Settings) -> bool:
+    """Returns whether anything but pyproject.toml and TensorFlow could shape the metadata."""
+    names = [name for name in sources.listed(root) if re.search(r"BUILD|\.bzl$|bazelrc", name)]
+    texts = (marks.statements(textfiles.read_text(root / name)) for name in names)
+    return bool(chosen.wheel_target) or any(map(_SHAPES_METADATA.search, texts))
+
+
 @translated()
-def build_sdist(root: Path, folder: Path) -> Path:
+def prepare_metadata(root: Path, folder: Path, settings: Settings, progress: Progress) -> Path:
+    """Writes the wheel's .dist-info into `folder`, and compiles nothing."""
+    chosen = load(settings, root)
+    _require_meant_tensorflow(chosen, root)
+    target, manifest = building.target_of(settings, root), _PLAIN
+    if _only_bazel_knows(root, chosen):
+        with _tidied(root, progress):
+            manifest = building.drafted(settings, root, progress)
+    if not (root / manifest.pyproject).is_file():  # The build itself writes that file.
+        with tempfile.TemporaryDirectory() as scratch:
+            wheel = build_wheel(root, Path(scratch), settings, WheelOptions(), progress)
+            archive.unpack(wheel, Path(scratch, "wheel"))
+            return Path(shutil.move(archive.dist_info(Path(scratch, "wheel")), folder))
+    is_stable = stability.will_be_stable(manifest) and not manifest.tensorflow_requirement
+    options = WheelOptions(
+        tensorflow_requirement=pins.stable(target.distribution) if is_stable else None
+    )
+    project = packing.described(manifest, root, target, options, silent)
+    return metadata.write(project, (root / manifest.pyproject).parent, folder, stage.tag(target))
+
+
+def _requirements(info: Path) -> set[str]:
+    return set(map(str, metadata.requirements((info / "METADATA").read_text("utf-8"))))
+
+
+def _require_promised(wheel: Path, promised: set[str]) -> None:
+    with zipfile.ZipFile(wheel) as packed:
+        (name,) = fnmatch.filter(
+            packed.namelist(), f"{wheel.name.partition('-')[0]}-*.dist-info/METADATA"
+        )
+        found = set(map(str, metadata.requirements(packed.read(name).decode())))
+    if found != promised:
+        raise TfopError(
+            f"The installer was promised {', '.join(sorted(promised - found))}, "
+            f"and the built wheel requires {', '.join(sorted(found - promised))}.",
+            "Set `tensorflow_requirement` on op_wheel, or install the result of `tfop wheel`.",
+        )
+
+
+@translated()
+def build_wheel(
+    root: Path,
+    folder: Path,
+    settings: Settings,
+    options: WheelOptions,
+    progress: Progress,
+    prepared: Path | None = None,
+) -> Path:
+    """The wheel keeps to the `prepared` .dist-info, by which the installer chose a TensorFlow."""
+    _require_meant_tensorflow(load(settings, root), root)
+    _warn(root, progress)
+    promised = _requirements(prepared) if prepared else None
+    if promised:
+        target = building.target_of(settings, root)
+        pin = Requirement(pins.pin(target.distribution, [target.version]))
+        if any(
+            (each.name, each.specifier) == (pin.name, pin.specifier)
+            for each in map(Requirement, promised)
+        ):
+            options = dataclasses.replace(
+                options, tensorflow_requirement=str(pin)
+            )  # Even if it is stable.
+    with _tidied(root, progress), tempfile.TemporaryDirectory() as scratch:
+        wheel = building.build(
+            root, [settings], Path(scratch), options, progress, configured_target=False
+        )
+        if promised:
+            _require_promised(wheel.path, promised)
+        return archive.deliver(wheel.path, folder)
+
+
+@translated()
+def build_sdist(root: Path, folder: Path, progress: Progress) -> Path:
+    from tfop.wheels import sdist  # A wheel needs no TOML writer.
+
+    _warn(root, progress)
     with tempfile.TemporaryDirectory() as scratch:
-        return archive.deliver(sdist.pack(root, Path(scratch)), folder)
+        return archive.deliver(sdist.pack(root, Path(scratch), progress), folder)

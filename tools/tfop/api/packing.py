@@ -78,6 +78,21 @@ def deliver(
     return Wheel(archive.deliver(wheel, folder), ops)
 
 
+def warn_of_a_loose_pin(root: Path, built: list[LaidOut], progress: Progress) -> None:
+    covered = [each.target.version for each in built]
+    for wanted in metadata.requirements((archive.dist_info(root) / "METADATA").read_text("utf-8")):
+        is_stable = all(each.is_stable for each in built)
+        if pins.is_tensorflow(wanted.name) and (others := pins.unfit(wanted, covered, is_stable)):
+            shown = ", ".join(others[:3]) + " and more" * (len(others) > 3)
+            text = (
+                f"`{wanted}` admits TensorFlow {shown}, which the wheel was not built for: pip "
+                "would install it there, and the import would fail. Narrow or remove "
+                "`tensorflow_requirement`, build for those too with `tfop wheel --tensorflow`, or "
+                "use the stable ABI."
+            )
+            progress(Event("warning", text))
+
+
 def _name_raisers(root: Path, progress: Progress) -> None:
     if causes := repair.raisers(root):
         tag = archive.tags(root)[0].rpartition("-")[2]
@@ -101,13 +116,14 @@ def _current(generated: Path, manifest: Manifest) -> state.Configuration:
     return configuration
 
 
-def _project(
+def described(
     manifest: Manifest,
     runfiles: Path,
     target: TensorFlow,
     options: WheelOptions,
     progress: Progress,
 ) -> StandardMetadata:
+    """Returns the wheel's metadata, with TensorFlow's pin."""
     project = metadata.read(runfiles / manifest.pyproject)
     metadata.require_tensorflow(
         project,
@@ -141,7 +157,7 @@ def lay_out(
     root, lent = scratch / "wheel", scratch / "lent"
     files = scratch / "editable" if options.editable else root
     try:
-        project = _project(manifest, runfiles, target, options, progress)
+        project = described(manifest, runfiles, target, options, progress)
         info = metadata.write(
             project, (runfiles / manifest.pyproject).parent, root, stage.tag(target)
         )
@@ -199,6 +215,7 @@ def pack(
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary).resolve()
         built = lay_out(generated, runfiles, manifest_name, scratch, options, progress)
+        warn_of_a_loose_pin(built.root, [built], progress)
         verified = [built] if options.verify and not options.editable else []
         return deliver(built.root, scratch, verified, folder, progress)
 

@@ -22,7 +22,7 @@ from tfop.workspace import render, write
 
 _XLA_HEADER = "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 _NEWER_BAZELS = ["8.x", "9.x"]
-_OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-14"]
+_OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-15"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Added:
 class CiFiles:
     names: list[str]
     tfop_requirement: str
+    its_file: str
 
 
 def _check_kinds(cuda: bool, xla: bool, stable_abi: bool) -> None:
@@ -137,31 +138,34 @@ def add_op(
     return Added(folder, package, names.snake_case(op), bool(chosen.cuda))
 
 
-def _requirement(named: str | None, pyproject: dict[str, object]) -> str:
-    project, system = pyproject.get("project"), pyproject.get("build-system")
-    if not named and isinstance(project, dict) and project.get("name") == "tfop":
-        return "."
+def _own_requirement(root: Path) -> str | None:
+    system = textfiles.read_toml(root / "pyproject.toml").get("build-system")
     listed = system.get("requires", []) if isinstance(system, dict) else []
-    own = (text for text in map(str, listed) if re.match(r"tfop\s*[@=<>~]", text))
-    return origin.requirement(named or next(own, None))
+    return next((text for text in map(str, listed) if re.match(r"tfop\s*[\[@=<>~]", text)), None)
 
 
 def generate_ci(provider: str, tensorflows: str, tfop: str | None, all_platforms: bool) -> CiFiles:
     root = workspace.find_root()
     versions = environments.parse(tensorflows)
-    bazel = workspace.pinned_bazel(root) or releases.PINNED_BAZEL
-    requirement = _requirement(tfop, textfiles.read_toml(root / "pyproject.toml"))
-    if not re.fullmatch(r"[\w./-]+", bazel):
-        raise InputError(f".bazelversion holds {bazel!r}.", "Write a version there, such as 7.7.1.")
+    pins.pin("tensorflow", versions)  # One wheel must be able to serve them all.
+    since = releases.PROVIDED_CUDA_SINCE
+    if load(Settings(), root, {}).cuda and releases.release(versions[0]) < since:
+        raise InputError(
+            f"The project has `cuda = true`, and TensorFlow {versions[0]} needs an older CUDA "
+            f"than the {releases.PROVIDED_CUDA} that CI would get.",
+            f"Name releases from {releases.dotted(since)} on with --tensorflow.",
+        )
+    own = _own_requirement(root)
+    requirement = origin.requirement(tfop or own)
     extra = [("ubuntu-24.04", version) for version in _NEWER_BAZELS]
-    extra += [(runner, bazel) for runner in _OTHER_RUNNERS]
+    extra += [(runner, "pinned") for runner in _OTHER_RUNNERS]
     files = layout.ci_files(
         provider,
         name=root.name,
         versions=versions,
-        bazel_version=bazel,
-        tfop_requirement=requirement,
+        tfop_requirement=requirement if tfop or not own else None,
         extra_jobs=extra if all_platforms else [],
     )
     write.create_files(root, files)
-    return CiFiles(list(files), requirement)
+    home = "pyproject.toml" if own and not tfop else "ci/tfop_requirement.py"
+    return CiFiles(list(files), requirement, home)

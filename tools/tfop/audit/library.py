@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop import releases
-from tfop.audit import causes, stable, vintage
+from tfop.audit import causes, gpus, stable, vintage
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader, Scope
 from tfop.binary import elf, fatbin
@@ -150,9 +150,16 @@ def _vintage(library: elf.Library) -> vintage.Vintage | None:
 
 
 def audit(
-    loader: Loader, library: elf.Library, beside: Sequence[Path] = (), must_be_stable: bool = False
+    loader: Loader,
+    library: elf.Library,
+    beside: Sequence[Path] = (),
+    must_be_stable: bool = False,
+    with_gpus: bool = False,
 ) -> Verdict:
-    """Says whether `library` loads. `beside` are the libraries that ship with it."""
+    """Says whether `library` loads. `beside` are the libraries that ship with it.
+
+    A build may be for other machines, so only the doctor asks `with_gpus` of this one.
+    """
     findings = _blockers(loader, library, beside)
     loads = not findings
     if (must_be_stable or stable.is_marked(library)) and (faults := stable.faults(loader, library)):
@@ -164,6 +171,7 @@ def audit(
         cause = "It links a renamed copy of TensorFlow, so its ops never reach the real one."
         findings = [each for each in findings if each.code != "wrong-soname"]
         findings.insert(0, finding("bundled-tensorflow", cause, copies))
+    findings += gpus.faults(library) if with_gpus else []
     built_for = _vintage(library)
     return Verdict(
         library.label, loads, built_for and str(built_for), fatbin.architectures(library), findings

@@ -74,7 +74,12 @@ def _record_findings(builds: list[Build], target: TensorFlow) -> list[Finding]:
 
 
 def audit(
-    target: TensorFlow, linker: DynamicLinker, root: Path, subject: str, is_wheel: bool
+    target: TensorFlow,
+    linker: DynamicLinker,
+    root: Path,
+    subject: str,
+    is_wheel: bool,
+    with_gpus: bool = False,
 ) -> Report:
     builds = contents.builds(root)
     libraries = contents.libraries(root, target)
@@ -88,7 +93,9 @@ def audit(
         for each in libraries
         if each.path in paths and not single.is_tensorflow(each.path.name)
     ]
-    verdicts = {library.path: single.audit(loader, library, paths) for library in own}
+    verdicts = {
+        library.path: single.audit(loader, library, paths, with_gpus=with_gpus) for library in own
+    }
     # A helper may rely on the runpath or the symbols of the library that loads it.
     for library in own:
         if verdicts[library.path].loads:

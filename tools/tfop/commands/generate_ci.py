@@ -1,4 +1,4 @@
-"""`tfop generate-ci`: a TensorFlow matrix build for GitHub Actions or Kokoro."""
+"""`tfop generate-ci`: tests on several TensorFlows, and a release, for GitHub Actions or Kokoro."""
 
 from __future__ import annotations
 
@@ -29,4 +29,4 @@ def run(arguments: argparse.Namespace) -> None:
     )
     print("\n".join(f"Wrote {name}" for name in written.names))
     if "file://" in written.tfop_requirement:
-        print("CI cannot reach a tfop on this machine: set tfop_requirement in ci/ to a URL.")
+        print(f"CI cannot reach a tfop on this machine: name it by a URL in {written.its_file}.")

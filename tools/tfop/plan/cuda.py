@@ -58,11 +58,14 @@ def _architectures(settings: Settings, machine: Machine | Compilers, toolkit: To
         codes = sorted(codes) or known[:1]
         return [*(f"sm_{code}" for code in codes), f"compute_{codes[-1]}"]
     names = parse_architectures(settings.cuda_archs, machine.native_architectures)
+    codes_known = sorted(
+        [*map(str, known), *toolkit.variants], key=lambda each: (_number(each), each)
+    )
     for name in names:
-        if _number(name) not in known:
+        if name.partition("_")[2] not in codes_known:
             raise InputError(
                 f"nvcc {toolkit.version} cannot build {name}.",
-                f"Choose --cuda-archs from {', '.join(map(str, known))}.",
+                f"Choose --cuda-archs from {', '.join(codes_known)}.",
             )
     return names
 

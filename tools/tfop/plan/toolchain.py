@@ -132,7 +132,8 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     # A cached compile may name the headers of the same compiler at another path.
     movable = any(not folder.startswith("/usr/") for folder in compiler.include_dirs)
     folders = ["/"] if movable else compiler.include_dirs
-    tools = compiler.tools
+    # On macOS, Bazel gives its archiver the options of Apple's libtool.
+    tools = compiler.tools if linux else compiler.tools | {"ar": "/usr/bin/libtool"}
     if compiler.sysroot:
         folders = list(provided.OPENED.values())
         tools = {name: f"bin/{name}" for name in tools}

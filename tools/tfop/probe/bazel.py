@@ -7,11 +7,12 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from tfop import releases
-from tfop.errors import TfopError
-from tfop.util import marks, process
+from tfop.errors import InputError, TfopError
+from tfop.util import marks, process, textfiles
 
 _INSTALL = (
     "Install bazelisk (`npm install -g @bazel/bazelisk`) or Bazel "
@@ -38,9 +39,9 @@ def find(root: Path | None = None) -> str:
     raise AbsentError("Bazel was not found.", f"{_INSTALL} With --hermetic, tfop fetches one.")
 
 
-def version(root: Path, program: str | None = None) -> str:
-    program = program or find()
-    result = process.run([program, "--version"], fix=_INSTALL, timeout=600, cwd=str(root))
+def version(root: Path, program: str | None = None, variables: dict[str, str] | None = None) -> str:
+    program, env = program or find(), os.environ | (variables or {})
+    result = process.run([program, "--version"], fix=_INSTALL, timeout=600, env=env, cwd=str(root))
     found = re.search(r"^bazel (\d+\.\d+\.\w+)", result.output, re.M)
     if not found:
         raise TfopError(f"{program} does not tell its version.{result.tail(3)}", _INSTALL)
@@ -48,10 +49,52 @@ def version(root: Path, program: str | None = None) -> str:
 
 
 def fixed_version(root: Path) -> str | None:
-    """Returns the version of a Bazel on PATH that ignores .bazelversion, if there is one."""
-    with contextlib.suppress(TfopError, OSError):
-        with open(find(), "rb") as program:
-            # Asking bazelisk could start a download.
-            is_bazelisk = b"bazelisk" in program.read(8 << 20).lower()
-        return None if is_bazelisk else version(root)
+    """Returns the version of a Bazel that runs whatever the workspace pins, if there is one.
+
+    bazelisk, also behind a wrapper, runs the program that USE_BAZEL_VERSION names, and downloads
+    nothing for it. Bazel itself answers with its version.
+    """
+    with contextlib.suppress(TfopError), tempfile.TemporaryDirectory() as scratch:
+        decoy = Path(scratch, "bazel")
+        decoy.write_text("#!/bin/sh\n")
+        decoy.chmod(0o755)
+        return version(root, None, {"USE_BAZEL_VERSION": str(decoy), "BAZELISK_HOME": scratch})
     return None
+
+
+def _bazelisk_setting(root: Path, name: str) -> str:
+    """bazelisk reads the environment, then the workspace's .bazeliskrc, then the user's."""
+    values = [os.environ.get(name, "")]
+    for folder in (root, Path.home()):
+        lines = (
+            line.partition("=") for line in textfiles.read_text(folder / ".bazeliskrc").split("\n")
+        )
+        values.append({key.strip(): value.strip() for key, _, value in lines}.get(name, ""))
+    return next(filter(None, values), "")
+
+
+def pinned(root: Path) -> str | None:
+    """Returns what bazelisk is told to run here."""
+    words = marks.statements(textfiles.read_text(root / ".bazelversion")).split()
+    fallback = _bazelisk_setting(root, "USE_BAZEL_FALLBACK_VERSION").rpartition(":")[2]
+    return _bazelisk_setting(root, "USE_BAZEL_VERSION") or next(iter(words), fallback) or None
+
+
+def tells_version(name: str) -> bool:
+    """As 8.x and FORK/8.1.0 do, and `latest`, a commit and a path do not."""
+    return bool(re.fullmatch(r"([\w.-]+/)?v?\d{1,3}(\.\S*)?", name, re.IGNORECASE))
+
+
+def resolved(root: Path, name: str | None) -> str | None:
+    """Asks bazelisk which version `name` is. With no name it takes the latest."""
+    try:
+        return version(root)
+    except TfopError as error:
+        if not name and isinstance(error, AbsentError):
+            return None
+        which = f"`{name}`" if name else "the latest, which bazelisk takes where nothing is pinned,"
+        raise InputError(
+            f"Cannot tell which Bazel {which} is. {error.cause}",
+            f"Pin a version from {releases.BAZEL_RANGE} where that is named (USE_BAZEL_VERSION, "
+            ".bazeliskrc or .bazelversion), or name it with --bazel-version.",
+        ) from None

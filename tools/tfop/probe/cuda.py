@@ -110,6 +110,7 @@ def _toolkit(origin: str, nvcc: Path, machine: str, cudnn: str | None) -> Toolki
         nvcc=str(real),
         version=version[1],
         architectures=sorted({int(code) for code in re.findall(r"'sm_(\d+)'", codes)}),
+        variants=sorted(set(re.findall(r"'sm_(\d+[a-z])'", codes))),
         newest_compilers={
             **({"gcc": int(gcc[1])} if gcc else {}),
             **({"clang": int(clang[1]) - 1} if clang else {}),

@@ -95,7 +95,7 @@ def run(
 
     A `quick` trial imports TensorFlow only if it must, and lists ops and kernels only if asked.
     """
-    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ}
+    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true", **os.environ}
     for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):
         if entries := [str(each) for each in (*added, variables.get(name)) if each]:
             variables[name] = os.pathsep.join(entries)

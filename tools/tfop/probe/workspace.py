@@ -51,11 +51,6 @@ def _environment_packages(root: Path, environments: list[Path]) -> list[str]:
     return sorted(found)
 
 
-def pinned_bazel(root: Path) -> str | None:
-    words = marks.statements(textfiles.read_text(root / ".bazelversion")).split()
-    return words[0] if words else None
-
-
 def _ignored_by_git(root: Path, names: list[str]) -> list[str]:
     if not names or not shutil.which("git"):
         return []
@@ -72,18 +67,22 @@ def bazelrc_fault(path: Path) -> str | None:
     return "bom" if data.startswith(codecs.BOM_UTF8) else None
 
 
-def probe(root: Path, python: str) -> Workspace:
+def probe(root: Path, python: str, asks_bazel: bool = True) -> Workspace:
+    """Without `asks_bazel`, its version is known from elsewhere, and no Bazel is started."""
     texts = {name: textfiles.read_text(root / name) for name in _SETUP_FILES}
     texts = {name: text for name, text in texts.items() if (root / name).is_file()}
     own = {name: text for name, text in texts.items() if not marks.is_signed(text)}
-    # bazelisk obeys the variable first. It may also be a path, which tells no version.
-    chosen = os.environ.get("USE_BAZEL_VERSION", "")
+    pinned, fixed = bazel.pinned(root), bazel.fixed_version(root) if asks_bazel else None
+    # A workspace that tfop generates gets a pin.
+    is_open = not bazel.tells_version(pinned) if pinned else bool(own.keys() - {".bazelrc"})
+    if is_open and asks_bazel and not fixed:
+        pinned = bazel.resolved(root, pinned)
     environments = [Path(path).resolve() for path in (Path(python).parent.parent, sys.prefix)]
     return Workspace(
         root=str(root),
         user_files=own,
-        pinned_bazel=chosen if chosen[:1].isdigit() else pinned_bazel(root),
-        fixed_bazel=bazel.fixed_version(root),
+        pinned_bazel=pinned,
+        fixed_bazel=fixed,
         environment_packages=_environment_packages(root, environments),
         generated_files=[name for name in texts if name not in own],
         ignored_edits=_ignored_by_git(

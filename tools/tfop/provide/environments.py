@@ -10,21 +10,21 @@ import sys
 
 from tfop import releases
 from tfop.errors import InputError, TfopError
-from tfop.provide import cache
+from tfop.provide import cache, conda
 from tfop.releases import Release
 from tfop.util import locks
 from tfop.util.progress import Progress, silent
 
-# (last release, the Pythons that it has wheels for, what it needs but does not pin).
-_NEEDS: list[tuple[Release, str, list[str]]] = [
-    ((2, 1), "==3.7.*", ["protobuf<3.21"]),
-    ((2, 4), ">=3.7,<3.9", ["protobuf<3.21"]),
-    ((2, 7), ">=3.7,<3.10", ["protobuf<3.21", "numpy<1.24"]),
-    ((2, 11), ">=3.7,<3.11", ["protobuf<3.21", "numpy<2"]),
-    ((2, 15), ">=3.9,<3.12", ["numpy<2"]),
-    ((2, 19), ">=3.9,<3.13", []),
-    ((2, 22), ">=3.10,<3.14", []),
-    ((99, 0), ">=3.11", []),
+# (last release, the first and last Python 3 with wheels of it, what it needs but does not pin).
+_NEEDS: list[tuple[Release, int, int, list[str]]] = [
+    ((2, 1), 7, 7, ["protobuf<3.21"]),
+    ((2, 4), 7, 8, ["protobuf<3.21"]),
+    ((2, 7), 7, 9, ["protobuf<3.21", "numpy<1.24"]),
+    ((2, 11), 7, 10, ["protobuf<3.21", "numpy<2"]),
+    ((2, 15), 9, 11, ["numpy<2"]),
+    ((2, 19), 9, 12, []),
+    ((2, 22), 10, 13, []),
+    ((99, 0), 11, 13, []),
 ]
 
 
@@ -50,6 +50,37 @@ def _uv() -> list[str]:
     )
 
 
+def _run_uv(*arguments: str) -> subprocess.CompletedProcess[str]:
+    # From the cache, so that no project's settings for uv apply.
+    return subprocess.run(
+        [*_uv(), *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+        cwd=cache.folder(),
+    )
+
+
+def _python(version: str, first: int, last: int, progress: Progress) -> str:
+    """Returns a Python in that range: the machine's, or else conda-forge's or uv's."""
+    span = f">=3.{first},<3.{last + 1}"
+    found = _run_uv("python", "find", "--system", "--no-project", span)
+    if not found.returncode:
+        return found.stdout.strip()
+    try:
+        bundle = conda.Bundle(f"python-3.{last}", [f"python 3.{last}.*", "pip"])
+        return str(conda.install(bundle, progress) / "bin/python")
+    except TfopError as error:
+        if not _run_uv("python", "install", "--no-bin", f"3.{last}").returncode:
+            return f"3.{last}"
+        named = f"3.{last}" if first == last else f"3.{first} to 3.{last}"
+        raise TfopError(
+            f"TensorFlow {version} needs Python {named}. This machine has none, and uv cannot "
+            f"download one. Nor can tfop take conda-forge's: {error.cause}",
+            f"{error.fix}\n  Or install such a Python, and put it on PATH.",
+        ) from None
+
+
 def provide(version: str, base_python: str | None = None, progress: Progress = silent) -> str:
     """Returns the interpreter of an environment with this TensorFlow, making it if need be."""
     folder = cache.folder() / f"tensorflow-{version}"
@@ -58,10 +89,11 @@ def provide(version: str, base_python: str | None = None, progress: Progress = s
     with locks.locked(folder, progress):
         if done.exists() and python.exists():
             return str(python)
-        pythons, extras = next(row[1:] for row in _NEEDS if releases.release(version) <= row[0])
+        first, last, extras = next(row[1:] for row in _NEEDS if releases.release(version) <= row[0])
         wanted = f"tensorflow=={version}" + (".*" if version.count(".") == 1 else "")
+        base = base_python or _python(version, first, last, progress)
         steps = [
-            ["venv", "--allow-existing", "--python", base_python or pythons, str(folder)],
+            ["venv", "--allow-existing", "--python", base, str(folder)],
             [
                 "pip",
                 "install",
@@ -74,10 +106,7 @@ def provide(version: str, base_python: str | None = None, progress: Progress = s
             ],
         ]
         for step in steps:
-            command = [*_uv(), "--quiet", *step]
-            result = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", cwd=folder
-            )
+            result = _run_uv("--quiet", *step)
             if result.returncode:
                 raise TfopError(
                     f"uv could not make an environment with {wanted}:\n{result.stderr.strip()}",

@@ -7,13 +7,16 @@ the process, so the check comes before the load.
 from __future__ import annotations
 
 import ctypes
+import functools
 import importlib.util
 import inspect
 import itertools
 import json
 import os
 import re
+import subprocess
 import sys
+import warnings
 from typing import Any
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
@@ -89,6 +92,68 @@ def _builds(path: str) -> list[dict[str, Any]]:
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
 
 
+@functools.lru_cache(maxsize=None)
+def _nvidia_smi(*options: str) -> str:
+    """It runs in a process of its own, so CUDA is not initialised in this one."""
+    try:
+        return subprocess.run(
+            ["nvidia-smi", *options], capture_output=True, errors="replace", timeout=10
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def _gpus() -> list[int]:
+    """Returns the compute capabilities of the GPUs that this process may use, such as 90."""
+    listing = _nvidia_smi("--query-gpu=compute_cap,uuid", "--format=csv,noheader")
+    rows = re.findall(r"(?m)^(\d+)\.(\d)\b[, ]*(\S*)", listing)
+    allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = list(filter(None, (allowed or "").replace(" ", "").split(",")))
+    return [
+        int(major + minor)
+        for index, (major, minor, uuid) in enumerate(rows)
+        if allowed is None or str(index) in names or uuid.startswith(tuple(names))
+    ]
+
+
+def _runs(architecture: str, gpu: int) -> bool:
+    kind, _, code = architecture.partition("_")
+    number = int(code.rstrip("af"))
+    if code.endswith("a"):
+        return number == gpu
+    return number <= gpu and (number // 10 == gpu // 10 or (kind == "compute" and code.isdigit()))
+
+
+def gpu_fault(architectures: list[str], cuda: str) -> tuple[str, str] | None:
+    """Returns why some GPU here cannot run this code, and the --cuda-archs that all could.
+
+    `cuda` is the oldest version of CUDA whose driver can compile the PTX among it.
+    """
+    gpus = sorted(set(_gpus()))
+    wanted = ",".join(f"{gpu / 10:.1f}" for gpu in gpus)
+    for gpu in gpus:
+        fitting = [each for each in architectures if _runs(each, gpu)]
+        start = f"The GPU code is {', '.join(architectures)}, and a GPU here is sm_{gpu}"
+        if not fitting:
+            return f"{start}, which runs none of that.", wanted
+        if not any(each.startswith("sm_") for each in fitting):
+            driver = re.search(r"CUDA Version: *([\d.]+)", _nvidia_smi())
+            if driver and _release(driver[1]) < _release(cuda):
+                why = f"the driver, for CUDA {driver[1]}, cannot compile the PTX of CUDA {cuda}"
+                return f"{start}. It needs the PTX, and {why}.", wanted
+    return None
+
+
+def _warn_about_gpus(cuda: dict[str, Any], path: str) -> None:
+    fault = gpu_fault(cuda["architectures"], cuda["toolkit"])
+    if fault:
+        with open(path, "rb") as file:
+            has_gpu_code = b".nv_fatbin" in file.read()
+        if has_gpu_code:
+            fix = f"Rebuild the package with --cuda-archs {fault[1]}, or run its ops on the CPU."
+            warnings.warn(f"{path}: {fault[0]} {fix}", RuntimeWarning, stacklevel=3)
+
+
 def _docs(path: str) -> dict[str, str]:
     """Returns the docs of a stable library's ops, by their names in lower case and no signs."""
     ask = getattr(ctypes.CDLL(path), "tfop_stable_abi_1", None)
@@ -144,6 +209,8 @@ def load(name: str) -> Any:
     path = os.path.normpath(os.path.join(_HERE, build["folder"], name))
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. List it in the `ops` of this package's BUILD file.")
+    if build.get("cuda"):
+        _warn_about_gpus(build["cuda"], path)
     try:
         return opened(path)
     except tf.errors.NotFoundError as error:

@@ -2,25 +2,56 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shutil
 from collections.abc import Callable
+from email.parser import HeaderParser
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pyproject_metadata import ConfigurationError, StandardMetadata
 
-from tfop import __version__, pins
+from tfop import __version__, pins, settings
 from tfop.errors import InputError
 from tfop.util import textfiles
 from tfop.wheels import version as versions
 
 
+def _fill_dependencies(table: dict[str, Any], pyproject: Path) -> None:
+    own, dynamic = settings.dependencies(pyproject), table.get("dynamic")
+    if isinstance(dynamic, list) and "dependencies" in dynamic and "dependencies" not in table:
+        dynamic.remove("dependencies")
+        table["dependencies"] = own or []
+    elif own is not None:
+        raise InputError(
+            f"{pyproject.name} has `dependencies` in [tool.tfop], but they are not dynamic.",
+            'In [project], add "dependencies" to `dynamic`, and remove `dependencies`.',
+        )
+
+
+def static_dependencies(pyproject: Path) -> str | None:
+    """Returns a warning if the table claims to be complete: uv then never asks for the pin."""
+    table = textfiles.read_toml(pyproject).get("project")
+    if not isinstance(table, dict) or "dependencies" in (dynamic := table.get("dynamic", [])):
+        return None
+    own = [each for each in read(pyproject).dependencies if not pins.is_tensorflow(each.name)]
+    return (
+        f"{pyproject.name} declares static dependencies, so uv installs from source without the "
+        "TensorFlow that the ops need. Remove `dependencies` from [project], and write:\n"
+        f"  [project]\n  dynamic = {json.dumps([*dynamic, 'dependencies'])}\n"
+        f"  [tool.tfop]\n  dependencies = {json.dumps(list(map(str, own)))}"
+    )
+
+
 def read(pyproject: Path) -> StandardMetadata:
     document = textfiles.read_toml(pyproject)
     versions.fill(document, pyproject)
+    if isinstance(table := document.get("project"), dict):
+        _fill_dependencies(table, pyproject)
     try:
         project = StandardMetadata.from_pyproject(
             document, pyproject.parent, allow_extra_keys=False
@@ -59,6 +90,11 @@ def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
     requirement.extras |= {name for each in listed for name in each.extras}
     group = project.optional_dependencies.setdefault(extra, []) if extra else project.dependencies
     group.append(requirement)
+
+
+def requirements(text: str) -> list[Requirement]:
+    """Returns those in the text of a METADATA file."""
+    return list(map(Requirement, HeaderParser().parsestr(text).get_all("Requires-Dist", [])))
 
 
 def repin(path: Path, own: str, wider: Callable[[], str]) -> None:

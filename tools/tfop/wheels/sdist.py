@@ -1,98 +1,126 @@
-"""Packs a project's sources."""
+"""Packs a project's sources, so that they build on a stranger's machine."""
 
 from __future__ import annotations
 
 import gzip
 import io
 import os
-import shutil
-import subprocess
+import re
 import tarfile
-import textwrap
-from collections.abc import Iterator
+from importlib import metadata as installed
 from pathlib import Path
+from typing import Any
 
-from pathspec import GitIgnoreSpec
+import tomlkit
+from packaging.requirements import Requirement
 
 from tfop import settings
-from tfop.errors import InputError, TfopError
-from tfop.util import marks, textfiles
-from tfop.util.files import is_environment
-from tfop.wheels import metadata
+from tfop.errors import InputError
+from tfop.util import resources, textfiles
+from tfop.util.progress import Event, Progress
+from tfop.wheels import metadata, sources
 
-_OUTPUTS = {"artifacts", "dist", "wheelhouse", "compile_commands.json", "PKG-INFO"}
-_KEPT_DOT_FILES = (".bazel", ".gitignore")
-
-
-def _tracked(root: Path) -> list[str]:
-    """Returns what git has or would add, or nothing outside a repository or without git."""
-    if not shutil.which("git") or not any((up / ".git").exists() for up in (root, *root.parents)):
-        return []
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    result = subprocess.run(command, cwd=root, capture_output=True)
-    if result.returncode:
-        message = textwrap.indent(result.stderr.decode(errors="replace").strip(), "  ")
-        raise TfopError(
-            f"git cannot list the files that belong in the sdist:\n{message}",
-            "Mend that, so that `git ls-files` works here.",
-        )
-    return os.fsdecode(result.stdout).split("\0")[:-1]
+CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows it too.
+_LOCAL = re.compile(r"(\w+\+)?file:")
+_SEARCHED = 1 << 20  # Larger files are data, and are streamed.
 
 
-def _walked(root: Path, folder: Path, rules: dict[Path, GitIgnoreSpec]) -> Iterator[str]:
-    """Yields what git would add, less hidden files and environments."""
-    lines = textfiles.read_text(folder / ".gitignore").split("\n")
-    rules = {folder: GitIgnoreSpec.from_lines(lines), **rules}  # The nearest file decides.
-    for path in folder.iterdir():
-        end = "/" if path.is_dir() and not path.is_symlink() else ""
-        verdicts = (
-            spec.check_file(f"{path.relative_to(home)}{end}").include
-            for home, spec in rules.items()
-        )
-        if next((ignored for ignored in verdicts if ignored is not None), False):
-            continue
-        if not end:
-            if path.name[0] != "." or path.name.startswith(_KEPT_DOT_FILES):
-                yield str(path.relative_to(root))
-        elif not path.name.startswith((".", "__pycache__")) and not is_environment(path):
-            yield from _walked(root, path, rules)
+def _tfop_requirements() -> list[str]:
+    checkout = textfiles.read_toml(resources.ROOT / "pyproject.toml").get("project")
+    listed: list[str] = checkout["dependencies"] if checkout else installed.requires("tfop") or []
+    return [each for each in listed if not re.search(r"\bextra\s*==", each)]
 
 
-def _is_source(root: Path, name: str) -> bool:
-    if name in ("WORKSPACE", "MODULE.bazel") and marks.is_signed(textfiles.read_text(root / name)):
-        return False
-    return (root / name).is_file() and name.split("/")[0] not in _OUTPUTS
+def _tfop_files() -> dict[str, Path]:
+    """Returns this tfop as it is installed, by path in the sdist."""
+    homes = {resources.PACKAGE: "tfop", resources.BAZEL_FILES: "tfop/data/third_party/tf"}
+    files = {f"{CARRIED}/tfop/data/{path.name}": path for path in resources.ROOT.glob("*.tmpl")}
+    return files | {
+        f"{CARRIED}/{name}/{path.relative_to(home)}": path
+        for home, name in homes.items()
+        for path in home.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
 
 
-def pack(root: Path, destination: Path) -> Path:
+def _carry_tfop(document: Any) -> str | None:
+    """Replaces a tfop from this machine by a copy inside. Returns the URL that it had."""
+    system = document.get("build-system", {})
+    for index, wanted in enumerate(map(Requirement, system.get("requires", []))):
+        if wanted.name.lower() == "tfop" and _LOCAL.match(wanted.url or ""):
+            del system["requires"][index]
+            system["requires"].extend(_tfop_requirements())
+            system["backend-path"] = [CARRIED, *system.get("backend-path", [])]
+            return wanted.url
+    return None
+
+
+def _drop_places(document: Any, progress: Progress) -> None:
+    """Removes the settings that name this machine's programs and folders."""
+    for tool in (table for key, table in document.items() if key.lower() == "tool"):
+        for own in (table for key, table in tool.items() if key.lower() == "tfop"):
+            for key in [
+                key
+                for key, value in own.items()
+                if isinstance(value, str) and value.startswith(("/", "~"))
+            ]:
+                progress(Event("warning", f"The sdist leaves out `{key}`, a path on this machine."))
+                del own[key]
+
+
+def _content(root: Path, progress: Progress) -> tuple[dict[str, Path | bytes], str | None]:
+    files: dict[str, Path | bytes] = {name: root / name for name in sources.listed(root, True)}
+    if listed := settings.version_file(root / "pyproject.toml"):  # A build may have written it.
+        name = os.path.relpath(root / listed, root)
+        if name.startswith("../"):
+            cause = f"`version-file` names {listed}, which an sdist of this folder cannot hold."
+            raise InputError(cause, "Move it into the project.")
+        files[name] = root / name
+    document = tomlkit.parse(text := textfiles.read_text(root / "pyproject.toml"))
+    url = _carry_tfop(document)
+    _drop_places(document, progress)
+    if document.as_string() != text:
+        files["pyproject.toml"] = document.as_string().encode()
+    if url and any(name.startswith(f"{CARRIED}/") for name in files):
+        raise InputError(f"The sdist needs the folder {CARRIED} for tfop.", "Rename yours.")
+    return files | (_tfop_files() if url else {}), url
+
+
+def _portable(name: str, data: bytes, root: Path, url: str | None, progress: Progress) -> bytes:
+    """Projects from an earlier tfop repeat its requirement in several files."""
+    if url and b"\0" not in data:
+        data = data.replace(url.encode(), b"URL-OF-TFOP")
+    if re.search(re.escape(bytes(root)) + rb"(?![\w.-])", data) and len(root.parts) > 2:
+        progress(Event("warning", f"{name} names {root}, which a stranger's machine lacks."))
+    return data
+
+
+def pack(root: Path, destination: Path, progress: Progress) -> Path:
     project = metadata.read(root / "pyproject.toml")
     project.dynamic_metadata = ["Requires-Dist", "Provides-Extra"]  # The pin comes with the build.
     if project.auto_metadata_version == "2.1":
         project.metadata_version = "2.2"
+    files, url = _content(root, progress)
+    files["PKG-INFO"] = bytes(project.as_rfc822())
     stem = metadata.stem(project)
-    names = _tracked(root)
-    # An sdist that was unpacked inside a repository is none of that repository's.
-    names = names if "pyproject.toml" in names else list(_walked(root, root, {}))
-    if listed := settings.version_file(root / "pyproject.toml"):  # A build may have written it.
-        names.append(os.path.relpath(root / listed, root))
-        if names[-1].startswith("../"):
-            cause = f"`version-file` names {listed}, which an sdist of this folder cannot hold."
-            raise InputError(cause, "Move it into the project.")
     sdist = destination / f"{stem}.tar.gz"
     with (
         gzip.GzipFile(sdist, "wb", mtime=0) as packed,
         tarfile.open(fileobj=packed, mode="w") as tar,
     ):
-        for name in sorted({"PKG-INFO", *(name for name in names if _is_source(root, name))}):
-            is_own = name == "PKG-INFO"
+        for name, content in sorted(files.items()):
             entry = tarfile.TarInfo(f"{stem}/{name}")
             entry.mtime = 315532800  # 1980, the earliest that zip takes.
-            entry.mode = 0o755 if os.access(root / name, os.X_OK) else 0o644
+            entry.mode = (
+                0o755 if isinstance(content, Path) and os.access(content, os.X_OK) else 0o644
+            )
+            if isinstance(content, Path) and content.stat().st_size < _SEARCHED:
+                content = content.read_bytes()
             with (
-                io.BytesIO(bytes(project.as_rfc822()))
-                if is_own
-                else (root / name).open("rb") as file
-            ):
+                io.BytesIO(_portable(name, content, root, url, progress))
+                if isinstance(content, bytes)
+                else content.open("rb")
+            ) as file:
                 entry.size = file.seek(0, os.SEEK_END)
                 file.seek(0)
                 tar.addfile(entry, file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +13,11 @@ from tfop.audit.loader import Loader
 from tfop.binary import contents
 from tfop.facts import TensorFlow
 from tfop.probe import linker
-from tfop.record import BuildRecord
+from tfop.record import BuildRecord, Manifest
 from tfop.util import records
 from tfop.util.progress import Event, Progress
+
+_BINDING = re.compile(r"(_pb2\.py|\.so[\d.]*)$")
 
 
 def is_stable(root: Path, target: TensorFlow, supplied: Sequence[Path], progress: Progress) -> bool:
@@ -32,6 +35,20 @@ def is_stable(root: Path, target: TensorFlow, supplied: Sequence[Path], progress
         text = f"  {bound[0]} is not stable, so the whole wheel is for TensorFlow {target.version}."
         progress(Event("detail", text))
     return not bound
+
+
+def will_be_stable(manifest: Manifest) -> bool:
+    """Says before the build what `is_stable` will. Where a file leaves a doubt, it says no."""
+    known = {
+        *manifest.stable,
+        *(name for name, role in manifest.roles.items() if role == "dependency"),
+    }
+    others = (
+        name for name in manifest.files if name not in known and not name.startswith("_solib")
+    )
+    return bool(manifest.stable) and not any(
+        name in manifest.roles or _BINDING.search(name) for name in others
+    )
 
 
 def record(root: Path) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import platform
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop import releases
 from tfop.audit.library import LFS_FIX, is_tensorflow, not_a_library
 from tfop.binary import elf, kinds
 from tfop.errors import TfopError
@@ -20,8 +20,7 @@ def tag(target: TensorFlow) -> str:
     """An op library does not use Python's C API. An extension narrows the tag afterwards."""
     if target.system != "darwin":
         return f"py3-none-linux_{target.machine}"
-    major, minor = (platform.mac_ver()[0] or "12.0").split(".")[:2]
-    return f"py3-none-macosx_{major}_{minor if major == '10' else 0}_{target.machine}"
+    return f"py3-none-macosx_{releases.OLDEST_MACOS.replace('.', '_')}_{target.machine}"
 
 
 class Staged(NamedTuple):

@@ -79,6 +79,7 @@ def generated_folder(plan: Plan, choices: Choices) -> Tree:
     files["bazelrc"] = template(
         resources.BAZEL_FILES / "bazelrc.tmpl",
         plan=plan,
+        oldest_macos=releases.OLDEST_MACOS,
         hidden_packages=hidden + plan.hidden_packages,
     )
     if plan.provided_bazel:

@@ -1,0 +1,199 @@
+"""What leaves the machine: the metadata, the sdist, and a release through an index."""
+
+import contextlib
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tarfile
+import time
+
+import pytest
+
+import helpers
+import testbed
+from helpers import call, replace, run, tfop, write
+
+GIT = [
+    "git",
+    "-c",
+    "user.name=t",
+    "-c",
+    "user.email=t@example.com",
+    "-c",
+    "protocol.file.allow=always",
+]
+CALL = "import my_ops, tensorflow as tf; print(my_ops.scale([1.0]).numpy(), tf.__version__[:4])"
+
+
+@pytest.fixture(scope="module")
+def fresh(tmp_path_factory, newest):
+    root = tmp_path_factory.mktemp("fresh") / "my_ops"
+    tfop("new", root, "--op", "Scale", "--python", newest)
+    return root
+
+
+@pytest.fixture
+def project(tmp_path, fresh):
+    return shutil.copytree(fresh, tmp_path / "my_ops")
+
+
+def hook(root, name, *arguments, **options):
+    code = f"import sys, tfop.backend as b; print(b.{name}(*sys.argv[1:]))"
+    return run(sys.executable, "-c", code, *arguments, cwd=root, **options)
+
+
+def sdist(root, folder):
+    made = hook(root, "build_sdist", folder)
+    with tarfile.open(folder / made.stdout.strip()) as packed:
+        files = {each.name.partition("/")[2]: packed.extractfile(each).read() for each in packed}
+    return files, made.stderr
+
+
+def prepared(root, folder, **options):
+    info = hook(root, "prepare_metadata_for_build_wheel", folder, **options).stdout.strip()
+    return re.findall("Requires-Dist: (.*)", (folder / info / "METADATA").read_text())
+
+
+def test_plain_metadata_needs_no_bazel_and_no_compiler(project, tmp_path):
+    replace(project / "pyproject.toml", "dependencies = []", 'dependencies = ["numpy>=1"]')
+    env = {"TFOP_BAZEL": "absent", "CC": "absent"}
+    assert prepared(project, tmp_path / "info", env=env) == ["numpy>=1", "tensorflow==2.22.*"]
+
+
+@pytest.mark.matrix
+def test_metadata_that_only_bazel_knows_compiles_nothing(project, tmp_path):
+    write(project, {"my_ops/scale_op/kernel.cc": "It does not compile."})
+    replace(
+        project / "my_ops/scale_op/BUILD",
+        "    srcs = [\n",
+        "    stable_abi = True,\n    srcs = [\n",
+    )
+    with helpers.workspace(project) as space:
+        space.ran = True
+        assert prepared(project, tmp_path / "a") == ["tensorflow<3,>=2.9"]
+        replace(project / "BUILD", "    deps", '    tensorflow_extra = "tf",\n    deps')
+        space.tfop("add-op", "Other")
+        assert prepared(project, tmp_path / "b") == ['tensorflow==2.22.*; extra == "tf"']
+
+
+def test_static_dependencies_get_the_lines_to_change(project, tmp_path):
+    pyproject = project / "pyproject.toml"
+    replace(pyproject, 'dynamic = ["dependencies"]', 'dependencies = ["numpy", "tensorflow"]')
+    assert "they are not dynamic" in hook(project, "build_sdist", tmp_path, code=1).stderr
+    replace(pyproject, "dependencies = []", "")
+    warning = sdist(project, tmp_path)[1]
+    assert 'dynamic = ["dependencies"]\n  [tool.tfop]\n  dependencies = ["numpy"]' in warning
+
+
+def test_an_sdist_has_submodules_and_tfop_and_no_path_of_this_machine(project, tmp_path):
+    for name in ("inner", "outer"):
+        folder = write(tmp_path / name, {f"{name}.h": "", "junk": "", ".gitignore": "junk"})
+        run("git", "init", "-q", cwd=folder)
+        if name == "outer":
+            run(*GIT, "submodule", "add", "../inner", "inner", cwd=folder)
+        run("git", "add", ".", cwd=folder)
+        run(*GIT, "commit", "-qm.", cwd=folder)
+    run("git", "init", "-q", cwd=project)
+    run(*GIT, "submodule", "add", "../outer", "third party/outer", cwd=project)
+    assert "git submodule update" in hook(project, "build_sdist", tmp_path, code=1).stderr
+    run(*GIT, "submodule", "update", "--init", "--recursive", cwd=project)
+    tfop("generate-ci", "github", cwd=project)
+    url = helpers.ROOT.as_uri()
+    assert [
+        path.name
+        for path in project.rglob("*.*")
+        if path.is_file() and url.encode() in path.read_bytes()
+    ] == ["pyproject.toml"]
+    helpers.append(project / "README.md", f"pip install 'tfop @ {url}'")  # As an older tfop wrote.
+    helpers.append(project / "pyproject.toml", f'python = "{sys.executable}"\n')
+
+    files, warnings = sdist(project, tmp_path)
+    assert {"third party/outer/inner/inner.h", "_tfop/tfop/data/WORKSPACE.tmpl"} <= set(files)
+    assert not [name for name in files if name.endswith(("junk", ".git"))]
+    places = [bytes(helpers.ROOT), bytes(tmp_path)]
+    assert [name for name, data in files.items() if any(each in data for each in places)] == []
+    assert b'backend-path = ["_tfop"]' in files["pyproject.toml"] and "`python`" in warnings
+
+
+def test_a_tfop_from_a_server_is_not_carried(project, tmp_path):
+    replace(project / "pyproject.toml", helpers.ROOT.as_uri(), "git+https://example.com/tfop")
+    files, warnings = sdist(project, tmp_path)
+    assert files["pyproject.toml"] == (project / "pyproject.toml").read_bytes() and not warnings
+    assert not any(name.startswith("_tfop") for name in files)
+
+
+@contextlib.contextmanager
+def index(folder):
+    """A real package index on loopback, which takes uploads from anyone. For other names it
+    sends the installer on to PyPI.
+    """
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folder.mkdir()
+    command = [sys.executable, "-m", "pypiserver", "run", "-i127.0.0.1", f"-p{port}", "-a.", "-P."]
+    with subprocess.Popen([*command, folder]) as server:
+        try:
+            for _ in range(300):
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """A new project, released by its own script. Its tfop and its sources are then gone."""
+    folder = tmp_path_factory.mktemp("release")
+    source, root = helpers.copy_checkout(folder / "tfop"), folder / "tfop_release_test"
+    flags = ["--tfop-requirement", source, "--python", testbed.tensorflow("2.16")]
+    tfop("new", root, "--op", "Scale", *flags)
+    replace(root / "pyproject.toml", "# hermetic = true", "hermetic = true")
+    with index(folder / "index") as url:
+        with helpers.workspace(root) as space:
+            space.tfop("generate-ci", "github", "--tensorflow", "2.13,2.16")
+            env = space.env | {"CI_CACHE": folder / "cache", "PYTHON": sys.executable, "PUBLISH": 1}
+            env |= {"TWINE_REPOSITORY_URL": url, "TWINE_USERNAME": "-", "TWINE_PASSWORD": "-"}
+            script = {"cwd": root, "env": env | {"RELEASE_TAG": "v0.2"}, "code": 1}
+            assert "The tag is v0.2" in run("ci/release.sh", **script).stderr
+            log = run("ci/release.sh", cwd=root, env=env | {"RELEASE_TAG": "v0.1.0"}).text
+            assert log.count("1 test passes") == 2
+            assert "would be published too" in run("ci/release.sh", **script).stderr
+        for gone in (source, root, folder / "cache"):
+            shutil.rmtree(gone)
+        sdist_name, wheel = sorted((path.name for path in (folder / "index").iterdir()), key=len)
+        assert sdist_name.endswith(".tar.gz") and "manylinux_2_24" in wheel
+        yield url
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+@pytest.mark.parametrize("kind", ["--only-binary", "--no-binary"])
+def test_a_stranger_installs_the_release(published, tmp_path, installer, kind):
+    """Nothing else names TensorFlow, so without the pin the installer would take none."""
+    python = helpers.empty_environment(tmp_path / "env")
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python]
+    flags = ["-q", "--index-url", f"{published}/simple/", kind, "tfop-release-test"]
+    run(*(pip if installer == "pip" else uv), *flags, "tfop-release-test==0.1.0", cwd=tmp_path)
+    assert call(python, CALL.replace("my_ops", "tfop_release_test")).stdout == "[2.] 2.16\n"
+    (wheel,) = helpers.site_of(python).glob("tfop_release_test-*/METADATA")
+    assert ("tensorflow==2.16.*" in wheel.read_text()) == (kind == "--no-binary")
+    shutil.rmtree(tmp_path / "env")
+
+
+@pytest.mark.matrix
+def test_a_python_for_the_oldest_tensorflow_is_provided(project, tmp_path):
+    env = {
+        "TFOP_CACHE": tmp_path / "cache",
+        "PATH": "/usr/bin:/bin",
+        "UV_PYTHON_INSTALL_DIR": tmp_path,
+    }
+    nowhere = {"TFOP_CONDA_FORGE": "http://127.0.0.1:9", "UV_PYTHON_DOWNLOADS": "never"}
+    arguments = ["configure", "--tensorflow", "1.15"]
+    assert "needs Python 3.7" in tfop(*arguments, cwd=project, env=env | nowhere, code=1).stderr
+    assert "tensorflow 1.15.5" in tfop(*arguments, cwd=project, env=env).stdout

@@ -1,0 +1,60 @@
+"""Whether a library's GPU code fits the machine. No GPU is at hand, so nvidia-smi is a script."""
+
+import os
+
+import pytest
+
+from helpers import write
+from tfop.target import loader
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    def having(*capabilities, cuda="12.9", visible=None):
+        rows = "".join(f"{each}, GPU-{index}abc\\n" for index, each in enumerate(capabilities))
+        script = f'#!/bin/sh\n[ -n "$1" ] && printf "{rows}" || echo "| CUDA Version: {cuda} |"'
+        monkeypatch.setenv(
+            "PATH", f"{write(tmp_path, {'nvidia-smi': script})}:{os.environ['PATH']}"
+        )
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        if visible is not None:
+            monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+
+    yield having
+    loader._nvidia_smi.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("code", "gpu", "runs"),
+    [
+        ("sm_86", "9.0", False),
+        ("sm_80", "8.9", True),
+        ("sm_86", "8.0", False),
+        ("compute_80", "12.0", True),
+        ("compute_90", "8.9", False),
+        ("sm_90a", "9.0", True),
+        ("compute_90a", "10.0", False),
+        ("sm_100a", "10.3", False),
+        ("sm_100f", "10.3", True),
+        ("compute_100f", "12.0", False),
+    ],
+)
+def test_which_code_runs(machine, code, gpu, runs):
+    machine(gpu)
+    fault = loader.gpu_fault([code], "12.9")
+    assert fault is None if runs else fault[1] == gpu
+
+
+def test_only_ptx_needs_a_driver_as_new(machine):
+    machine("9.0", cuda="12.4")
+    assert "cannot compile the PTX" in loader.gpu_fault(["sm_80", "compute_80"], "12.9")[0]
+    assert loader.gpu_fault(["sm_90", "compute_90"], "12.9") is None
+
+
+@pytest.mark.parametrize(
+    ("visible", "wanted"),
+    [(None, "8.6,9.0"), ("1", "9.0"), ("GPU-1a", "9.0"), ("0", None), ("", None), ("-1", None)],
+)
+def test_hidden_gpus_do_not_count(machine, visible, wanted):
+    machine("8.6", "9.0", visible=visible)
+    assert (loader.gpu_fault(["sm_86"], "12.9") or [None, None])[1] == wanted
