@@ -5,8 +5,10 @@ import functools
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
+import time
 import venv
 import zipfile
 from pathlib import Path
@@ -268,3 +270,24 @@ def wheel_files(wheel):
 
 def wheel_metadata(wheel):
     return next(data for name, data in wheel_files(wheel).items() if "METADATA" in name).decode()
+
+
+@contextlib.contextmanager
+def package_index(folder):
+    """A real package index on loopback, which takes uploads from anyone. For other names it
+    sends the installer on to PyPI.
+    """
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    folder.mkdir()
+    command = [sys.executable, "-m", "pypiserver", "run", "-i127.0.0.1", f"-p{port}", "-a.", "-P."]
+    with subprocess.Popen([*command, folder]) as server:
+        try:
+            for _ in range(300):
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()

@@ -18,6 +18,7 @@ tf.compat.v1.enable_eager_execution()
 import my_ops
 print(my_ops.scale([1.0]).numpy())
 """
+STEPS = re.findall(r"```sh\n(.*?)```", (helpers.ROOT / "docs/tutorial.md").read_text(), re.S)
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,7 @@ def tutorial(tmp_path_factory, newest, caching_bazel):
     folder = tmp_path_factory.mktemp("tutorial")
     source = helpers.copy_checkout(tmp_path_factory.mktemp("tfop"))
     python = helpers.overlay(tmp_path_factory.mktemp("env"), newest)
-    page = (helpers.ROOT / "docs/tutorial.md").read_text()
-    script = "".join(re.findall(r"```sh\n(.*?)```", page, re.S))
+    script = "".join(STEPS[:-2])  # The matrix takes the rest.
     with helpers.workspace(folder, caching_bazel) as space:
         space.env["PATH"] = f"{python.parent}:{caching_bazel.parent}:{os.environ['PATH']}"
         space.env["TFOP_SOURCE"] = source
@@ -74,12 +74,29 @@ def test_ci_files_pass_their_linters(project, provider):
 
 
 @pytest.mark.matrix
-def test_the_ci_script_runs_locally(project, tmp_path):
+def test_the_tutorial_ends_at_a_published_wheel(project, tmp_path):
+    with helpers.package_index(tmp_path / "index") as url:
+        env = {
+            "INDEX": url,
+            "TWINE_USERNAME": "-",
+            "TWINE_PASSWORD": "-",
+            "CI_CACHE": tmp_path / "cache",
+        }
+        run("bash", "-euc", "".join(STEPS[-2:]), cwd=project.root, env=project.env | env)
+        python = helpers.overlay(tmp_path / "env", testbed.tensorflow("2.20"))
+        run(python, "-m", "pip", "install", "-q", "--index-url", f"{url}/simple/", "my-ops")
+    assert call(python, CALL).stdout.strip() == "[2.]"
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(("release", "made"), [(0, ["2.22"]), (1, ["release", "release"])])
+def test_kokoro_s_script_runs_locally(project, tmp_path, release, made):
     project.tfop("generate-ci", "kokoro")
     env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}
     env |= {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": testbed.NEWEST}
-    log = run("kokoro/run.sh", cwd=project.root, env=project.env | env).text
-    assert "\x1b" not in log and len(list(tmp_path.glob("wheels/2.22/*manylinux*.whl"))) == 1
+    log = run("kokoro/run.sh", cwd=project.root, env=project.env | env | {"RELEASE": release}).text
+    assert "\x1b" not in log and len(list(tmp_path.glob("wheels/*/*manylinux*.whl"))) == 1
+    assert [path.parent.name for path in tmp_path.glob("wheels/*/*")] == made
 
 
 def test_this_repositorys_workflow_runs_the_tests():

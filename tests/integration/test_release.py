@@ -1,13 +1,9 @@
 """What leaves the machine: the metadata, the sdist, and a release through an index."""
 
-import contextlib
 import re
 import shutil
-import socket
-import subprocess
 import sys
 import tarfile
-import time
 
 import pytest
 
@@ -124,27 +120,6 @@ def test_a_tfop_from_a_server_is_not_carried(project, tmp_path):
     assert not any(name.startswith("_tfop") for name in files)
 
 
-@contextlib.contextmanager
-def index(folder):
-    """A real package index on loopback, which takes uploads from anyone. For other names it
-    sends the installer on to PyPI.
-    """
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    folder.mkdir()
-    command = [sys.executable, "-m", "pypiserver", "run", "-i127.0.0.1", f"-p{port}", "-a.", "-P."]
-    with subprocess.Popen([*command, folder]) as server:
-        try:
-            for _ in range(300):
-                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-
-
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
     """A new project, released by its own script. Its tfop and its sources are then gone."""
@@ -153,7 +128,7 @@ def published(tmp_path_factory):
     flags = ["--tfop-requirement", source, "--python", testbed.tensorflow("2.16")]
     tfop("new", root, "--op", "Scale", *flags)
     replace(root / "pyproject.toml", "# hermetic = true", "hermetic = true")
-    with index(folder / "index") as url:
+    with helpers.package_index(folder / "index") as url:
         with helpers.workspace(root) as space:
             space.tfop("generate-ci", "github", "--tensorflow", "2.13,2.16")
             env = space.env | {"CI_CACHE": folder / "cache", "PYTHON": sys.executable, "PUBLISH": 1}

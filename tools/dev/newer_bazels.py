@@ -50,6 +50,14 @@ _XCODE = """def _impl(ctx):
         include_xcode_execution_info = False, **versions)
 xcode_config = rule(implementation = _impl)
 """
+# It passes files on as the real one does.
+_PY_LIBRARY = """def _impl(ctx):
+    below = [each[DefaultInfo].default_runfiles for each in ctx.attr.data + ctx.attr.deps]
+    runfiles = ctx.runfiles(ctx.files.srcs + ctx.files.data).merge_all(below)
+    return DefaultInfo(files = depset(ctx.files.srcs), runfiles = runfiles)
+_LISTS = {name: attr.label_list(allow_files = True) for name in ["data", "deps", "srcs"]}
+py_library = rule(implementation = _impl, attrs = _LISTS)
+"""
 
 
 def _empty_rules(package: str, *rules: str) -> dict[str, str]:
@@ -64,6 +72,7 @@ _FILES = {
     | {"xcode/xcode_config.bzl": _XCODE},
     "bazel_features": {"features.bzl": "bazel_features = struct()\n"},
     "protobuf": {"bazel/common/BUILD": "", "bazel/common/proto_info.bzl": "ProtoInfo = provider()"},
+    "rules_python": {"python/defs.bzl": _PY_LIBRARY},
     "rules_shell": _empty_rules("shell", "sh_binary", "sh_library", "sh_test"),
 }
 
