@@ -76,7 +76,9 @@ def test_metadata_that_only_bazel_knows_compiles_nothing(project, tmp_path):
 
 def test_static_dependencies_get_the_lines_to_change(project, tmp_path):
     pyproject = project / "pyproject.toml"
-    replace(pyproject, 'dynamic = ["dependencies"]', 'dependencies = ["numpy", "tensorflow"]')
+    replace(pyproject, "dynamic = ", 'dependencies = ["numpy", "tensorflow"]\ndynamic = ')
+    assert "Move them to [tool.tfop]" in hook(project, "build_sdist", tmp_path, code=1).stderr
+    replace(pyproject, 'dynamic = ["dependencies"]', "")
     assert "they are not dynamic" in hook(project, "build_sdist", tmp_path, code=1).stderr
     replace(pyproject, "dependencies = []", "")
     warning = sdist(project, tmp_path)[1]

@@ -63,6 +63,7 @@ def test_an_old_script_s_sources_and_flags(tmp_path, oldest):
         (["lost.c"], "with -I"),
         (["absent.cc"], "absent.cc is not a file"),
         (["number.h"], "Leave headers out"),
+        (["-shared", "op.cc", "-fPIC"], "no option -shared -fPIC"),
         (["gpu.cu"], "no GPU kernels"),
         (["op.cc", "--cuda"], "no GPU kernels"),
     ],

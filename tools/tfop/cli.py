@@ -75,9 +75,8 @@ def _run(arguments: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     module.add_arguments(parser)
-    # As for a compiler, sources may stand between the options.
-    parse = parser.parse_intermixed_args if name == "build" else parser.parse_args
-    return int(module.run(parse(arguments[1:])) or 0)
+    parse = getattr(module, "parse", argparse.ArgumentParser.parse_args)
+    return int(module.run(parse(parser, arguments[1:])) or 0)
 
 
 def _missing_dependency(error: ModuleNotFoundError) -> TfopError:

@@ -18,6 +18,7 @@ from typing import Any, Union
 
 from tfop import settings
 from tfop.errors import InputError, TfopError, translated
+from tfop.facts import TensorFlow
 from tfop.provide import cache
 from tfop.target import loader
 from tfop.util import locks, records, resources
@@ -95,6 +96,16 @@ def _cached(home: Path) -> _Entry | None:
     return None
 
 
+def _require_running(target: TensorFlow) -> None:
+    running = sys.modules["tensorflow"].sysconfig.get_include()
+    if not os.path.samefile(running, target.include_dir):
+        raise TfopError(
+            f"This process imported the TensorFlow of {running}, but a new {sys.executable} "
+            f"finds that of {target.include_dir}.",
+            "Choose TensorFlow with PYTHONPATH rather than sys.path, and unset TF_HEADER_DIR.",
+        )
+
+
 def _built(
     home: Path,
     sources: list[str],
@@ -110,6 +121,7 @@ def _built(
         built = compiling.build_library(
             sources, output, chosen, options=compiling.BuildOptions(**options), progress=progress
         )
+        _require_running(built.tensorflow)
         # The key stands for TensorFlow's headers and for what tfop provides.
         folders = [
             Path(built.tensorflow.include_dir),

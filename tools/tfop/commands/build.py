@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfop import settings
 from tfop.api.compiling import BuildOptions, build_library
+from tfop.errors import InputError
 from tfop.util import terminal
 
 # Flag to its field in BuildOptions, the name of its value, and its help.
@@ -31,6 +32,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(flag, dest=field, action="append", default=[], metavar=value, help=text)
     parser.add_argument("--no-check", action="store_true", help="write it even if it does not load")
     settings.add_flags(parser, _SETTINGS)
+
+
+def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """As for a compiler, sources may stand between the options."""
+    arguments, unknown = parser.parse_known_intermixed_args(words)
+    if options := [word for word in unknown if word.startswith("-")] or unknown:
+        raise InputError(
+            f"tfop build has no option {' '.join(options)}.",
+            "Leave out -shared, -fPIC, -O2 and -std, which it sets itself. Give the compiler's "
+            "other options as --copt=OPTION or --linkopt=OPTION. --help lists tfop's own.",
+        )
+    return arguments
 
 
 def run(arguments: argparse.Namespace) -> None:

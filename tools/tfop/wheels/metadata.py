@@ -21,9 +21,24 @@ from tfop.util import textfiles
 from tfop.wheels import version as versions
 
 
+def _requirement(text: str, where: str, example: str) -> Requirement:
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        fix = f"Write one as pip takes it, such as {example!r}."
+        raise InputError(f"{text!r}{where} is not a requirement.", fix) from None
+
+
 def _fill_dependencies(table: dict[str, Any], pyproject: Path) -> None:
     own, dynamic = settings.dependencies(pyproject), table.get("dynamic")
-    if isinstance(dynamic, list) and "dependencies" in dynamic and "dependencies" not in table:
+    if isinstance(dynamic, list) and "dependencies" in dynamic:
+        if "dependencies" in table:
+            raise InputError(
+                f"{pyproject.name} has `dependencies` in [project], and lists them as dynamic too.",
+                "Move them to [tool.tfop].",
+            )
+        for each in own or []:
+            _requirement(each, f" in [tool.tfop] of {pyproject.name}", "numpy>=1.24")
         dynamic.remove("dependencies")
         table["dependencies"] = own or []
     elif own is not None:
@@ -78,11 +93,7 @@ def label(project: StandardMetadata, word: str) -> None:
 
 def require_tensorflow(project: StandardMetadata, pin: str, extra: str) -> None:
     """Adds `pin` in place of any TensorFlow that the table lists, keeping that one's extras."""
-    try:
-        requirement = Requirement(pin)
-    except InvalidRequirement:
-        fix = "Write one as pip takes it, such as 'tensorflow-cpu==2.16.*'."
-        raise InputError(f"{pin!r} is not a requirement.", fix) from None
+    requirement = _requirement(pin, "", "tensorflow-cpu==2.16.*")
     if extra and not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", extra, re.ASCII):
         raise InputError(f"{extra!r} is not the name of an extra.", "Use letters, digits and -.")
     listed = [each for each in project.dependencies if pins.is_tensorflow(each.name)]
