@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 
 import helpers
 from tfop import pins
-from tfop.audit import logs
+from tfop.audit import log_symbols
 from tfop.binary import elf, fatbin, mangling
 from tfop.driver import depfile
 from tfop.errors import InputError
@@ -98,7 +98,7 @@ def test_a_symbol_survives_wrapping_at_any_width():
     for width in range(12, len(line)):
         wrapped = [line[start : start + width] for start in range(0, len(line), width)]
         for lines in (wrapped, textwrap.wrap(line, width)):
-            assert logs.symbols("\n".join([*lines, "Done"])) == [symbol]
+            assert log_symbols.find("\n".join([*lines, "Done"])) == [(symbol, "load")]
 
 
 def test_the_compilers_symbols_are_parsed_into_the_names_that_were_written(tmp_path):

@@ -1,7 +1,8 @@
-"""Says whether libraries will load and why not, without running them."""
+"""Says whether libraries will load and why not, what a model needs, and what an error means."""
 
 from __future__ import annotations
 
+import re
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -9,19 +10,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfop.api import machine
-from tfop.audit import library, logs, tree
-from tfop.audit.findings import Finding
+from tfop.audit import library, logs, models, tree, trials
+from tfop.audit.findings import Finding as Finding
+from tfop.audit.findings import finding
+from tfop.audit.library import Verdict as Verdict
 from tfop.audit.loader import Loader
 from tfop.audit.tree import Report as Report
-from tfop.binary import elf
+from tfop.binary import elf, graphs
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
-from tfop.probe import linker, tensorflow, workspace
-from tfop.settings import NOTHING, Settings, load, switch
+from tfop.probe import linker, python, tensorflow, trial, workspace
+from tfop.settings import NOTHING, Settings, switch
+from tfop.settings import load as load_settings
 from tfop.util import marks
+from tfop.util.files import read
 from tfop.util.progress import Event, Progress, silent
 from tfop.wheels import archive
 from tfop.workspace import state
+
+_FAILED = re.compile(
+    r"Traceback|Error:|ERROR:|error:(?<!dlerror:)|Aborted|Segmentation|Check failed"
+)
 
 
 @dataclass(frozen=True)
@@ -56,39 +65,96 @@ def _log(text: str, chosen: Settings) -> Report:
         if chosen.python:
             raise
         loader = None  # The names alone still say much.
-    findings = logs.explain(text, loader)
-    if not findings:
+    findings, has_harmless = logs.explain(text, loader)
+    if not findings and (not has_harmless or _FAILED.search(text)):
         raise InputError(
-            "The text holds no error that the doctor knows.",
-            "Paste the whole message, or run `tfop doctor` on the library or wheel.",
+            "The text holds no error that the doctor knows"
+            + (", besides TensorFlow's harmless start-up warnings." if has_harmless else "."),
+            "Paste the whole message, from its first error on. Or run `tfop doctor --load` on the "
+            "library or wheel, or `tfop doctor` alone to check this machine.",
         )
-    return Report("log", findings)
+    note = {"Harmless": "TensorFlow's start-up warnings. They matter only if you miss a GPU."}
+    return Report("log", findings, facts=note if has_harmless else {})
 
 
-def _path(name: str, target: TensorFlow) -> Report:
-    path, search = Path(name), linker.probe(target.python)
-    if path.is_dir():
-        report = tree.audit(target, search, path.resolve(), name, is_wheel=False, with_gpus=True)
-    elif not path.is_file():
-        raise InputError(f"{name} is no file or folder.", "Name a .so, a wheel or a folder.")
-    elif not elf.is_elf(path) and (path.suffix.lower() == ".whl" or zipfile.is_zipfile(path)):
-        with tempfile.TemporaryDirectory() as scratch:
-            archive.unpack(path, Path(scratch))
-            report = tree.audit(
-                target, search, Path(scratch).resolve(), name, is_wheel=True, with_gpus=True
+def _loaded(report: Report, root: Path, target: TensorFlow) -> Report:
+    """Loads each op library that should load, in a process of its own."""
+    verdicts = []
+    for verdict in report.libraries:
+        path = root / verdict.name
+        if verdict.loads and library.registers_ops(elf.Library(path)):
+            result = trial.run(target, {verdict.name: path}, quick=True, lists=True)
+            faults = trials.loading(result) or trials.kernels(result, False)
+            ops = {
+                op: kinds for each in result.libraries for op, kinds in trials.devices(each).items()
+            }
+            defined = [op for each in result.libraries for op in each.ops]
+            verdict = replace(
+                verdict,
+                loads=not result.load_failure,
+                findings=verdict.findings + faults,
+                ops=ops,
+                defines=defined,
             )
-    else:
-        one = elf.Library(path.absolute(), name)
-        beside = [*one.path.parent.parent.glob("*/*.so*"), *one.path.parent.parent.glob("*.so*")]
-        verdicts = (
-            [library.audit(Loader(target, search), one, beside, with_gpus=True)]
-            if one.is_shared
-            else []
-        )
-        report = Report(name, [], verdicts)
-    if not report.libraries and not report.findings:
-        raise InputError(f"{name} holds no Linux shared library.", "Name what holds the ops.")
-    return report
+        verdicts.append(verdict)
+    return replace(report, libraries=verdicts)
+
+
+def _for_another_system(path: Path, root: Path) -> list[Finding]:
+    tags = " ".join([path.name, *map(read, root.glob("*.dist-info/WHEEL"))])
+    found = re.search(r"-(macosx_\w+|win(32|_\w+))", tags)
+    if not found:
+        return []
+    system = "macOS" if found[1].startswith("mac") else "Windows"
+    cause = f"This wheel is for {system} ({found[1]}). The doctor reads only Linux libraries."
+    name = path.name.partition("-")[0]
+    return [
+        finding("wrong-architecture", cause, fix=f"For this machine, run `pip download {name}`.")
+    ]
+
+
+def _path(name: str, target: TensorFlow, load: bool) -> Report:
+    path, search = Path(name), linker.probe(target.python)
+    with tempfile.TemporaryDirectory() as scratch:
+        if path.is_dir():
+            root = path.resolve()
+            report = tree.audit(target, search, root, name, is_wheel=False, with_gpus=True)
+        elif not path.is_file():
+            raise InputError(
+                f"{name} is no file or folder.", "Name a .so, a wheel, a folder or a model."
+            )
+        elif not elf.is_elf(path) and (path.suffix.lower() == ".whl" or zipfile.is_zipfile(path)):
+            archive.unpack(path, root := Path(scratch).resolve())
+            if foreign := _for_another_system(path, root):
+                return Report(name, foreign)
+            report = tree.audit(target, search, root, name, is_wheel=True, with_gpus=True)
+        else:
+            one, root = elf.Library(path.absolute(), name), Path.cwd()
+            beside = [
+                *one.path.parent.parent.glob("*/*.so*"),
+                *one.path.parent.parent.glob("*.so*"),
+            ]
+            loader = Loader(target, search)
+            report = Report(
+                name,
+                [],
+                [library.audit(loader, one, beside, with_gpus=True)] if one.is_shared else [],
+            )
+        if not report.libraries and not report.findings:
+            raise InputError(f"{name} holds no Linux shared library.", "Name what holds the ops.")
+        return _loaded(report, root, target) if load else report
+
+
+def _paths(names: list[str], target: TensorFlow, load: bool, progress: Progress) -> list[Report]:
+    files = {name: graphs.file_of(Path(name)) for name in names}
+    needs = {name: graphs.ops(file) for name, file in files.items() if file}
+    reports = {}
+    for name in (each for each in names if each not in needs):
+        progress(Event("step", f"Reading {name}"))
+        reports[name] = _path(name, target, load or bool(needs))
+    known, others = python.ask(target.python, "ops")["ops"] if needs else [], list(reports.values())
+    reports |= {name: models.audit(name, ops, set(known), others) for name, ops in needs.items()}
+    return [reports[name] for name in names]
 
 
 def audit(
@@ -96,13 +162,17 @@ def audit(
     settings: Settings = NOTHING,
     *,
     log: str | None = None,
+    load: bool = False,
     progress: Progress = silent,
 ) -> Audit:
-    """Judges libraries, wheels and folders, and then a log. With neither, it checks the machine."""
+    """Judges libraries, wheels, folders, models and a log. With none, it checks the machine.
+
+    Only with `load`, or for a model, are the named libraries run, in a child process.
+    """
     names = list(map(str, [paths] if isinstance(paths, (str, Path)) else paths))
     try:
         root = workspace.find_root()
-        chosen = load(settings, root)
+        chosen = load_settings(settings, root)
         if not names and log is None:
             progress(Event("step", "Checking this machine"))
             stored = state.choices(root / marks.FOLDER)
@@ -110,11 +180,7 @@ def audit(
                 chosen = replace(chosen, hermetic=switch(stored.values["hermetic"], "--hermetic"))
             return Audit(None, [machine.check(chosen, root)])
         target = _target(chosen) if names else None
-        reports = []
-        for name in names:
-            assert target
-            progress(Event("step", f"Reading {name}"))
-            reports.append(_path(name, target))
+        reports = _paths(names, target, load, progress) if target else []
         return Audit(target, reports + ([] if log is None else [_log(log, chosen)]))
     except OSError as error:
         cause = f"Cannot read {error.filename}: {error.strerror}."

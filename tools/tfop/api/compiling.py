@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from tfop.api import checking
 from tfop.api.equipping import Equipment
-from tfop.audit import trials
+from tfop.audit import logs, trials
 from tfop.audit.findings import FIXES, refuse
 from tfop.binary import elf
 from tfop.driver import agreement, depfile, messages
@@ -118,6 +118,8 @@ def _compile(commands: direct.Commands, source: str, output: Path, more: list[st
 def _failure(commands: direct.Commands, name: str, output: str) -> CompileError:
     found = messages.beyond_stable(output) if commands.options.stable_abi else None
     found = found or messages.absent_header(output, bool(commands.machine.compiler.sysroot), False)
+    for each in [] if found else logs.explain(output, None).findings[:1]:
+        found = messages.Explanation(f"[{each.code}] {each.cause}", _FIXES.get(each.code, each.fix))
     words = os.fsdecode(messages.shortened(os.fsencode(output))).rstrip()
     fix = found.fix if found else "Mend what the first error names."
     return CompileError(f"{name}\n{words}" + (f"\n{found.cause}" if found else ""), fix)

@@ -11,7 +11,7 @@ from tfop.audit.vintage import Vintage
 from tfop.binary import mangling
 
 # Each search reads all of TensorFlow's names. Symbols past this many get the commonest cause.
-_SEARCHED = 24
+SEARCHED = 24
 _CUDA_RUNTIME = re.compile(r"_*cuda[A-Z]")
 _SANITIZER = re.compile(r"__(asan|sanitizer)_")
 _C_API = re.compile(r"(TF|TFE|TSL)_")
@@ -46,7 +46,9 @@ def _looked_up(loader: Loader, symbol: str) -> str | None:
         if any(library.defines(symbol) for library in libraries):
             return target
     abseil = mangling.abseil_release(symbol)
-    if _C_API.match(symbol) or (abseil and abseil != loader.tensorflow.abseil):
+    # Up to TensorFlow 2.1, Abseil's names carry no release.
+    has_abseil = abseil or "N4absl" in symbol
+    if _C_API.match(symbol) or (has_abseil and abseil != loader.tensorflow.abseil):
         return "other-tensorflow"
     return None if _is_tensorflows(mangling.parse(symbol)) else "undefined-symbol"
 
@@ -74,6 +76,10 @@ def _searched(loader: Loader, symbol: str) -> str:
     if namesakes or name.namespace != "tensorflow" or (is_member and _namesakes(loader, owner)):
         return "other-tensorflow"
     return "undefined-symbol"
+
+
+def cause_of(loader: Loader, symbol: str) -> str:
+    return _looked_up(loader, symbol) or _searched(loader, symbol)
 
 
 def _other_tensorflow(loader: Loader, symbols: list[str], vintage: Vintage | None) -> str:
@@ -126,7 +132,7 @@ def explain(loader: Loader, symbols: list[str], vintage: Vintage | None) -> list
     foreign = vintage and not vintage.first <= here <= vintage.last
     for symbol in symbols:
         cause = _looked_up(loader, symbol)
-        if cause is None and len(searched) < _SEARCHED:
+        if cause is None and len(searched) < SEARCHED:
             cause = _searched(loader, symbol)
             # In a library for another release, an unknown name has more likely been removed.
             if cause == "undefined-symbol" and foreign and "other-tensorflow" in groups:

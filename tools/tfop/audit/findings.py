@@ -72,6 +72,8 @@ FIXES = {
     "missing-headers": "Add @local_config_tf//:tf_header_lib to `deps`, or compile with "
     "`tfop flags --cflags`.",
     "cuda-architecture": "Configure with --cuda-archs naming your GPU's architecture.",
+    "explained": "Do as the message's own fix says.",
+    "windows": "Build and run inside WSL2 (`wsl --install`), with a Linux Python and TensorFlow.",
     "stale-configuration": "Run configure again.",
     "tensorflow-unusable": "Install TensorFlow.",
     "compiler-unusable": "Install a C++ compiler, or name one with --compiler.",
@@ -101,9 +103,13 @@ def finding(code: str, cause: str, items: list[str] | None = None, fix: str = ""
     return Finding(code, cause, fix or FIXES[code], items[:_EXAMPLES], len(items))
 
 
+def as_error(findings: list[Finding], context: str) -> TfopError:
+    *others, last = findings
+    text = "\n".join([context, *map(str, others), str(last).rpartition("\n  fix: ")[0]])
+    return TfopError(text, last.fix)
+
+
 def refuse(findings: list[Finding], context: str) -> None:
     """Raises the findings as one error, if there are any."""
     if findings:
-        *others, last = findings
-        text = "\n".join([context, *map(str, others), str(last).rpartition("\n  fix: ")[0]])
-        raise TfopError(text, last.fix)
+        raise as_error(findings, context)

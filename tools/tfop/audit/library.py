@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfop import releases
@@ -32,6 +32,9 @@ class Verdict:
     built_for: str | None
     cuda_architectures: list[str]
     findings: list[Finding]
+    notes: list[Finding] = field(default_factory=list)  # Faults that stop no op and no import.
+    ops: dict[str, list[str]] | None = None  # With their kernels' devices, if it was loaded.
+    defines: list[str] = field(default_factory=list)  # Those of them that it registers itself.
 
 
 def is_tensorflow(name: str) -> bool:
@@ -115,7 +118,12 @@ def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> l
         ]
     if scope.missing:
         # Their symbols would be missing too, which would only hide the cause.
-        return _grouped([_missing_library(loader, *pair, beside) for pair in scope.missing.items()])
+        found = _grouped(
+            [_missing_library(loader, *pair, beside) for pair in scope.missing.items()]
+        )
+        # Where they only lie elsewhere, a deeper fault may be next.
+        is_at_hand = all(each.code == "missing-runpath" for each in found)
+        return (_blockers(loader.supplied_with(beside), library, ()) if is_at_hand else []) + found
     new = [each for each in scope.libraries if each not in loader.loaded.values()]
     providers = scope.libraries + loader.global_scope
     versions = {key: name for each in new for key, name in _missing_versions(each, scope).items()}

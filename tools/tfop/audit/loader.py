@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import os
 import re
@@ -62,6 +63,12 @@ class Loader:
         self.other_libraries = {
             name: self._load(self.open(Path(path))) for name, path in paths.items() if path
         }
+
+    def supplied_with(self, paths: Sequence[Path]) -> Loader:
+        """Returns a loader that finds these by name too."""
+        other = copy.copy(self)
+        other._supplied = {path.name: path for path in paths} | self._supplied
+        return other
 
     def open(self, path: Path) -> elf.Library:
         if path not in self._opened:

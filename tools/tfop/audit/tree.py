@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import re
 from dataclasses import dataclass
 from email.parser import HeaderParser
 from pathlib import Path
@@ -12,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tfop import pins, releases
 from tfop.audit import library as single
+from tfop.audit import summary
 from tfop.audit.findings import Finding, finding
 from tfop.audit.loader import Loader
 from tfop.audit.vintage import STABLE
@@ -27,6 +29,7 @@ class Report:
     findings: list[Finding]  # Of the whole.
     libraries: list[single.Verdict] = dataclasses.field(default_factory=list)
     facts: dict[str, str] = dataclasses.field(default_factory=dict)
+    lead: Finding | None = None  # The one cause that matters, said for the whole.
 
     @property
     def all_findings(self) -> list[Finding]:
@@ -43,12 +46,28 @@ def impostors(root: Path) -> list[Finding]:
     return [single.not_a_library(*pair) for pair in contents.impostors(root).items()]
 
 
-def _loose_pin(metadata: Path, covered: int) -> list[Finding]:
+def _required(info: Path) -> list[Requirement]:
+    """Returns the TensorFlows that a wheel requires on its own Python, in any extra."""
+    python = re.search(r"(?m)^Tag: cp3(\d+)-cp", read(info / "WHEEL"))
     listed = []
-    for line in HeaderParser().parsestr(read(metadata)).get_all("Requires-Dist", []):
+    for line in HeaderParser().parsestr(read(info / "METADATA")).get_all("Requires-Dist", []):
         with contextlib.suppress(InvalidRequirement):
-            listed.append(Requirement(line))
-    listed = [each for each in listed if pins.is_tensorflow(each.name)]
+            wanted = Requirement(line)
+            extra = re.search(r"extra\s*==\s*.([\w.-]+)", line)
+            place = {"extra": extra[1] if extra else ""}
+            place |= (
+                dict.fromkeys(["python_version", "python_full_version"], f"3.{python[1]}")
+                if python
+                else {}
+            )
+            if pins.is_tensorflow(wanted.name) and (
+                not wanted.marker or wanted.marker.evaluate(place)
+            ):
+                listed.append(wanted)
+    return listed
+
+
+def _loose_pin(listed: list[Requirement], covered: int) -> list[Finding]:
     if not listed:
         return [finding("loose-pin", "It requires no TensorFlow, so pip installs it beside any.")]
     loose = [str(each) for each in listed if pins.releases_admitted(each) > covered]
@@ -96,22 +115,41 @@ def audit(
     verdicts = {
         library.path: single.audit(loader, library, paths, with_gpus=with_gpus) for library in own
     }
-    # A helper may rely on the runpath or the symbols of the library that loads it.
-    for library in own:
-        if verdicts[library.path].loads:
-            for helper in loader.scope(library).libraries:
-                _excuse(verdicts, helper)
+    verdicts = _with_helpers_excused(loader, own, verdicts)
     findings = bundled_tensorflow(root, paths) + _record_findings(builds, target)
     findings += impostors(root)
-    metadata = sorted(root.glob("*.dist-info/METADATA"))
-    uses_cxx = any("10tensorflow" in symbol.name for each in own for symbol in each.imports)
-    if is_wheel and metadata and uses_cxx:
+    info = next(root.glob("*.dist-info"), None) if is_wheel else None
+    required = _required(info) if info else []
+    imports = (symbol for each in own for symbol in each.imports if not symbol.weak)
+    if info and any("10tensorflow" in symbol.name for symbol in imports):
         covered = {releases.release(build.tensorflow) for build in builds}
-        findings += _loose_pin(metadata[0], max(len(covered), 1))
-    return Report(subject, findings, list(verdicts.values()))
+        findings += _loose_pin(required, max(len(covered), 1))
+    report = Report(subject, findings, list(verdicts.values()))
+    return dataclasses.replace(
+        report, lead=summary.lead(report.findings, report.libraries, target, required)
+    )
 
 
-def _excuse(verdicts: dict[Path, single.Verdict], helper: elf.Library) -> None:
-    path = Path(helper.path).resolve()
-    if path in verdicts and not verdicts[path].loads and not single.registers_ops(helper):
-        verdicts[path] = dataclasses.replace(verdicts[path], loads=True, findings=[])
+def _with_helpers_excused(
+    loader: Loader, libraries: list[elf.Library], verdicts: dict[Path, single.Verdict]
+) -> dict[Path, single.Verdict]:
+    """A helper's own faults do not count. If it matters, the library that loads it has them too."""
+    entries = [
+        each
+        for each in libraries
+        if single.registers_ops(each) or each.exports_containing("PyInit_", 1)
+    ]
+    loaded = {
+        Path(helper.path).resolve()
+        for each in libraries
+        if verdicts[each.path].loads
+        for helper in loader.scope(each).libraries
+    }
+    excused = dict(verdicts)
+    for each in (each for each in libraries if not single.registers_ops(each)):
+        verdict = verdicts[each.path]
+        if each.path in loaded and not verdict.loads:
+            excused[each.path] = dataclasses.replace(verdict, loads=True, findings=[])
+        elif not verdict.loads and each not in entries and any(map(single.registers_ops, entries)):
+            excused[each.path] = dataclasses.replace(verdict, findings=[], notes=verdict.findings)
+    return excused

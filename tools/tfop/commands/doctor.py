@@ -5,11 +5,10 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-import textwrap
 from dataclasses import asdict
 
 from tfop import api, settings
-from tfop.api.auditing import Report
+from tfop.commands import doctor_report
 from tfop.errors import InputError
 from tfop.util import terminal, textfiles
 
@@ -21,26 +20,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="a .so, a wheel or a folder; - reads an error message; none checks this machine",
+        help="a .so, a wheel, a folder, a SavedModel or a frozen graph; - reads an error "
+        "message; none checks this machine",
     )
+    parser.description = (
+        "Says whether an op will load and why not, and which ops a model lacks. It never runs a "
+        "model. Only with --load, or with a model to check, does it run the libraries that you "
+        "name, in a child process."
+    )
+    parser.formatter_class = argparse.HelpFormatter
+    parser.add_argument("--load", action="store_true", help="also load them, and list their ops")
+    parser.add_argument("--verbose", action="store_true", help="list every library and fault")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     settings.add_flags(parser, ["python"])
-
-
-def _print(report: Report) -> None:
-    terminal.say(report.subject, "bold")
-    for name, fact in report.facts.items():
-        terminal.say(f"  {name:<12}{fact}")
-    for verdict in report.libraries:
-        notes = [f"likely built for TensorFlow {verdict.built_for}"] if verdict.built_for else []
-        notes += [f"CUDA {' '.join(names)}"] if (names := verdict.cuda_architectures) else []
-        outcome = "loads" if verdict.loads else "will NOT load"
-        line = f"  {verdict.name}: {outcome}" + (f" ({'; '.join(notes)})" if notes else "")
-        terminal.say(line, "red" if verdict.findings else "green")
-        for finding in verdict.findings:
-            terminal.say(textwrap.indent(str(finding), "    "))
-    for finding in report.findings:
-        terminal.say(textwrap.indent(str(finding), "  "), "yellow")
 
 
 def _standard_input() -> str:
@@ -53,7 +45,7 @@ def _standard_input() -> str:
 def run(arguments: argparse.Namespace) -> int:
     paths = [path for path in arguments.paths if path != "-"]
     log = _standard_input() if "-" in arguments.paths else None
-    result = api.audit(paths, settings.given(vars(arguments)), log=log)
+    result = api.audit(paths, settings.given(vars(arguments)), log=log, load=arguments.load)
     reports, target, count = list(result.reports), result.tensorflow, len(result.findings)
     if log is not None:
         reports.insert(arguments.paths.index("-"), reports.pop())
@@ -64,6 +56,6 @@ def run(arguments: argparse.Namespace) -> int:
         if target:
             terminal.say(f"Against {target.distribution} {target.version} of {target.python}")
         for report in reports:
-            _print(report)
-        terminal.say(f"{count or 'No'} problem{'' if count == 1 else 's'} found.")
+            doctor_report.show(report, arguments.verbose)
+        terminal.say("Problems were found." if count else "No problems found.")
     return 1 if count else 0

@@ -123,7 +123,8 @@ def folder(
         # Where a symbol or a library is missing, the model names more than the loader's message.
         report = tree.audit(target, linker.probe(target.python), root, "", is_wheel=False)
         name = result.load_failure.name
-        explained = [each for one in report.libraries if one.name == name for each in one.findings]
+        failed = (one for one in report.libraries if one.name == name)
+        explained = [each for one in failed for each in one.findings + one.notes]
         message = result.load_failure.message
         refuse(explained, f"On TensorFlow {target.version}, {name} does not load: {message}")
     refuse(trials.loading(result), context)

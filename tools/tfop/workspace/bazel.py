@@ -2,44 +2,56 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
+from tfop.audit.findings import as_error
 from tfop.errors import TfopError
 from tfop.probe.bazel import find
 from tfop.util import terminal
 from tfop.util.progress import Event, Progress
 
 _QUOTED = 40  # Lines of the log, from the first error on.
+_KEPT = 20_000  # Lines from its end, to explain a failure by.
 
 
-def run(root: Path, *arguments: str, progress: Progress) -> str:
+def _failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
+    from tfop.audit import logs
+
+    errors = itertools.dropwhile(lambda line: not line.startswith("ERROR"), log)
+    quote = "" if is_shown else "".join(f"\n  {line}" for line in itertools.islice(errors, _QUOTED))
+    cause = f"`bazel {command}` failed (exit {code}).{quote}"
+    found = logs.explain("\n".join(log), None).findings
+    return as_error(found[:3], cause) if found else TfopError(cause, "Mend the first error above.")
+
+
+def run(root: Path, command: str, *arguments: str, progress: Progress) -> str:
     """Runs a Bazel command, and returns its standard output. Its log goes to `progress`."""
-    # Bazel redraws a terminal, so the command line's callback leaves one to it.
-    direct = progress is terminal.show and sys.stderr.isatty()
-    errors: list[str] = []
+    # The log passes through a pipe, so Bazel must be told that it may redraw the terminal.
+    is_shown = progress is terminal.show
+    drawing = [f"--terminal_columns={shutil.get_terminal_size().columns}", "--curses=yes"]
+    drawing += [] if os.environ.get("NO_COLOR") else ["--color=yes"]
+    draws = is_shown and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    log: deque[str] = deque(maxlen=_KEPT)
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(
-            [find(root), *arguments],
+            [find(root), command, *(drawing if draws else []), *arguments],
             cwd=root,
             stdin=subprocess.DEVNULL,
             stdout=output,
-            stderr=None if direct else subprocess.PIPE,
-            errors="replace",
+            stderr=subprocess.PIPE,
         ) as child:
-            for line in child.stderr or []:
-                progress(Event("log", line.rstrip("\n")))
-                if len(errors) < _QUOTED and (errors or line.startswith("ERROR")):
-                    errors.append("\n  " + line.rstrip())
+            for data in child.stderr or []:
+                log.append(data.decode(errors="replace").rstrip("\n"))
+                progress(Event("log", log[-1]))
         if child.returncode:
-            # The command line has shown the log. A program may have dropped it.
-            quote = "" if progress is terminal.show else "".join(errors)
-            raise TfopError(
-                f"`bazel {arguments[0]}` failed (exit {child.returncode}).{quote}",
-                "Mend the first error above. `tfop doctor -` explains the usual ones.",
-            )
+            raise _failure(command, child.returncode, log, is_shown)
         output.seek(0)
         return os.fsdecode(output.read())

@@ -1,0 +1,135 @@
+"""What the doctor says of whole wheels and of models, and what it runs for that."""
+
+import json
+import random
+
+import pytest
+
+import helpers
+import testbed
+from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
+from tfop.binary import graphs
+from tfop.errors import InputError
+
+OP = """#include <cstdio>
+#include <cstdlib>
+#include "tensorflow/core/framework/op_kernel.h"
+struct Kernel : tensorflow::OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(tensorflow::OpKernelContext* c) override { c->set_output(0, c->input(0)); }
+};
+REGISTER_OP("Addons>Same").Input("x: float").Output("y: float");
+REGISTER_KERNEL_BUILDER(Name("Addons>Same").Device("CPU"), Kernel);
+static bool unused = std::getenv("CRASH") && (std::abort(), true);
+"""
+SAVE = """
+import sys, tensorflow as tf
+same = tf.load_op_library(sys.argv[1]).addons_same
+inner = tf.function(lambda x: tf.cond(x > 0, lambda: same(x), lambda: x))
+model = tf.Module()
+model.f = tf.function(
+    lambda x: tf.numpy_function(abs, [inner(x)], tf.float32), [tf.TensorSpec([], tf.float32)]
+)
+tf.saved_model.save(model, "model")
+graph = model.f.get_concrete_function().graph.as_graph_def()
+tf.io.write_graph(graph, ".", "frozen.pb", as_text=False)
+tf.io.write_graph(graph, ".", "frozen.pbtxt", as_text=True)
+nodes = [*graph.node, *(node for each in graph.library.function for node in each.node_def)]
+print(*sorted({node.op for node in nodes}))
+"""
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A folder with an op library, and models that call its op two functions deep."""
+    folder = helpers.write(tmp_path_factory.mktemp("models"), {"op.cc": OP})
+    tfop("build", "op.cc", "-o", "op.so", "--stable-abi", cwd=folder)
+    ops = run(testbed.tensorflow(testbed.NEWEST), "-c", SAVE, "./op.so", cwd=folder).stdout
+    return helpers.write(folder, {"ops.txt": ops})
+
+
+def test_a_model_lacks_an_op_until_its_supplier_is_named(made, newest, tmp_path):
+    report = doctor(newest, made / "model")
+    (found,) = report["findings"]
+    assert found["examples"] == ["Addons>Same"] and "tensorflow-addons" in found["fix"]
+    assert "PyFunc" in report["facts"]["Python"]
+    wheel = make_wheel(tmp_path, {"other/op.so": made / "op.so"}, "tensorflow==2.22.*")
+    report = doctor(newest, made / "frozen.pb", wheel, code=0)
+    assert report["facts"]["Addons>Same"] == f"from {wheel}"
+
+
+def test_the_ops_of_a_graph_are_those_that_protobuf_reads(made):
+    for name in ("frozen.pb", "frozen.pbtxt"):
+        assert graphs.ops(made / name) == (made / "ops.txt").read_text().split()
+
+
+def test_a_damaged_model_is_refused(made, tmp_path):
+    data, chance = (made / "model/saved_model.pb").read_bytes(), random.Random(1)
+    for _ in range(200):
+        place = chance.randrange(len(data))
+        (tmp_path / "a.pb").write_bytes(data[:place] + chance.randbytes(3) + data[place + 3 :])
+        try:
+            assert graphs.ops(tmp_path / "a.pb")
+        except InputError as error:
+            assert "cannot be read as a model" in error.cause
+    helpers.write(tmp_path, {"cut/saved_model.pb": data[:-100], "lfs.pb": "version https://git"})
+    with (tmp_path / "huge.pb").open("wb") as file:
+        file.truncate(3 << 30)
+    for name, cause in {"cut": "cut short", "lfs.pb": "no protocol", "huge.pb": "2 GiB"}.items():
+        assert cause in refused("doctor", tmp_path / name, code=2)
+
+
+def test_only_load_runs_a_library(made, newest):
+    crash = {"env": {"CRASH": "1"}}
+    assert doctor(newest, made / "op.so", code=0, **crash)["libraries"][0]["ops"] is None
+    assert set(findings(doctor(newest, made / "op.so", "--load", **crash))) == {
+        "initialiser-aborts"
+    }
+    assert "Addons>Same (CPU)" in tfop("doctor", "--load", "op.so", cwd=made).stdout
+
+
+def test_a_wheel_for_another_release_gets_one_cause_on_one_screen(newest):
+    wheel = testbed.published_wheel("tensorflow-addons==0.23.0", "3.11")
+    short = tfop("doctor", wheel, code=1).stdout.splitlines()
+    assert len(short) < 20 and "".join(short).count("fix:") == 1
+    assert "It is for TensorFlow 2.1" in short[2] and "pip install 'tensorflow" in short[3]
+    assert len(tfop("doctor", wheel, "--verbose", code=1).stdout.splitlines()) > 2 * len(short)
+
+
+def test_a_helper_that_no_op_needs_is_no_problem(made, newest, tmp_path):
+    helper = shared_library(tmp_path / "libhelper.so", "int glog(); int f() { return glog(); }")
+    files = {"other/op.so": made / "op.so", "other/libhelper.so": helper}
+    wheel = make_wheel(tmp_path, files, "tensorflow==2.22.*")
+    verdicts = {each["name"]: each for each in doctor(newest, wheel, code=0)["libraries"]}
+    assert [note["code"] for note in verdicts["other/libhelper.so"]["notes"]] == [
+        "undefined-symbol"
+    ]
+
+
+@pytest.mark.parametrize(("tag", "system"), [("macosx_11_0_arm64", "macOS"), ("win32", "Windows")])
+def test_a_wheel_for_another_system(tmp_path, tag, system):
+    wheel = make_wheel(tmp_path, {"other/op.so": "not ELF"})
+    wheel = wheel.rename(tmp_path / f"other-1.0-py3-none-{tag}.whl")
+    (report,) = json.loads(tfop("doctor", "--json", wheel, code=1).stdout)["reports"]
+    assert f"is for {system}" in findings(report)["wrong-architecture"]["cause"]
+
+
+def test_harmless_warnings_are_no_finding_and_excuse_no_unknown_error():
+    warning = (helpers.ROOT / "tests/data/logs/harmless-libcuda-warning.log").read_text()
+    assert "Harmless" in tfop("doctor", "-", stdin=warning).stdout
+    unknown = refused("doctor", "-", stdin=warning + "\nKeyError: 'x'", code=2)
+    assert "no error that the doctor knows, besides" in unknown
+
+
+def test_a_failed_wheel_explains_bazel_s_log(tmp_path):
+    tfop("new", "sums", cwd=tmp_path)
+    with helpers.workspace(tmp_path / "sums") as space:
+        space.ran = True
+        (build,) = (
+            each for each in space.root.rglob("BUILD") if "_op_library(" in each.read_text()
+        )
+        deps = '_op_library(\n    deps = ["@com_google_absl//absl/strings"],\n'
+        helpers.replace(build, "_op_library(\n", deps)
+        message = space.tfop("wheel", code=1).stderr
+    assert "[missing-repository] @com_google_absl" in message
+    assert "@local_config_tf//:absl" in message.rpartition("fix: ")[2]

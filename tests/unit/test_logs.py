@@ -1,0 +1,90 @@
+"""What the doctor makes of pasted errors."""
+
+import csv
+import random
+import textwrap
+
+import pytest
+
+import helpers
+import testbed
+from tfop.audit import log_kinds, log_symbols, logs
+from tfop.audit.findings import FIXES, as_error
+from tfop.audit.loader import Loader
+from tfop.probe import linker
+
+DATA = helpers.ROOT / "tests/data"
+LINES = [line for line in (DATA / "logs.tsv").read_text().splitlines() if line[0] != "#"]
+ROWS = list(csv.DictReader(LINES, delimiter="\t", restval="", quoting=csv.QUOTE_NONE))
+KINDS = log_kinds.kinds()
+WARNINGS = "\n".join(kind.example for kind in KINDS if not kind.code)
+
+
+@pytest.fixture(
+    scope="module", params=[None, testbed.NEWEST, pytest.param("2.16", marks=pytest.mark.matrix)]
+)
+def loader(request):
+    """A log may come from any TensorFlow, so the installed one must not change the answer."""
+    target = request.param and helpers.facts(request.param)
+    return target and Loader(target, linker.probe(target.python))
+
+
+def codes(text, loader=None):
+    return [each.code for each in logs.explain(text, loader).findings]
+
+
+def test_reports_get_their_causes(loader):
+    assert {row["log"] for row in ROWS} == {path.stem for path in DATA.glob("logs/*")}
+    for row in ROWS:
+        text = (DATA / f"logs/{row['log']}.log").read_text()
+        found = logs.explain(f"{WARNINGS}\n{text}", loader).findings
+        assert [each.code for each in found] == row["codes"].split(), row
+        assert row["the answer says"] in "".join(map(str, found)), row
+
+
+def test_each_example_is_of_its_kind_alone_however_it_is_wrapped():
+    chance = random.Random(1)
+    for kind in KINDS:
+        assert [hit.kind for hit in log_kinds.find(kind.example.replace("`", "'"))] == [kind]
+        width = chance.randint(8, 60)
+        wrapped = "\r\n".join(f"\x1b[31m{x}\x1b[0m" for x in textwrap.wrap(kind.example, width))
+        assert codes(wrapped) == kind.code.split(), wrapped
+
+
+def test_each_answer_is_complete_and_is_understood_when_pasted_back():
+    for example in [kind.example for kind in KINDS if kind.code]:
+        (found,) = logs.explain(example, None).findings
+        assert "{name" not in str(found) and "{package}" not in str(found)
+        for pasted in (str(found), f"error: {as_error([found], 'It failed.')}"):
+            assert logs.explain(pasted, None).findings == [found]
+
+
+def test_each_symbol_gets_its_verdict(loader):
+    for entry in log_symbols.verdicts().values():
+        (found,) = logs.explain(entry["example"], loader).findings
+        (unaided,) = logs.explain(entry["example"], None).findings
+        assert entry["code"] == found.code or f"[{entry['code']}]" in found.cause, entry
+        assert not loader or entry["cause"] in (found.cause, unaided.cause), entry
+        assert found.code in FIXES
+
+
+def test_an_abseil_without_a_release_is_an_old_tensorflow_s(loader):
+    symbol = (
+        "_ZN10tensorflow14kernel_factory17OpKernelRegistrar12InitInternalEPKNS_9KernelDefEN4absl"
+        "11string_viewESt10unique_ptrINS0_15OpKernelFactoryESt14default_deleteIS8_EE"
+    )
+    assert codes(f"undefined symbol: {symbol}", loader) == ["other-tensorflow"]
+
+
+def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():
+    cause = "TensorFlow ships a.h, but not absl/b.h, which that includes."
+    log = f"a.h:1:1: fatal error: absl/b.h: No such file or directory\nerror: {cause}\nfix: Go on."
+    (found,) = logs.explain(log, None).findings
+    assert (found.code, found.cause, found.fix) == ("explained", cause, "Go on.")
+
+
+def test_a_flood_of_different_errors_hides_no_other():
+    flood = [f"undefined symbol: _Z7f{n:06}v\nld: cannot find -lx{n}" for n in range(5000)]
+    flood.insert(2500, "undefined symbol: _ZTIN10tensorflow8OpKernelE\nrecompile with -fPIC")
+    wanted = {"undefined-symbol", "link-library", "tensorflow-not-linked", "not-pic"}
+    assert set(codes("\n".join(flood))) == wanted
