@@ -183,6 +183,7 @@ def test_unusable_input(oldest, tmp_path):
     cases = {
         "cut.so": (library[:900], "truncated"),
         "text.so": (b"hello", "not an ELF"),
+        "lfs.so": (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         "empty.so": (b"", "not an ELF"),
         "corrupt.whl": (escaping[:100], "cannot be unpacked"),
         "escaping.whl": (escaping, "escapes its folder"),

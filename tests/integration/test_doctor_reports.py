@@ -72,10 +72,12 @@ def test_a_damaged_model_is_refused(made, tmp_path):
             assert graphs.ops(tmp_path / "a.pb")
         except InputError as error:
             assert "cannot be read as a model" in error.cause
-    helpers.write(tmp_path, {"cut/saved_model.pb": data[:-100], "lfs.pb": "version https://git"})
+    files = {"cut/9/saved_model.pb": data, "cut/10/saved_model.pb": data[:-100], "a.h5": ""}
+    helpers.write(tmp_path, files | {"lfs.pb": "version https://git"})
     with (tmp_path / "huge.pb").open("wb") as file:
         file.truncate(3 << 30)
-    for name, cause in {"cut": "cut short", "lfs.pb": "no protocol", "huge.pb": "2 GiB"}.items():
+    causes = {"cut": "cut short", "lfs.pb": "no protocol", "huge.pb": "2 GiB", "a.h5": "Keras"}
+    for name, cause in causes.items():
         assert cause in refused("doctor", tmp_path / name, code=2)
 
 

@@ -45,7 +45,7 @@ def test_an_error_after_a_flood_of_warnings_is_kept_and_explained():
     error = b"a.cc:1:2: fatal error: Python.h: No such file or directory\n"
     output = b"a.cc:1:1: warning: old\n" * 50_000 + error
     assert messages.shortened(output).endswith(error)
-    assert "headers of Python" in messages.absent_header(output.decode(), False).cause
+    assert "Python's headers" in messages.absent_header(output.decode(), False).cause
 
 
 @pytest.mark.parametrize(("given", "taken"), [("c++11", "c++17"), ("gnu++20", "gnu++20")])

@@ -34,7 +34,9 @@ def test_golden(name):
         configuration.make(Settings(offline=False), machine), Choices({}, {})
     )
     parts = [f"== {path}\n{tree['local_config_tf/' + path]}" for path in SHOWN]
-    links = [f"{path} -> {link.target}\n" for path, link in tree.items() if isinstance(link, tuple)]
+    links = [
+        f"{path} -> {link.destination}\n" for path, link in tree.items() if isinstance(link, tuple)
+    ]
     text = "".join([*parts, "== links\n", *links])
     if os.environ.get("UPDATE_GOLDEN"):
         (GOLDEN / f"{name}.txt").write_text(text)

@@ -10,7 +10,7 @@ import helpers
 import testbed
 from tfop.audit import log_kinds, log_symbols, logs
 from tfop.audit.findings import FIXES, as_error
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.probe import linker
 
 DATA = helpers.ROOT / "tests/data"
@@ -23,21 +23,21 @@ WARNINGS = "\n".join(kind.example for kind in KINDS if not kind.code)
 @pytest.fixture(
     scope="module", params=[None, testbed.NEWEST, pytest.param("2.16", marks=pytest.mark.matrix)]
 )
-def loader(request):
+def resolver(request):
     """A log may come from any TensorFlow, so the installed one must not change the answer."""
     target = request.param and helpers.facts(request.param)
-    return target and Loader(target, linker.probe(target.python))
+    return target and Resolver(target, linker.probe(target.python))
 
 
-def codes(text, loader=None):
-    return [each.code for each in logs.explain(text, loader).findings]
+def codes(text, resolver=None):
+    return [each.code for each in logs.explain(text, resolver).findings]
 
 
-def test_reports_get_their_causes(loader):
+def test_reports_get_their_causes(resolver):
     assert {row["log"] for row in ROWS} == {path.stem for path in DATA.glob("logs/*")}
     for row in ROWS:
         text = (DATA / f"logs/{row['log']}.log").read_text()
-        found = logs.explain(f"{WARNINGS}\n{text}", loader).findings
+        found = logs.explain(f"{WARNINGS}\n{text}", resolver).findings
         assert [each.code for each in found] == row["codes"].split(), row
         assert row["the answer says"] in "".join(map(str, found)), row
 
@@ -59,21 +59,21 @@ def test_each_answer_is_complete_and_is_understood_when_pasted_back():
             assert logs.explain(pasted, None).findings == [found]
 
 
-def test_each_symbol_gets_its_verdict(loader):
+def test_each_symbol_gets_its_verdict(resolver):
     for entry in log_symbols.verdicts().values():
-        (found,) = logs.explain(entry["example"], loader).findings
+        (found,) = logs.explain(entry["example"], resolver).findings
         (unaided,) = logs.explain(entry["example"], None).findings
         assert entry["code"] == found.code or f"[{entry['code']}]" in found.cause, entry
-        assert not loader or entry["cause"] in (found.cause, unaided.cause), entry
+        assert not resolver or entry["cause"] in (found.cause, unaided.cause), entry
         assert found.code in FIXES
 
 
-def test_an_abseil_without_a_release_is_an_old_tensorflow_s(loader):
+def test_an_abseil_without_a_release_is_an_old_tensorflow_s(resolver):
     symbol = (
         "_ZN10tensorflow14kernel_factory17OpKernelRegistrar12InitInternalEPKNS_9KernelDefEN4absl"
         "11string_viewESt10unique_ptrINS0_15OpKernelFactoryESt14default_deleteIS8_EE"
     )
-    assert codes(f"undefined symbol: {symbol}", loader) == ["other-tensorflow"]
+    assert codes(f"undefined symbol: {symbol}", resolver) == ["other-tensorflow"]
 
 
 def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():

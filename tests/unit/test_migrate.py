@@ -104,7 +104,7 @@ def test_the_source_tree_is_mapped_unless_that_would_serve_nothing(tmp_path, is_
     labels = ["lite:framework", *(["core:framework"] if is_mapped else [])]
     build = "".join(f'a(x = "@org_tensorflow//tensorflow/{label}")\n' for label in labels)
     result = tfop("migrate", cwd=write(tmp_path, {"WORKSPACE": WORKSPACE, "BUILD": build}))
-    assert "BUILD: uses @org_tensorflow//tensorflow/lite:framework, which" in result.stderr
+    assert "BUILD: uses @org_tensorflow//tensorflow/lite:framework, for which" in result.stderr
     assert ('-http_archive(name = "org_tensorflow"' in result.stdout) == is_mapped
     assert ('+tensorflow_source(name = "org_tensorflow")' in result.stdout) == is_mapped
 

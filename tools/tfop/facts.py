@@ -78,7 +78,7 @@ class Toolkit:
     architectures: list[int]
     newest_compilers: dict[str, int]  # Compiler family to the highest major version it takes.
     headers: dict[str, str]  # Include name to path.
-    libraries: dict[str, str]  # Target name to path.
+    libraries: dict[str, str]  # Name in @local_config_cuda to path.
     watched: dict[str, str]
     variants: list[str] = field(default_factory=list)  # Architectures with a letter, such as "90a".
 

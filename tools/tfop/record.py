@@ -14,7 +14,7 @@ Role = Literal["op", "op-or-empty", "unchecked-op", "dependency"]
 
 
 @dataclass(frozen=True)
-class CudaBuild:
+class GpuCode:
     toolkit: str
     tensorflow: Optional[str]  # TensorFlow's own CUDA version.
     architectures: list[str]
@@ -22,13 +22,15 @@ class CudaBuild:
 
 
 @dataclass(frozen=True)
-class Build:
+class Variant:
+    """The libraries of a wheel that are for one TensorFlow."""
+
     tensorflow: str
     distribution: str
     requirement: str
     cxx11_abi: Literal[0, 1]
     folder: str  # Where its libraries lie, relative to the record.
-    cuda: Optional[CudaBuild]
+    cuda: Optional[GpuCode]
     stable_abi: bool = False  # Whether it fits every release that has the stable ABI.
 
     def fits(self, version: str, abi: int) -> bool:
@@ -36,10 +38,10 @@ class Build:
 
 
 @dataclass(frozen=True)
-class BuildRecord:
+class Variants:
     """_tfop_build.json, which the loader in a wheel reads."""
 
-    builds: list[Build]
+    builds: list[Variant]
 
     def __post_init__(self) -> None:
         if not self.builds:

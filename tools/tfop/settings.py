@@ -60,7 +60,7 @@ class Option(NamedTuple):
 
 
 OPTIONS = {
-    "python": Option("PATH", ["PYTHON_BIN_PATH"], "the interpreter whose TensorFlow is the target"),
+    "python": Option("PATH", ["PYTHON_BIN_PATH"], "the Python whose TensorFlow to build for"),
     "hermetic": Option("SWITCH", ["TFOP_HERMETIC"], "fetch and use a pinned clang and old sysroot"),
     "compiler": Option("PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the host compiler"),
     "bazel_version": Option("VERSION", [], "the Bazel to generate for, if not the pinned one"),

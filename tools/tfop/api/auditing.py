@@ -14,9 +14,9 @@ from tfop.audit import library, logs, models, tree, trials
 from tfop.audit.findings import Finding as Finding
 from tfop.audit.findings import finding
 from tfop.audit.library import Verdict as Verdict
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.audit.tree import Report as Report
-from tfop.binary import elf, graphs
+from tfop.binary import elf, graphs, kinds
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import linker, python, tensorflow, trial, workspace
@@ -60,12 +60,12 @@ def _target(chosen: Settings) -> TensorFlow:
 def _log(text: str, chosen: Settings) -> Report:
     try:
         target = _target(chosen)
-        loader = Loader(target, linker.probe(target.python))
+        resolver = Resolver(target, linker.probe(target.python))
     except TfopError:
         if chosen.python:
             raise
-        loader = None  # The names alone still say much.
-    findings, has_harmless = logs.explain(text, loader)
+        resolver = None  # The names alone still say much.
+    findings, has_harmless = logs.explain(text, resolver)
     if not findings and (not has_harmless or _FAILED.search(text)):
         raise InputError(
             "The text holds no error that the doctor knows"
@@ -86,7 +86,7 @@ def _loaded(report: Report, root: Path, target: TensorFlow) -> Report:
             result = trial.run(target, {verdict.name: path}, quick=True, lists=True)
             faults = trials.loading(result) or trials.kernels(result, False)
             ops = {
-                op: kinds for each in result.libraries for op, kinds in trials.devices(each).items()
+                op: found for each in result.libraries for op, found in trials.devices(each).items()
             }
             defined = [op for each in result.libraries for op in each.ops]
             verdict = replace(
@@ -128,20 +128,26 @@ def _path(name: str, target: TensorFlow, load: bool) -> Report:
             if foreign := _for_another_system(path, root):
                 return Report(name, foreign)
             report = tree.audit(target, search, root, name, is_wheel=True, with_gpus=True)
+        elif kind := kinds.known_kind(path):
+            fix = library.not_a_library(name, kind).fix
+            raise InputError(f"{name} is {kind}, not an ELF library.", fix)
         else:
             one, root = elf.Library(path.absolute(), name), Path.cwd()
             beside = [
                 *one.path.parent.parent.glob("*/*.so*"),
                 *one.path.parent.parent.glob("*.so*"),
             ]
-            loader = Loader(target, search)
+            resolver = Resolver(target, search)
             report = Report(
                 name,
                 [],
-                [library.audit(loader, one, beside, with_gpus=True)] if one.is_shared else [],
+                [library.audit(resolver, one, beside, with_gpus=True)] if one.is_shared else [],
             )
         if not report.libraries and not report.findings:
-            raise InputError(f"{name} holds no Linux shared library.", "Name what holds the ops.")
+            raise InputError(
+                f"{name} holds no Linux shared library, and is no model.",
+                "Name the wheel or folder with the ops' .so files, or one with a saved_model.pb.",
+            )
         return _loaded(report, root, target) if load else report
 
 

@@ -34,17 +34,19 @@ _NAME_ONE = "Name an op_wheel with --wheel-target."
 _DRAFT = "''.join([v.draft for k, v in providers(target).items() if k.endswith('%OpWheelInfo')])"
 
 
-class _Variant(NamedTuple):
+class _Request(NamedTuple):
+    """What to configure and build for one target."""
+
     settings: Settings
     choices: Choices
     target: TensorFlow
 
 
-def _variant(flags: Settings, root: Path, earlier: Choices | None) -> _Variant:
+def _request(flags: Settings, root: Path, earlier: Choices | None) -> _Request:
     chosen, choices = choose(flags, root, earlier=earlier)
     if earlier and chosen.python and chosen.python != earlier.values.get("python"):
         chosen, choices = choose(flags, root, earlier=earlier.without_target())
-    return _Variant(chosen, choices, tensorflow.probe(chosen))
+    return _Request(chosen, choices, tensorflow.probe(chosen))
 
 
 @contextlib.contextmanager
@@ -69,20 +71,20 @@ def _built(root: Path, label: str, scratch: Path, progress: Progress) -> tuple[P
     return Path(answer[1]), answer[2]
 
 
-def _configured(variant: _Variant, root: Path, progress: Progress) -> Plan:
-    chosen = variant.settings
+def _configured(request: _Request, root: Path, progress: Progress) -> Plan:
+    chosen = request.settings
     if not chosen.bazel_version and not Equipment(chosen, progress).bazel():
         chosen = dataclasses.replace(chosen, bazel_version=launcher.version(root))
-    return configuring.apply(chosen, variant.choices, root, progress)[0]
+    return configuring.apply(chosen, request.choices, root, progress)[0]
 
 
-def _label(variant: _Variant) -> str:
-    return variant.settings.wheel_target or "//:build_pip_pkg"
+def _label(request: _Request) -> str:
+    return request.settings.wheel_target or "//:build_pip_pkg"
 
 
-def _for_a_frontend(flags: Settings, root: Path) -> _Variant:
+def _for_a_frontend(flags: Settings, root: Path) -> _Request:
     stored = state.choices(root / marks.FOLDER)
-    return _variant(flags, root, stored and stored.without_target())
+    return _request(flags, root, stored and stored.without_target())
 
 
 def target_of(flags: Settings, root: Path) -> TensorFlow:
@@ -92,28 +94,28 @@ def target_of(flags: Settings, root: Path) -> TensorFlow:
 
 def drafted(flags: Settings, root: Path, progress: Progress) -> Manifest:
     """Returns what Bazel knows of the wheel that pip would build, having compiled nothing."""
-    variant = _for_a_frontend(flags, root)
+    request = _for_a_frontend(flags, root)
     with locks.locked(root, progress), _configuration_kept(root):
-        _configured(variant, root, progress)
-        options = ["--output=starlark", f"--starlark:expr={_DRAFT}", "--", _label(variant)]
+        _configured(request, root, progress)
+        options = ["--output=starlark", f"--starlark:expr={_DRAFT}", "--", _label(request)]
         answer = bazel.run(root, "cquery", *options, progress=progress)
     if not answer.strip():
-        raise TfopError(f"{_label(variant)} is not an op_wheel.", _NAME_ONE)
-    return records.parse(Manifest, answer, _label(variant), _NAME_ONE)
+        raise TfopError(f"{_label(request)} is not an op_wheel.", _NAME_ONE)
+    return records.parse(Manifest, answer, _label(request), _NAME_ONE)
 
 
 def _unpacked(
-    variant: _Variant, root: Path, scratch: Path, options: WheelOptions, progress: Progress
+    request: _Request, root: Path, scratch: Path, options: WheelOptions, progress: Progress
 ) -> LaidOut:
     """Builds for one TensorFlow, and unpacks the wheel."""
-    plan = _configured(variant, root, progress)
+    plan = _configured(request, root, progress)
     progress(Event("step", f"Building for TensorFlow {plan.tensorflow.version}"))
     progress(Event("detail", configuring.summary(plan)))
     scratch.mkdir()
-    runfiles, manifest = _built(root, _label(variant), scratch, progress)
+    runfiles, manifest = _built(root, _label(request), scratch, progress)
     generated = root / marks.FOLDER
     built = packing.lay_out(generated, runfiles, manifest, scratch, options, progress)
-    if built.target != plan.tensorflow:  # Where the file system cannot lock.
+    if built.target != plan.tensorflow:  # Possible only where the file system has no locks.
         raise TfopError(
             "Another tfop configured the workspace during this build.",
             "Run one build at a time, or give each a copy of the workspace.",
@@ -154,19 +156,20 @@ def build(
         with locks.locked(root, progress):
             stored = state.choices(root / marks.FOLDER)
             earlier = stored if configured_target or not stored else stored.without_target()
-            variants = [_variant(each, root, earlier) for each in flags]
-            targets = [variant.target for variant in variants]
+            requests = [_request(each, root, earlier) for each in flags]
+            targets = [request.target for request in requests]
             _require_distinct(targets)
-            # Building what was configured refreshes the configuration. Anything else leaves it.
-            same = stored and [stored.values] == [each.choices.values for each in variants]
+            # With the settings of the last configure, the new configuration stays. With
+            # others, the old one is put back.
+            same = stored and [stored.values] == [each.choices.values for each in requests]
             same = same and configured_target
             with contextlib.nullcontext() if same else _configuration_kept(root):
                 built: list[LaidOut] = []
-                for index, variant in enumerate(variants):
-                    if built and _serves(built[0], variant.target):
-                        built.append(built[0]._replace(target=variant.target))
+                for index, request in enumerate(requests):
+                    if built and _serves(built[0], request.target):
+                        built.append(built[0]._replace(target=request.target))
                     else:
-                        built += [_unpacked(variant, root, scratch / str(index), options, progress)]
+                        built += [_unpacked(request, root, scratch / str(index), options, progress)]
         unpacked = built[0].root
         if any(each.root != unpacked for each in built):
             progress(Event("step", "Merging the wheels"))

@@ -10,14 +10,14 @@ from pathlib import Path
 from tfop.audit import library as symbols
 from tfop.audit import trials
 from tfop.audit.findings import FIXES, Finding, finding
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.binary import elf
 from tfop.facts import TensorFlow, Trial
 from tfop.probe import linker, trial
 from tfop.util.progress import Event, Progress
 from tfop.workspace import state
 
-# The usual fix needs a wheel, which a build does not have yet.
+# The usual fix is `tfop repair`, but during a build there is no wheel to repair.
 _MISSING_LIBRARY = (
     "Declare that library with cc_import and list it in `deps`. If it stays in a folder that "
     "`linkopts` name with -L, add -Wl,-rpath,FOLDER there too."
@@ -64,12 +64,12 @@ def check_library(
     `target` may be a workspace's generated folder. With `lists`, the trial has ops and kernels.
     """
     target = state.load(target).tensorflow if isinstance(target, Path) else target
-    loader = Loader(target, linker.probe(target.python), list(filter(elf.is_elf, runfiles)))
+    resolver = Resolver(target, linker.probe(target.python), list(filter(elf.is_elf, runfiles)))
     library = elf.Library(linked, name)
-    verdict = symbols.audit(loader, library, must_be_stable=stable_abi)
+    verdict = symbols.audit(resolver, library, must_be_stable=stable_abi)
     findings = [each for each in verdict.findings if each.code != "sanitized"]
     findings += _entry_point(library, module) if module else []
-    if findings or module:  # Starting a module may take the rest of its package.
+    if findings or module:  # An extension may not import without the rest of its package.
         return Checked(target.version, list(map(_for_a_build, findings)))
     runtime = next(filter(_SANITIZER.match, library.needed), None)
     if runtime or symbols.is_sanitized(library):
@@ -78,7 +78,7 @@ def check_library(
             Event("warning", f"{name} was not loaded: it loads only with {needed} in LD_PRELOAD.")
         )
         return Checked(target.version, [])
-    supplied = [each.path for each in loader.scope(library).libraries if each.path in runfiles]
+    supplied = [each.path for each in resolver.scope(library).libraries if each.path in runfiles]
     folders = [path.absolute().parent for path in supplied]
     result = trial.run(target, {name: linked}, quick=True, lists=lists, folders=folders)
     return Checked(target.version, trials.loading(result), result)

@@ -74,7 +74,7 @@ def _unjoined(plan: Plan) -> TfopError:
         lines = textwrap.indent(text, "    ")
         parts.append(f"\n\nAt the {place} of {name}:\n\n{lines.rstrip()}")
     return TfopError(
-        f"This workspace is yours, so tfop left {' and '.join(plan.bazel.unjoined)} alone.",
+        f"tfop did not make this workspace, so it left {' and '.join(plan.bazel.unjoined)} alone.",
         "Run configure again with --adopt, or add these lines yourself and run it again. For a "
         "repository that has its own tf_configure, run `tfop migrate`." + "".join(parts),
     )
@@ -163,7 +163,7 @@ def _provided(release: str, settings: Settings, dry_run: bool, progress: Progres
     versions = environments.parse(release)
     if len(versions) > 1 or settings.python or dry_run:
         raise InputError(
-            "--tensorflow installs one release as the target, so it takes no list, no --python "
+            "--tensorflow installs the one release to build for, so it takes no list, no --python "
             "and no --dry-run.",
             "Leave one out. For a wheel that fits several, run `tfop wheel --tensorflow LIST`.",
         )

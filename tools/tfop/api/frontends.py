@@ -58,7 +58,7 @@ def _is_isolated() -> bool:
 
 def _require_meant_tensorflow(chosen: Settings, root: Path) -> None:
     if chosen.python:
-        # A named interpreter lies outside the isolation, which these would extend to it.
+        # pip isolates its build with these variables, which would hide that Python's TensorFlow.
         if _is_isolated():
             for name in ("PYTHONPATH", "PYTHONNOUSERSITE"):
                 os.environ.pop(name, None)
@@ -165,9 +165,8 @@ def build_wheel(
             (each.name, each.specifier) == (pin.name, pin.specifier)
             for each in map(Requirement, promised)
         ):
-            options = dataclasses.replace(
-                options, tensorflow_requirement=str(pin)
-            )  # Even if it is stable.
+            # The installer has chosen by this pin, so it stays even if the wheel proves stable.
+            options = dataclasses.replace(options, tensorflow_requirement=str(pin))
     with _tidied(root, progress), tempfile.TemporaryDirectory() as scratch:
         wheel = building.build(
             root, [settings], Path(scratch), options, progress, configured_target=False

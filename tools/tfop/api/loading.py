@@ -142,7 +142,9 @@ def _built(
             output.rename(home / f"{entry.library}.so")
             write.replace_file(home / cache.COMPLETE, records.text(entry).encode())
             return entry
-    raise TfopError(f"{changed[0]} changes during every build.", "Load again when it is at rest.")
+    raise TfopError(
+        f"{changed[0]} changes during every build.", "Load again once nothing writes to it."
+    )
 
 
 def _require_new(entry: _Entry, tf: Any) -> None:

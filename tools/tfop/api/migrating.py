@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
 import os
 import re
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop import releases
-from tfop.errors import InputError, TfopError, translated
+from tfop.errors import InputError, translated
 from tfop.facts import Workspace
 from tfop.migrate import leftovers, options, setup, survey
 from tfop.migrate.survey import Files
@@ -39,7 +38,7 @@ def _edited(old: Files) -> dict[str, bytes]:
     edits |= dict.fromkeys([".bazelversion", ".bazeliskrc"], options.pin)
     new |= {name: edit(old[name]) for name, edit in edits.items() if name in old}
     workspace_files = [name for name in survey.SETUP[:2] if name in old]
-    # In a workspace that has joined, no block would come to map them.
+    # A workspace that already loads @tfop gets no new lines, so its own downloads must stay.
     is_joined = any(b"@tfop//" in old[name] for name in workspace_files)
     kept = set(mappings.RULES) if is_joined else set()
     for _ in range(2):  # What is still needed shows only once the old set-up is gone.
@@ -105,21 +104,6 @@ def _diff(name: str, old: bytes | None, new: bytes) -> bytes:
     return b"".join(line if line.endswith(b"\n") else line + ending for line in lines)
 
 
-def _write(root: Path, old: Files, new: Files) -> None:
-    """Changes all of the files or none."""
-    try:
-        for name, data in new.items():
-            write.replace_file(root / name, data)
-    except BaseException:
-        for name in new:
-            with contextlib.suppress(OSError, TfopError):
-                if name in old:
-                    write.replace_file(root / name, old[name])
-                else:
-                    (root / name).unlink()
-        raise
-
-
 @translated()
 def migrate(workspace: str | None, apply: bool, progress: Progress) -> Migration:
     root = workspaces.find_root(workspace)
@@ -137,6 +121,6 @@ def migrate(workspace: str | None, apply: bool, progress: Progress) -> Migration
         new |= _joined(old, new, root)
         changed = {name: new[name] for name in sorted(new) if new[name] != old.get(name)}
         if apply:
-            _write(root, old, changed)
+            write.replace_files(root, changed)
     diff = b"".join(_diff(name, old.get(name), data) for name, data in changed.items())
     return Migration(list(changed), diff, leftovers.dropped(old) + leftovers.notes(new, LABELS))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pyproject_metadata import StandardMetadata
 
 from tfop import pins, settings
-from tfop.audit.findings import FIXES, refuse
+from tfop.audit.findings import finding, refuse
 from tfop.audit.library import is_sanitized
 from tfop.binary import contents
 from tfop.errors import InputError, TfopError, translated
@@ -61,11 +61,11 @@ class LaidOut(NamedTuple):
 
 
 def deliver(
-    root: Path, scratch: Path, builds: list[LaidOut], folder: Path, progress: Progress
+    root: Path, scratch: Path, verified: list[LaidOut], folder: Path, progress: Progress
 ) -> Wheel:
-    """Packs `root`, verifies that for each of `builds`, and only then puts it into `folder`."""
+    """Packs `root`, verifies that for each of `verified`, and only then puts it into `folder`."""
     wheel, ops, libraries = archive.pack(root, scratch / "done"), {}, []
-    for _, target, lent, _ in builds:
+    for _, target, lent, _ in verified:
         progress(Event("step", f"Loading the wheel into TensorFlow {target.version}"))
         ops[target.version], lines, loaded = verify.wheel(
             wheel, target, [lent] if lent.exists() else []
@@ -93,8 +93,8 @@ def warn_of_a_loose_pin(root: Path, built: list[LaidOut], progress: Progress) ->
             progress(Event("warning", text))
 
 
-def _name_raisers(root: Path, progress: Progress) -> None:
-    if causes := repair.raisers(root):
+def _explain_tag(root: Path, progress: Progress) -> None:
+    if causes := repair.reasons_for_tag(root):
         tag = archive.tags(root)[0].rpartition("-")[2]
         text = f"The tag is {tag} because {'; '.join(causes)}. {repair.LOWER_THE_TAG}"
         progress(Event("warning", text))
@@ -106,7 +106,7 @@ def _current(generated: Path, manifest: Manifest) -> state.Configuration:
     if manifest.build_id != configuration.build_id:
         raise TfopError(
             "The workspace was configured anew after this was built.",
-            "Run `bazel build` on the wheel's target again.",
+            "Run `bazel build` for the wheel again.",
         )
     if configuration.for_tf_serving:
         raise TfopError(
@@ -164,18 +164,17 @@ def lay_out(
         tables = [runfiles / manifest.pyproject, generated.parent / "pyproject.toml"]
         excluded = [*options.exclude, *manifest.exclude]
         excluded += [name for table in tables for name in settings.excluded(table)]
-        excluded = [] if options.editable else excluded  # That runs here, and should keep working.
+        excluded = [] if options.editable else excluded  # An editable install keeps them all.
         roles, supplied = stage.stage(manifest, runfiles, files, target, options.editable, excluded)
     finally:
-        # After the copying, so that a change during it shows too. It outranks any other fault.
+        # Last, so that an edit made while copying shows too. It may be the cause of another error.
         seal.require_unchanged(manifest, runfiles)
     contents.write_roles(info, roles)
     extensions.retag(files, info, target.extension_suffix)
     exclusion.lend(files, supplied, excluded, lent)
     if options.verify:
         for library in filter(is_sanitized, contents.libraries(files)):
-            cause = f"[sanitized] {library.label} was built with AddressSanitizer."
-            raise TfopError(cause, FIXES["sanitized"])
+            raise finding("sanitized", f"{library.label} was built with AddressSanitizer.").error()
         sources = [generated.parent, generated.parent / stage.prefix(manifest)]
         refuse(Imports(files, info, target).unpacked(sources), "The wheel is incomplete.")
     name = metadata.stem(project).partition("-")[0]
@@ -186,7 +185,7 @@ def lay_out(
     elif target.system == "linux":
         progress(Event("step", "Repairing the wheel"))
         repair.manylinux(root, scratch, options.plat, excluded, supplied)
-        _name_raisers(root, progress)
+        _explain_tag(root, progress)
     exclusion.require_effect(files, excluded)
     if is_stable := stability.is_stable(files, target, supplied, progress):
         stability.record(files)
@@ -232,9 +231,9 @@ def repair_wheel(
         root, lent, home = scratch / "given", scratch / "lent", workspace.find_root()
         archive.unpack(given, root)
         info, chosen = archive.dist_info(root), load(flags, home)
-        builds = [LaidOut(root, tensorflow.probe(chosen), lent)] if options.verify else []
-        if builds:
-            suffix = builds[0].target.extension_suffix
+        verified = [LaidOut(root, tensorflow.probe(chosen), lent)] if options.verify else []
+        if verified:
+            suffix = verified[0].target.extension_suffix
         else:  # Unverified, the wheel may be for any Python, and its extensions' names come first.
             own = python.ask(python.find(chosen.python), "locate")["extension_suffix"]
             suffix = extensions.named_suffix(root) or own
@@ -242,8 +241,8 @@ def repair_wheel(
         excluded = [*options.exclude, *settings.excluded(home / "pyproject.toml")]
         exclusion.lend(root, [], excluded, lent)
         repair.manylinux(root, scratch, options.plat, excluded, [])
-        _name_raisers(root, progress)
+        _explain_tag(root, progress)
         exclusion.require_effect(root, excluded)
         if (folder / archive.file_name(root)).resolve() == given.resolve():
             raise InputError(f"The result would replace {given}.", "Name another -w DIR.")
-        return deliver(root, scratch, builds, folder, progress)
+        return deliver(root, scratch, verified, folder, progress)

@@ -6,7 +6,7 @@ import re
 
 from tfop import releases
 from tfop.audit.findings import Finding, finding
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.audit.vintage import Vintage
 from tfop.binary import mangling
 
@@ -23,9 +23,9 @@ def _is_tensorflows(name: mangling.Name) -> bool:
     return is_protobuf or name.namespace in (*mangling.NAMESPACES, "nsync")
 
 
-def _namesakes(loader: Loader, name: mangling.Name) -> list[str]:
+def _namesakes(resolver: Resolver, name: mangling.Name) -> list[str]:
     """Returns TensorFlow's exports with this name, in any of its namespaces."""
-    found = loader.framework.exports_containing(name.text, 300) if name.parts else []
+    found = resolver.framework.exports_containing(name.text, 300) if name.parts else []
     return [
         symbol
         for symbol in found
@@ -34,28 +34,28 @@ def _namesakes(loader: Loader, name: mangling.Name) -> list[str]:
     ]
 
 
-def _looked_up(loader: Loader, symbol: str) -> str | None:
+def _looked_up(resolver: Resolver, symbol: str) -> str | None:
     """Returns the cause where a look-up or the name alone gives it."""
     if _CUDA_RUNTIME.match(symbol):
         return "cuda-runtime"
     if _SANITIZER.match(symbol):
         return "sanitized"
-    if loader.framework.defines(symbol):
+    if resolver.framework.defines(symbol):
         return "tensorflow-not-linked"
-    for target, libraries in loader.other_libraries.items():
+    for target, libraries in resolver.other_libraries.items():
         if any(library.defines(symbol) for library in libraries):
             return target
     abseil = mangling.abseil_release(symbol)
     # Up to TensorFlow 2.1, Abseil's names carry no release.
     has_abseil = abseil or "N4absl" in symbol
-    if _C_API.match(symbol) or (has_abseil and abseil != loader.tensorflow.abseil):
+    if _C_API.match(symbol) or (has_abseil and abseil != resolver.tensorflow.abseil):
         return "other-tensorflow"
     return None if _is_tensorflows(mangling.parse(symbol)) else "undefined-symbol"
 
 
-def _searched(loader: Loader, symbol: str) -> str:
+def _searched(resolver: Resolver, symbol: str) -> str:
     name = mangling.parse(symbol)
-    namesakes = _namesakes(loader, name)
+    namesakes = _namesakes(resolver, name)
     for code, plain in (
         ("string-abi", mangling.without_string_abi),
         ("cxx-standard", mangling.without_standard),
@@ -73,33 +73,35 @@ def _searched(loader: Loader, symbol: str) -> str:
     # the name nor its class.
     owner = name._replace(parts=name.parts[:-1])
     is_member = owner.parts and re.match(r"\d+[A-Z]", owner.parts[-1])
-    if namesakes or name.namespace != "tensorflow" or (is_member and _namesakes(loader, owner)):
+    if namesakes or name.namespace != "tensorflow" or (is_member and _namesakes(resolver, owner)):
         return "other-tensorflow"
     return "undefined-symbol"
 
 
-def cause_of(loader: Loader, symbol: str) -> str:
-    return _looked_up(loader, symbol) or _searched(loader, symbol)
+def cause_of(resolver: Resolver, symbol: str) -> str:
+    return _looked_up(resolver, symbol) or _searched(resolver, symbol)
 
 
-def _other_tensorflow(loader: Loader, symbols: list[str], vintage: Vintage | None) -> str:
-    target = loader.tensorflow
+def _other_tensorflow(resolver: Resolver, symbols: list[str], vintage: Vintage | None) -> str:
+    target = resolver.tensorflow
     here = releases.release(target.version)
     abseil = mangling.abseil_release(" ".join(symbols))
     which = "another TensorFlow"
     if vintage and not vintage.first <= here <= vintage.last:
         which = f"{'an older' if vintage.last < here else 'a newer'} TensorFlow ({vintage})"
-    detail = "a namespace moved or a signature changed"
+    detail = "a function that it calls has moved or changed"
     if abseil and abseil != target.abseil:
         detail = f"it uses Abseil {abseil}, and TensorFlow has {target.abseil or 'an older one'}"
     return f"It was built for {which}, and this is {target.version}: {detail}."
 
 
-def _describe(loader: Loader, cause: str, symbols: list[str], vintage: Vintage | None) -> Finding:
-    target = loader.tensorflow
+def _describe(
+    resolver: Resolver, cause: str, symbols: list[str], vintage: Vintage | None
+) -> Finding:
+    target = resolver.tensorflow
     names = [mangling.demangle(symbol) for symbol in symbols]
-    if cause in loader.other_libraries:
-        file = loader.other_libraries[cause][0].path.name
+    if cause in resolver.other_libraries:
+        file = resolver.other_libraries[cause][0].path.name
         return finding(
             "needs-tensorflow-library",
             f"It uses symbols of {file}, and does not link it.",
@@ -113,7 +115,7 @@ def _describe(loader: Loader, cause: str, symbols: list[str], vintage: Vintage |
         f"{target.cxx_standard}, which changes what absl::string_view is.",
         "compiler-mangling": "clang and gcc mangle these templates differently, and TensorFlow "
         "was built with the other one.",
-        "other-tensorflow": _other_tensorflow(loader, symbols, vintage),
+        "other-tensorflow": _other_tensorflow(resolver, symbols, vintage),
         "tensorflow-not-linked": f"It is not linked with {target.soname}, which has these symbols.",
         "undefined-symbol": "These symbols are not TensorFlow's, and nothing defines them.",
         "not-exported": f"TensorFlow {target.version} ships the headers of this Abseil, and "
@@ -124,19 +126,19 @@ def _describe(loader: Loader, cause: str, symbols: list[str], vintage: Vintage |
     return finding(cause, causes[cause], names)
 
 
-def explain(loader: Loader, symbols: list[str], vintage: Vintage | None) -> list[Finding]:
+def explain(resolver: Resolver, symbols: list[str], vintage: Vintage | None) -> list[Finding]:
     """Returns one finding for each cause among the missing `symbols`."""
     groups: dict[str, list[str]] = {}
     searched: list[str] = []
-    here = releases.release(loader.tensorflow.version)
+    here = releases.release(resolver.tensorflow.version)
     foreign = vintage and not vintage.first <= here <= vintage.last
     for symbol in symbols:
-        cause = _looked_up(loader, symbol)
+        cause = _looked_up(resolver, symbol)
         if cause is None and len(searched) < SEARCHED:
-            cause = _searched(loader, symbol)
+            cause = _searched(resolver, symbol)
             # In a library for another release, an unknown name has more likely been removed.
             if cause == "undefined-symbol" and foreign and "other-tensorflow" in groups:
                 cause = "other-tensorflow"
             searched.append(cause)
         groups.setdefault(cause or max(searched, key=searched.count), []).append(symbol)
-    return [_describe(loader, cause, group, vintage) for cause, group in groups.items()]
+    return [_describe(resolver, cause, group, vintage) for cause, group in groups.items()]

@@ -13,24 +13,25 @@ FIXES = {
     "cxx-standard": "Compile with TensorFlow's standard, not a newer one: remove your own -std.",
     "compiler-mangling": "Build with clang 18 or newer (--hermetic has one), as TensorFlow was, "
     "or avoid that template.",
-    "other-tensorflow": "Rebuild it against this TensorFlow and its own Abseil, or install the "
-    "release that it was built for.",
-    "needs-tensorflow-library": "Add that dependency.",
+    "other-tensorflow": "Install the release that it was built for, or rebuild it against this "
+    "one. If it uses Abseil, that must be TensorFlow's copy.",
+    "needs-tensorflow-library": "Add the TensorFlow library with these symbols to `deps`.",
     "tensorflow-not-linked": "Add @local_config_tf//:libtensorflow_framework to `deps`, or link "
     "with `tfop flags --ldflags`.",
     "undefined-symbol": "Add the source that defines it to `srcs`, or its library to `deps`. A "
     "template needs an explicit instantiation.",
     "not-exported": "Do without them, or add their sources from that Abseil release to `srcs`.",
-    "not-stable": "Do without those, and name no folder or prebuilt library that was made for "
-    "TensorFlow's C++ API. Or turn stable_abi off.",
+    "not-stable": "Stop using those names, and remove TensorFlow's own include folder and any "
+    "prebuilt library that uses its C++ API. Or turn stable_abi off.",
     "not-a-library": "Put a shared library that was built for this system in its place.",
     "cuda-runtime": "Add @local_config_cuda//cuda:cudart_static to `deps`.",
     "cuda-mismatch": "Rebuild with a toolkit of TensorFlow's CUDA major version.",
     "bundled-tensorflow": "Repair the original wheel with `tfop repair`, not plain auditwheel.",
     "wrong-soname": "Rebuild it against this TensorFlow, or install the major version it needs.",
     "missing-library": "Install that library, or bundle it with `tfop repair`.",
-    "missing-runpath": "Run `tfop repair` on the wheel, or link with that $ORIGIN runpath.",
-    "loose-pin": "Require the distribution and minor version that it was built against.",
+    "missing-runpath": "Run `tfop repair` on the wheel, or link with -Wl,-rpath and that folder.",
+    "loose-pin": "Make the wheel require just the release that it was built for, as in "
+    "tensorflow==2.16.*. tfop's own wheels do.",
     "wrong-architecture": "Install or build the library for this machine.",
     "system-too-old": "Build it with tfop's --hermetic or on an older system, such as the "
     "manylinux_2_28 image, or run it on a newer one.",
@@ -53,16 +54,16 @@ FIXES = {
     "library and its dependencies, or keep that data on the heap.",
     "duplicate-proto": "For a .proto of TensorFlow's, include its own .pb.h and link no copy. "
     "Give one of yours a path and package of its own, and build it with op_proto_library.",
-    "load-failed": "Mend what the message names.",
+    "load-failed": "Correct what TensorFlow's message above names.",
     "registers-nothing": "Put the sources with REGISTER_OP in its `srcs`, or set `alwayslink = "
     "True` on the library that holds them. If it is meant to be empty, set `allow_empty = True`.",
     "kernel-without-op": "Spell the name as in REGISTER_OP, or pack the library that has the op.",
     "kernel-registered-twice": "Register it once, or link its source into one library alone. "
     "To replace a kernel, give yours a Priority().",
     "kernel-mismatch": "Spell TypeConstraint and HostMemory as REGISTER_OP spells the name.",
-    "module-not-packed": "Add it to the `srcs` or `deps` of a target that the wheel packs.",
-    "import-failed": "Mend that, and build again.",
-    "extension-name": "Give PYBIND11_MODULE, or the PyInit_ function, the target's name.",
+    "module-not-packed": "Add it to the `srcs` or `deps` of an op_py_library that the wheel packs.",
+    "import-failed": "Correct the Python error above, and build again.",
+    "extension-name": "Give PYBIND11_MODULE, or the PyInit_ function, the `name` of its rule.",
     "sanitized": "Build it without --config=asan and -fsanitize=address, which are for tests.",
     "status-ok": "Build with tfop or `tfop flags`, where it exists in every release, or write "
     "`tensorflow::Status()`.",
@@ -96,6 +97,9 @@ class Finding:
         if self.count > len(self.examples):
             lines.append(f"    and {self.count - len(self.examples)} more")
         return "\n".join([*lines, f"  fix: {self.fix}"])
+
+    def error(self) -> TfopError:
+        return TfopError(f"[{self.code}] {self.cause}", self.fix)
 
 
 def finding(code: str, cause: str, items: list[str] | None = None, fix: str = "") -> Finding:

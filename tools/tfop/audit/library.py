@@ -11,7 +11,7 @@ from pathlib import Path
 from tfop import releases
 from tfop.audit import causes, gpus, stable, vintage
 from tfop.audit.findings import Finding, finding
-from tfop.audit.loader import Loader, Scope
+from tfop.audit.resolver import Resolver, Scope
 from tfop.binary import elf, fatbin
 from tfop.binary.kinds import LFS_POINTER, instead_of_library
 
@@ -60,9 +60,9 @@ def not_a_library(name: str, kind: str) -> Finding:
 
 
 def _missing_library(
-    loader: Loader, name: str, user: elf.Library, beside: Sequence[Path]
+    resolver: Resolver, name: str, user: elf.Library, beside: Sequence[Path]
 ) -> Finding:
-    target = loader.tensorflow
+    target = resolver.tensorflow
     if name.startswith("libtensorflow_framework") and is_tensorflow(name):
         cause = f"It needs {name}, and TensorFlow {target.version} has {target.soname}."
         return finding("wrong-soname", cause)
@@ -106,12 +106,12 @@ def _missing_versions(library: elf.Library, scope: Scope) -> dict[str, str]:
     }
 
 
-def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> list[Finding]:
+def _blockers(resolver: Resolver, library: elf.Library, beside: Sequence[Path]) -> list[Finding]:
     """Returns what stops `library` from loading."""
-    if library.machine != loader.framework.machine:
-        cause = f"It is for {library.machine}, and TensorFlow for {loader.framework.machine}."
+    if library.machine != resolver.framework.machine:
+        cause = f"It is for {library.machine}, and TensorFlow for {resolver.framework.machine}."
         return [finding("wrong-architecture", cause)]
-    scope = loader.scope(library)
+    scope = resolver.scope(library)
     if scope.impostors:
         return [
             not_a_library(str(path), instead_of_library(path) or "") for path in scope.impostors
@@ -119,13 +119,15 @@ def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> l
     if scope.missing:
         # Their symbols would be missing too, which would only hide the cause.
         found = _grouped(
-            [_missing_library(loader, *pair, beside) for pair in scope.missing.items()]
+            [_missing_library(resolver, *pair, beside) for pair in scope.missing.items()]
         )
-        # Where they only lie elsewhere, a deeper fault may be next.
+        # If they only lie off the runpath, also say what would fail once they are found.
         is_at_hand = all(each.code == "missing-runpath" for each in found)
-        return (_blockers(loader.supplied_with(beside), library, ()) if is_at_hand else []) + found
-    new = [each for each in scope.libraries if each not in loader.loaded.values()]
-    providers = scope.libraries + loader.global_scope
+        return (
+            _blockers(resolver.supplied_with(beside), library, ()) if is_at_hand else []
+        ) + found
+    new = [each for each in scope.libraries if each not in resolver.loaded.values()]
+    providers = scope.libraries + resolver.global_scope
     versions = {key: name for each in new for key, name in _missing_versions(each, scope).items()}
     symbols = {
         symbol.name: None
@@ -135,7 +137,7 @@ def _blockers(loader: Loader, library: elf.Library, beside: Sequence[Path]) -> l
         and not (symbol.version in versions and _SYSTEM_VERSION.match(symbol.version))
         and not any(provider.defines(symbol.name, symbol.version) for provider in providers)
     }
-    findings = causes.explain(loader, list(symbols), _vintage(library))
+    findings = causes.explain(resolver, list(symbols), _vintage(library))
     system = sorted(
         f"{key} of {name}" for key, name in versions.items() if _SYSTEM_VERSION.match(key)
     )
@@ -158,7 +160,7 @@ def _vintage(library: elf.Library) -> vintage.Vintage | None:
 
 
 def audit(
-    loader: Loader,
+    resolver: Resolver,
     library: elf.Library,
     beside: Sequence[Path] = (),
     must_be_stable: bool = False,
@@ -168,9 +170,11 @@ def audit(
 
     A build may be for other machines, so only the doctor asks `with_gpus` of this one.
     """
-    findings = _blockers(loader, library, beside)
+    findings = _blockers(resolver, library, beside)
     loads = not findings
-    if (must_be_stable or stable.is_marked(library)) and (faults := stable.faults(loader, library)):
+    if (must_be_stable or stable.is_marked(library)) and (
+        faults := stable.faults(resolver, library)
+    ):
         # Linking more of TensorFlow, or installing another, would be no fix.
         beyond = ("needs-tensorflow-library", "other-tensorflow")
         findings = faults + [each for each in findings if each.code not in beyond]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tfop import releases
 from tfop.audit import causes, vintage
 from tfop.audit.findings import Finding, finding
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.binary import mangling
 from tfop.util import textfiles
 
@@ -31,7 +31,7 @@ _THEIRS = re.compile(
     r"((typeinfo|vtable) for |[\w:<> ]*? )?"
     r"(tensorflow|tsl|absl|xla|stream_executor|nsync|google::protobuf)::|TF_\w+$"
 )
-# Every release has these, with just this signature. The loader misses data first.
+# Every release has these, with just this signature, so they are missing only if it is not linked.
 _ALWAYS_THERE = re.compile(
     r"(typeinfo|vtable) for tensorflow::(OpKernel|AsyncOpKernel|kernel_factory::.*)$"
     r"|tensorflow::(DEVICE_[CG]PU|OpRegistry::Global\(\)|OpKernel::~OpKernel\(\)"
@@ -105,7 +105,7 @@ def _cause(symbol: Symbol, is_here: bool) -> str | None:
     if not (_THEIRS.match(text) or is_unreadable):
         return _not_theirs(text)
     if "GpuDevice" in text and not is_here and "OpKernelContext::eigen_device" not in text:
-        return "gpu"  # Users write their functors in namespace tensorflow.
+        return "gpu"  # Such a functor is the user's, though it is in namespace tensorflow.
     if _ALWAYS_THERE.match(text):
         return "unlinked"
     has_string = _NEW_STRING.search(text) or _OLD_STRING.search(text)
@@ -133,24 +133,24 @@ def _by_spelling(name: str) -> str:
     return "new-abi" if _NEW_STRING.search(text) else "old-abi" if _OLD_STRING.search(text) else ""
 
 
-def _by_release(names: list[str], loader: Loader | None) -> list[Finding]:
+def _by_release(names: list[str], resolver: Resolver | None) -> list[Finding]:
     """Explains TensorFlow's symbols by comparing with the installed one, where that can tell."""
     groups: dict[str, list[str]] = {}
     compared = []
-    for name in names[: causes.SEARCHED] if loader else names:
-        is_absent = loader and not loader.framework.defines(name)
-        cause = causes.cause_of(loader, name) if loader and is_absent else None
+    for name in names[: causes.SEARCHED] if resolver else names:
+        is_absent = resolver and not resolver.framework.defines(name)
+        cause = causes.cause_of(resolver, name) if resolver and is_absent else None
         # That this release lacks a name says little about the release that wrote the log.
         if cause == "undefined-symbol":
             groups.setdefault(_by_spelling(name) or "own-or-other", []).append(name)
         elif not cause and not _SHOWS_RELEASE.search(mangling.demangle(name)):
-            vague = "unlinked-or-release" if loader else "no-tensorflow"
+            vague = "unlinked-or-release" if resolver else "no-tensorflow"
             groups.setdefault(_by_spelling(name) or vague, []).append(name)
         elif not cause or (cause == "other-tensorflow" and _by_spelling(name)):
             groups.setdefault(_by_spelling(name), []).append(name)
         else:
             compared.append(name)
-    findings = causes.explain(loader, compared, vintage.guess(compared, [])) if loader else []
+    findings = causes.explain(resolver, compared, vintage.guess(compared, [])) if resolver else []
     if others := groups.pop("", None):
         built_for = vintage.guess(others, [])
         which = f"another TensorFlow ({built_for})" if built_for else "another TensorFlow"
@@ -169,15 +169,15 @@ def _finding(cause: str, names: list[str]) -> Finding:
     return finding(entry["code"], entry["cause"], items, entry.get("fix", ""))
 
 
-def explain(text: str, loader: Loader | None) -> list[Finding]:
+def explain(text: str, resolver: Resolver | None) -> list[Finding]:
     groups: dict[str | None, list[str]] = {}
     for symbol in find(text):
-        is_here = bool(loader and loader.framework.defines(symbol.name))
+        is_here = bool(resolver and resolver.framework.defines(symbol.name))
         groups.setdefault(_cause(symbol, is_here), []).append(symbol.name)
     if "unlinked" in groups:  # That explains all of TensorFlow's symbols that a linker missed.
         for vaguer in ("unlinked-or-abi", "unlinked-or-other"):
             groups["unlinked"] += groups.pop(vaguer, [])
     undecided = groups.pop(None, [])
-    return _by_release(undecided, loader) + [
+    return _by_release(undecided, resolver) + [
         _finding(str(cause), names) for cause, names in groups.items()
     ]

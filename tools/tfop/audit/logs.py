@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfop.audit import log_kinds, log_symbols, packages
 from tfop.audit.findings import FIXES, Finding, finding
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 
 _TERMINAL = re.compile(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(=>]B?)"
@@ -62,14 +62,14 @@ def _own(text: str) -> tuple[list[Finding], str]:
     return list(found.values()), rest
 
 
-def explain(text: str, loader: Loader | None) -> Explained:
+def explain(text: str, resolver: Resolver | None) -> Explained:
     text = _TERMINAL.sub("", text).replace("\r\n", "\n")
     own, text = _own(text)
     for sign, plain in _PLAIN.items():
         text = text.replace(sign, plain)
     hits = log_kinds.find(text)
-    found = log_symbols.explain(text, loader) + [_finding(hit) for hit in hits if hit.kind.code]
-    # tfop's words follow a compiler's or a loader's, and say more about the same fault.
+    found = log_symbols.explain(text, resolver) + [_finding(hit) for hit in hits if hit.kind.code]
+    # tfop's words follow a compiler's or ld.so's, and say more about the same fault.
     codes, words = {each.code for each in own}, "\n".join(map(str, own))
     others = [
         each

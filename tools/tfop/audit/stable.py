@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfop import releases
 from tfop.audit.findings import Finding, finding
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.binary import elf, mangling
 
 _LINKERS_OWN = {"__bss_start", "_edata", "_end", "_fini", "_init"}
@@ -23,16 +23,16 @@ def is_marked(library: elf.Library) -> bool:
     return bool(library.exports_containing(releases.STABLE_MARK, 1))
 
 
-def bonds(loader: Loader, library: elf.Library) -> list[str]:
+def unstable_imports(resolver: Resolver, library: elf.Library) -> list[str]:
     """Returns what it, or a library that it loads, takes from just this release of TensorFlow."""
-    theirs = [loader.framework, *(each[0] for each in loader.other_libraries.values())]
-    scope = loader.scope(library)
+    theirs = [resolver.framework, *(each[0] for each in resolver.other_libraries.values())]
+    scope = resolver.scope(library)
     others = [
         each
         for each in scope.libraries
         if not releases.TENSORFLOW_LIBRARY.fullmatch(each.path.name)
     ]
-    own = [each for each in others if each not in loader.loaded.values()]
+    own = [each for each in others if each not in resolver.loaded.values()]
     files = [name for each in own for name in each.needed if scope.by_name.get(name) in theirs[1:]]
     return files + [
         mangling.demangle(symbol.name)
@@ -45,11 +45,11 @@ def bonds(loader: Loader, library: elf.Library) -> list[str]:
     ]
 
 
-def faults(loader: Loader, library: elf.Library) -> list[Finding]:
+def faults(resolver: Resolver, library: elf.Library) -> list[Finding]:
     findings = []
-    if names := bonds(loader, library):
+    if names := unstable_imports(resolver, library):
         oldest = releases.dotted(releases.STABLE_SINCE)
-        cause = f"It is to be stable, yet needs more of TensorFlow than the C API of {oldest}."
+        cause = f"It has stable_abi on, yet needs more of TensorFlow than the C API of {oldest}."
         findings.append(finding("not-stable", cause, names))
     exports = [
         mangling.demangle(name)
@@ -57,7 +57,7 @@ def faults(loader: Loader, library: elf.Library) -> list[Finding]:
         if not name.startswith(releases.STABLE_MARK) and name not in _LINKERS_OWN
     ]
     if exports:
-        cause = "It is to be stable, yet exports names that could collide with TensorFlow's."
+        cause = "It has stable_abi on, yet exports names that could collide with TensorFlow's."
         fix = "Remove your own version script or export list from the linker's options."
         findings.append(finding("not-stable", cause, exports, fix))
     return findings

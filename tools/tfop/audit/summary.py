@@ -11,7 +11,7 @@ from tfop.audit.findings import Finding, finding
 from tfop.audit.library import Verdict
 from tfop.facts import TensorFlow
 
-# What shows that it is for another release. Mending that comes before all else, and mends these.
+# The codes that mean another release. Most other findings then follow from that one.
 OTHER_RELEASE = ["other-tensorflow", "wrong-soname"]
 _FIRST = ["wrong-architecture", "not-a-library", "bundled-tensorflow", *OTHER_RELEASE]
 

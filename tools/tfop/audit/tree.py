@@ -15,11 +15,11 @@ from tfop import pins, releases
 from tfop.audit import library as single
 from tfop.audit import summary
 from tfop.audit.findings import Finding, finding
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.audit.vintage import STABLE
 from tfop.binary import contents, elf
 from tfop.facts import DynamicLinker, TensorFlow
-from tfop.record import Build
+from tfop.record import Variant
 from tfop.util.files import read
 
 
@@ -71,15 +71,17 @@ def _loose_pin(listed: list[Requirement], covered: int) -> list[Finding]:
     if not listed:
         return [finding("loose-pin", "It requires no TensorFlow, so pip installs it beside any.")]
     loose = [str(each) for each in listed if pins.releases_admitted(each) > covered]
-    cause = "It admits TensorFlow releases that its libraries were not built for."
+    cause = "pip may install it with a TensorFlow that its libraries were not built for."
     return [finding("loose-pin", cause, loose)] if loose else []
 
 
-def _record_findings(builds: list[Build], target: TensorFlow) -> list[Finding]:
-    fitting = [build for build in builds if build.fits(target.version, target.cxx11_abi)]
-    if builds and not fitting:
-        versions = ", ".join(str(STABLE) if each.stable_abi else each.tensorflow for each in builds)
-        cause = f"It records TensorFlow {versions}, so its loader refuses {target.version}."
+def _record_findings(variants: list[Variant], target: TensorFlow) -> list[Finding]:
+    fitting = [variant for variant in variants if variant.fits(target.version, target.cxx11_abi)]
+    if variants and not fitting:
+        versions = ", ".join(
+            str(STABLE) if each.stable_abi else each.tensorflow for each in variants
+        )
+        cause = f"It is for TensorFlow {versions}, so importing it fails on {target.version}."
         return [finding("other-tensorflow", cause)]
     return [
         finding(
@@ -87,8 +89,8 @@ def _record_findings(builds: list[Build], target: TensorFlow) -> list[Finding]:
             f"Its kernels were built with CUDA {cuda.toolkit} for a TensorFlow on CUDA "
             f"{cuda.tensorflow}, and may launch wrongly.",
         )
-        for build in fitting
-        if (cuda := build.cuda) and cuda.mismatch_allowed
+        for variant in fitting
+        if (cuda := variant.cuda) and cuda.mismatch_allowed
     ]
 
 
@@ -100,10 +102,10 @@ def audit(
     is_wheel: bool,
     with_gpus: bool = False,
 ) -> Report:
-    builds = contents.builds(root)
+    variants = contents.variants(root)
     libraries = contents.libraries(root, target)
     paths = [library.path for library in libraries]
-    loader = Loader(target, linker, root=root if is_wheel else None)
+    resolver = Resolver(target, linker, root=root if is_wheel else None)
     # A folder may be an environment, where TensorFlow's own libraries are no copies.
     installed = Path(target.framework).parent.resolve()
     paths = [path for path in paths if installed not in path.resolve().parents]
@@ -113,16 +115,16 @@ def audit(
         if each.path in paths and not single.is_tensorflow(each.path.name)
     ]
     verdicts = {
-        library.path: single.audit(loader, library, paths, with_gpus=with_gpus) for library in own
+        library.path: single.audit(resolver, library, paths, with_gpus=with_gpus) for library in own
     }
-    verdicts = _with_helpers_excused(loader, own, verdicts)
-    findings = bundled_tensorflow(root, paths) + _record_findings(builds, target)
+    verdicts = _with_helpers_excused(resolver, own, verdicts)
+    findings = bundled_tensorflow(root, paths) + _record_findings(variants, target)
     findings += impostors(root)
     info = next(root.glob("*.dist-info"), None) if is_wheel else None
     required = _required(info) if info else []
     imports = (symbol for each in own for symbol in each.imports if not symbol.weak)
     if info and any("10tensorflow" in symbol.name for symbol in imports):
-        covered = {releases.release(build.tensorflow) for build in builds}
+        covered = {releases.release(variant.tensorflow) for variant in variants}
         findings += _loose_pin(required, max(len(covered), 1))
     report = Report(subject, findings, list(verdicts.values()))
     return dataclasses.replace(
@@ -131,9 +133,9 @@ def audit(
 
 
 def _with_helpers_excused(
-    loader: Loader, libraries: list[elf.Library], verdicts: dict[Path, single.Verdict]
+    resolver: Resolver, libraries: list[elf.Library], verdicts: dict[Path, single.Verdict]
 ) -> dict[Path, single.Verdict]:
-    """A helper's own faults do not count. If it matters, the library that loads it has them too."""
+    """Clears the faults of libraries that only others load: one that needs them has them too."""
     entries = [
         each
         for each in libraries
@@ -143,7 +145,7 @@ def _with_helpers_excused(
         Path(helper.path).resolve()
         for each in libraries
         if verdicts[each.path].loads
-        for helper in loader.scope(each).libraries
+        for helper in resolver.scope(each).libraries
     }
     excused = dict(verdicts)
     for each in (each for each in libraries if not single.registers_ops(each)):

@@ -84,7 +84,7 @@ def kernels(trial: Trial, all_ops_known: bool) -> list[Finding]:
             # A node may carry attributes that start with an underscore besides its op's.
             for odd in (each for each in kernel.names if names and each not in names):
                 if not odd.startswith("_"):
-                    cause = "has kernels that name what their op lacks."
+                    cause = "has kernels that name an attribute or argument that their op lacks."
                     found.append(("kernel-mismatch", cause, f"{name}: {odd}"))
             for code, cause, example in found:
                 faults.setdefault((code, f"{library.name} {cause}"), {})[example] = None

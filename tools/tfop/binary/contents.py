@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfop.binary import elf, kinds
 from tfop.facts import TensorFlow
-from tfop.record import Build, BuildRecord, Role, Roles
+from tfop.record import Role, Roles, Variant, Variants
 from tfop.util import records as stored
 from tfop.util import textfiles
 
@@ -24,8 +24,8 @@ def files(root: Path) -> list[Path]:
     return sorted(path for path in paths if path.is_file())
 
 
-def read_record(path: Path) -> list[Build]:
-    return stored.parse(BuildRecord, textfiles.read_text(path), path.name, _AGAIN).builds
+def read_record(path: Path) -> list[Variant]:
+    return stored.parse(Variants, textfiles.read_text(path), path.name, _AGAIN).builds
 
 
 def roles(root: Path) -> dict[str, Role]:
@@ -43,21 +43,21 @@ def records(root: Path) -> list[Path]:
     return [path for path in files(root) if path.name == RECORD]
 
 
-def builds(root: Path) -> list[Build]:
-    """Returns what tfop recorded of the builds, which is nothing in other people's wheels."""
+def variants(root: Path) -> list[Variant]:
+    """Returns what tfop recorded of the variants, which is nothing in other people's wheels."""
     found = records(root)
     return read_record(found[0]) if found else []
 
 
 def other_variants(root: Path, target: TensorFlow) -> list[Path]:
-    """Returns the folders of the builds that `target` would not load."""
+    """Returns the folders of the variants that `target` would not load."""
     others = []
     for record in records(root):
         recorded = read_record(record)
         chosen = [each for each in recorded if each.fits(target.version, target.cxx11_abi)]
-        for build in recorded:
-            if build is not (chosen or recorded[-1:])[0]:
-                folder = Path(os.path.normpath(record.parent / build.folder))
+        for variant in recorded:
+            if variant is not (chosen or recorded[-1:])[0]:
+                folder = Path(os.path.normpath(record.parent / variant.folder))
                 inside = [folder, *folder.parents]
                 others += [path for path in inside if path.parent.suffix == VARIANTS_SUFFIX]
     return others
@@ -83,7 +83,7 @@ def impostors(root: Path) -> dict[str, str]:
         elif path.stat().st_size < len(elf.MAGIC):
             kind = "empty or cut short"
         else:
-            # With nothing declared, a file for another system may be meant for that one.
+            # Another tool's wheel may hold libraries for several systems on purpose.
             kind = kinds.LFS_POINTER if kinds.known_kind(path) == kinds.LFS_POINTER else None
         if kind:
             found[name] = kind

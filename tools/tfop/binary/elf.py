@@ -1,4 +1,4 @@
-"""Reads a shared library as the dynamic loader sees it, without loading it.
+"""Reads a shared library as ld.so sees it, without loading it.
 
 pyelftools reads the structure. Symbols are read from a memory map and looked up through the hash
 table, since TensorFlow exports 700,000 of them.
@@ -241,7 +241,7 @@ class Library:
         ]
 
     def defines(self, name: str, version: str | None = None) -> bool:
-        """Returns whether the loader would bind that reference to this library."""
+        """Returns whether ld.so would bind that reference to this library."""
         with self._reading():
             for index in self._indexes(name):
                 _, info, section = self._entry(index)

@@ -12,6 +12,8 @@ from tfop.errors import InputError
 _MAX_BYTES = 2 << 30  # The most that a protocol buffer holds.
 _MAX_FIELDS = 5_000_000
 _FILES = ["saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"]
+_OTHER_MODELS = dict.fromkeys([".h5", ".hdf5", ".keras"], "a Keras file")
+_OTHER_MODELS |= {".onnx": "an ONNX model", ".tflite": "a TensorFlow Lite model"}
 _OP = re.compile(rb"[A-Za-z_][\w>./-]{0,300}")
 Span = tuple[int, int]
 
@@ -19,7 +21,16 @@ Span = tuple[int, int]
 def file_of(path: Path) -> Path | None:
     """Returns the file with the graph, if `path` is a model by its name."""
     if path.is_dir():
-        return next(filter(Path.is_file, (path / name for name in _FILES)), None)
+        # TensorFlow Serving keeps a model's versions in numbered folders, and takes the highest.
+        versions = {int(each.name): each for each in path.iterdir() if each.name.isdecimal()}
+        folders = [path, *([versions[max(versions)]] if versions else [])]
+        files = (folder / name for folder in folders for name in _FILES)
+        return next(filter(Path.is_file, files), None)
+    if path.is_file() and (kind := _OTHER_MODELS.get(path.suffix.lower())):
+        raise InputError(
+            f"{path} is {kind}, which holds no TensorFlow graph.",
+            "Name a SavedModel of it, as Keras's model.export(FOLDER) writes one.",
+        )
     return path if path.is_file() and path.suffix.lower() in (".pb", ".pbtxt", ".cpb") else None
 
 

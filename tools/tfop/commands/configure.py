@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--adopt", action="store_true", help="add tfop's lines to your own files")
     parser.add_argument("--json", action="store_true", help="print the facts")
     parser.add_argument("--dry-run", action="store_true", help="write nothing")
-    parser.add_argument("--tensorflow", metavar="RELEASE", help="install it with uv, as the target")
+    parser.add_argument("--tensorflow", metavar="RELEASE", help="install it, and build for it")
     settings.add_flags(parser, ["python", *settings.BUILD_OPTIONS])
 
 

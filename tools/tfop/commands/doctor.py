@@ -24,11 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "message; none checks this machine",
     )
     parser.description = (
-        "Says whether an op will load and why not, and which ops a model lacks. It never runs a "
-        "model. Only with --load, or with a model to check, does it run the libraries that you "
-        "name, in a child process."
+        "Says whether an op will load and why not, and which ops a model lacks.\n\n"
+        "It never runs a model. Only with --load, or with a model to check, does it run the\n"
+        "libraries that you name, in a child process."
     )
-    parser.formatter_class = argparse.HelpFormatter
     parser.add_argument("--load", action="store_true", help="also load them, and list their ops")
     parser.add_argument("--verbose", action="store_true", help="list every library and fault")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")

@@ -39,7 +39,7 @@ def _in_full(report: Report) -> None:
 
 
 def _in_short(report: Report) -> None:
-    """After the lead come only causes that would outlast its fix."""
+    """Shows the main cause, and only those others that its fix would leave."""
     causes: dict[str, Finding] = {}
     for finding in filter(None, [report.lead, *report.all_findings]):
         causes.setdefault(finding.code, finding)

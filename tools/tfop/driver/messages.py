@@ -80,10 +80,10 @@ def absent_header(output: str, is_provided: bool, in_bazel: bool = True) -> Expl
         cause = f"TensorFlow ships {user[1]}, but not {name}, which that includes"
         fix = "Do without that header, or add that library's headers of the same release to `deps`."
     elif name.endswith(".pb.h") and not name.startswith(("tensorflow/", "google/", "xla/")):
-        cause = f"No dependency of this target generates {name}"
+        cause = f"Nothing in `deps` generates {name}"
         fix = "List its op_proto_library in `deps`, and include it by its import path."
     elif name == "Python.h":
-        cause = "This target has no headers of Python"
+        cause = "Python's headers are not among this rule's `deps`"
         fix = (
             "Build it with op_py_extension, or depend on @local_config_tf//:python_headers. If "
             "it does, install the interpreter's development package and run configure again."

@@ -37,7 +37,7 @@ class _Command:
                 self.options.append(word)
 
     def deciding(self) -> list[str]:
-        """Returns the options that must be the header's too. Only rivals keep their order."""
+        """Returns the options that the header must share, sorted unless one overrides another."""
         words = iter(self.options)
         kept = [word for word in words if word not in _WITH_VALUE or not next(words, "")]
         kept = [word for word in kept if not word.startswith(_FREE)]

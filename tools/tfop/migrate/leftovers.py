@@ -79,7 +79,7 @@ def _listed(names: list[str]) -> str:
 
 
 def notes(files: Files, labels: Mapping[str, list[str]]) -> list[str]:
-    """`labels` are the targets that tfop has, by repository and package."""
+    """`labels` are those that tfop has, by repository and package."""
     texts, found = texts_in_use(files), []
     for pattern, advice in _NOTES.items():
         if names := [name for name, text in texts.items() if re.search(pattern, text)]:
@@ -88,13 +88,13 @@ def notes(files: Files, labels: Mapping[str, list[str]]) -> list[str]:
         found.append(f"{name}: uses @{repository}. Declare it, unless a dependency's macro does.")
     for (repository, label), name in sorted(mapped_labels(files).items()):
         if not mappings.offers(repository, label):
-            found.append(f"{name}: uses @{repository}{label}, which tfop has nothing for.")
+            found.append(f"{name}: uses @{repository}{label}, for which tfop has no replacement.")
     for name, text in texts.items():
-        for package, target in dict.fromkeys(
+        for package, rule in dict.fromkeys(
             re.findall(r"@(local_config_(?:tf|cuda)//\w*):([\w.]+)", text)
         ):
-            if target not in labels.get(package, []):
-                found.append(f"{name}: uses @{package}:{target}, which tfop does not have.")
+            if rule not in labels.get(package, []):
+                found.append(f"{name}: uses @{package}:{rule}, which tfop does not have.")
     found += [
         f"{name}: writes .bazelrc, and would undo this. Run `tfop configure` in its place."
         for name in files

@@ -74,10 +74,10 @@ def live(files: Files) -> list[str]:
     seen, own = set(reached), own_name(files)
     for name in reached:
         for found in _LABEL.finditer(code(files[name])):
-            repository, package, target = found.groups()
-            if repository in (None, "", own) and (package is not None or target):
+            repository, package, rule = found.groups()
+            if repository in (None, "", own) and (package is not None or rule):
                 folder = posixpath.dirname(name) if package is None else package
-                paths = {posixpath.join(folder, base) for base in (*_BUILD, target or "")}
+                paths = {posixpath.join(folder, base) for base in (*_BUILD, rule or "")}
                 reached += sorted(path for path in paths - seen if path in files)
                 seen |= paths
     return reached

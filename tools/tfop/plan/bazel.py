@@ -69,7 +69,7 @@ def supported(version: str) -> str:
 
 def _version(settings: Settings, workspace: Workspace) -> str:
     if workspace.fixed_bazel and not settings.bazel_version:
-        # One that tfop cannot use, such as Debian 12's, is hardly the one meant.
+        # An unsupported Bazel on PATH, such as Debian 12's, is passed over for the pinned one.
         with contextlib.suppress(InputError):
             return supported(workspace.fixed_bazel)
     return supported(settings.bazel_version or workspace.pinned_bazel or releases.PINNED_BAZEL)

@@ -13,7 +13,7 @@ from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.plan import bazel, cuda, headers, provided, stable, toolchain
 from tfop.plan.headers import Headers
-from tfop.record import Build, BuildRecord, CudaBuild
+from tfop.record import GpuCode, Variant, Variants
 from tfop.settings import Settings
 
 _CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
@@ -40,7 +40,7 @@ class Plan:
     provided_bazel: str | None
     toolchain: toolchain.Toolchain
     build_id: str  # Changes with TensorFlow, compiler and toolkit, and not with their places.
-    build_record: BuildRecord  # What the loader in the wheel reads.
+    variants: Variants  # What the loader in the wheel reads.
     abi_flag: str
     standard_flag: str
     version_integer_flag: str
@@ -52,10 +52,10 @@ class Plan:
     cuda_headers: Headers
     protoc: Protoc
     for_tf_serving: bool
-    library_targets: dict[str, str]
-    cuda_library_targets: dict[str, list[str]]
+    library_links: dict[str, str]
+    cuda_library_links: dict[str, list[str]]
     watched: dict[str, list[str]]
-    links: dict[str, str]  # Path in the generated folder to its target.
+    links: dict[str, str]  # Path in the generated folder to what it links to.
     hidden_packages: list[str]
     shares_tmp: bool
 
@@ -78,20 +78,18 @@ def _build_id(machine: Machine, gpu: cuda.Cuda | None, chain: toolchain.Toolchai
     return f"tf{major}.{minor}-{'cuda-' if gpu else ''}{digest}"
 
 
-def _build_record(tensorflow: TensorFlow, gpu: cuda.Cuda | None) -> BuildRecord:
-    build = Build(
+def _variants(tensorflow: TensorFlow, gpu: cuda.Cuda | None) -> Variants:
+    variant = Variant(
         tensorflow=tensorflow.version,
         distribution=tensorflow.distribution,
         requirement=pins.pin(tensorflow.distribution, [tensorflow.version]),
         cxx11_abi=1 if tensorflow.cxx11_abi else 0,
         folder=".",
-        cuda=CudaBuild(
-            gpu.toolkit.version, tensorflow.cuda_version, gpu.architectures, gpu.mismatch
-        )
+        cuda=GpuCode(gpu.toolkit.version, tensorflow.cuda_version, gpu.architectures, gpu.mismatch)
         if gpu
         else None,
     )
-    return BuildRecord([build])
+    return Variants([variant])
 
 
 def _refuse_odd_paths(machine: Machine, major: int) -> None:
@@ -149,7 +147,7 @@ def make(settings: Settings, machine: Machine) -> Plan:
         provided_bazel=machine.provided_bazel,
         toolchain=chain,
         build_id=_build_id(machine, gpu, chain),
-        build_record=_build_record(tensorflow, gpu),
+        variants=_variants(tensorflow, gpu),
         abi_flag=f"-D{defines[0]}",
         standard_flag=f"-std={tensorflow.cxx_standard}",
         version_integer_flag=f"-DTF_VERSION_INTEGER={major}{int(minor):02}{patch}",
@@ -161,8 +159,8 @@ def make(settings: Settings, machine: Machine) -> Plan:
         cuda_headers=cuda_headers,
         protoc=machine.protoc,
         for_tf_serving=bool(settings.for_tf_serving),
-        library_targets={name: link(path) for name, path in libraries.items()},
-        cuda_library_targets={
+        library_links={name: link(path) for name, path in libraries.items()},
+        cuda_library_links={
             name: [link(cuda_libraries[name])] if name in cuda_libraries else []
             for name in _CUDA_LIBRARIES
         },

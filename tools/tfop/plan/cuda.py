@@ -133,7 +133,7 @@ def make(settings: Settings, machine: Machine | Compilers) -> Cuda:
     require_cuda_build(tensorflow)
     if not machine.toolkits:
         raise TfopError(
-            "There is no nvcc in the target's environment, on PATH or in the system's folders. "
+            "There is no nvcc in TensorFlow's environment, on PATH or in the system's folders. "
             "`tensorflow[and-cuda]` installs CUDA's libraries, but no nvcc.",
             _install_hint(tensorflow),
         )

@@ -17,12 +17,14 @@ LAST = "compat/tfop_external"
 @dataclass(frozen=True)
 class Headers:
     roots: list[str] = field(default_factory=list)  # The include path, in search order.
-    links: dict[str, str] = field(default_factory=dict)  # Path in the repository to its target.
+    links: dict[str, str] = field(
+        default_factory=dict
+    )  # Path in the repository to what it links to.
     files: dict[str, str] = field(default_factory=dict)  # Path in the repository to its text.
 
     def below(self, folder: str) -> Headers:
         """Returns the same links in a folder of their own."""
-        links = {f"{folder}/{name}": target for name, target in self.links.items()}
+        links = {f"{folder}/{name}": real for name, real in self.links.items()}
         return Headers([f"{folder}/{root}" for root in self.roots], links)
 
     @property
@@ -58,9 +60,9 @@ def _join(trees: dict[str, dict[str, str]]) -> Headers:
         roots=[root for root, tree in trees.items() if tree],
         links=dict(
             sorted(
-                (f"{root}/{name}".rstrip("/"), target)
+                (f"{root}/{name}".rstrip("/"), real)
                 for root, tree in trees.items()
-                for name, target in tree.items()
+                for name, real in tree.items()
             )
         ),
     )

@@ -1,4 +1,4 @@
-"""The repositories that TensorFlow's source tree brought, and what stands in for their targets."""
+"""The repositories that TensorFlow's source tree brought, and what stands in for their labels."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ ALIASES = {
 
 
 def offers(repository: str, label: str) -> bool:
-    """`label` starts with //, and need not name its target."""
+    """`label` starts with //, and need not have a colon."""
     full = label if ":" in label else f"{label}:{label.rpartition('/')[2]}"
     if repository == "com_google_absl":
         return label.startswith("//absl/") and not label.endswith(".bzl")

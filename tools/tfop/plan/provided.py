@@ -13,11 +13,11 @@ from tfop.util import marks
 OPENED = {"home": "/proc/self/fd/8", "clang": "/proc/self/fd/9", "runtimes": "/proc/self/fd/7"}
 LINK = "sysroot"  # In the generated folder, for a debugger.
 
-_CXX = f"{{home}}/{{target}}/include/c++/{releases.LIBSTDCXX}"
-_LIBSTDCXX = [_CXX, f"{_CXX}/{{target}}", f"{_CXX}/backward"]
-_SYSROOT = "--sysroot={home}/{target}/sysroot"
+_CXX = f"{{home}}/{{triple}}/include/c++/{releases.LIBSTDCXX}"
+_LIBSTDCXX = [_CXX, f"{_CXX}/{{triple}}", f"{_CXX}/backward"]
+_SYSROOT = "--sysroot={home}/{triple}/sysroot"
 _DEBUGGING = f"-fdebug-prefix-map={{home}}={marks.FOLDER}/current/{LINK}"
-TARGETING = ["--no-default-config", "--target={target}", _SYSROOT]
+TARGETING = ["--no-default-config", "--target={triple}", _SYSROOT]
 COMPILING = [
     f"-resource-dir={{clang}}/lib/clang/{releases.release(releases.CLANG)[0]}",
     "--start-no-unused-arguments",  # For C.
@@ -25,7 +25,7 @@ COMPILING = [
     "--end-no-unused-arguments",
 ]
 LINKING = [
-    f"--gcc-install-dir={{home}}/lib/gcc/{{target}}/{releases.LIBSTDCXX}",
+    f"--gcc-install-dir={{home}}/lib/gcc/{{triple}}/{releases.LIBSTDCXX}",
     "-L{home}/lib",
     "-fuse-ld=lld",
     # TensorFlow needs newer symbols than the sysroot's, and gets them from the machine.
@@ -42,9 +42,9 @@ HOSTING += ["-D__remove_cv=__remove_cv_alias"]  # An alias in libstdc++ 8, and g
 def absolute(flags: list[str], compiler: Compiler, cpu: str) -> list[str]:
     """Returns the flags for a command outside Bazel."""
     places = {"home": compiler.sysroot, "clang": Path(compiler.command[0]).parents[1]}
-    return [flag.format(target=f"{cpu}-conda-linux-gnu", **places) for flag in flags]
+    return [flag.format(triple=f"{cpu}-conda-linux-gnu", **places) for flag in flags]
 
 
 def wrapped(flags: list[str], cpu: str) -> list[str]:
     """Returns the flags for toolchain/cc."""
-    return [flag.format(target=f"{cpu}-conda-linux-gnu", **OPENED) for flag in [*flags, _DEBUGGING]]
+    return [flag.format(triple=f"{cpu}-conda-linux-gnu", **OPENED) for flag in [*flags, _DEBUGGING]]

@@ -126,7 +126,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     # Both keep the paths of linked headers relative, as Bazel needs them.
     relative = ["-no-canonical-prefixes"]
     relative += ["-fno-canonical-system-headers"] if compiler.family == "gcc" else []
-    # TensorFlow's headers are nearly all live data, which gcc would sweep again and again. This
+    # gcc's garbage collector runs often on TensorFlow's headers and frees little. Delaying it
     # trades about 200 MB for a seventh of the time, and does not change the code.
     heap = ["--param=ggc-min-heapsize=524288"] if compiler.family == "gcc" else []
     # A cached compile may name the headers of the same compiler at another path.

@@ -29,10 +29,10 @@ _CUDA_HEADER = re.compile(
 
 def _places(tensorflow: TensorFlow) -> Iterator[tuple[str, Path]]:
     prefix = Path(tensorflow.python).parent.parent
-    yield "in the target's environment", prefix / "bin/nvcc"
+    yield "in TensorFlow's environment", prefix / "bin/nvcc"
     site = Path(tensorflow.framework).parent.parent
     for nvcc in sorted(site.glob("nvidia/*/bin/nvcc")):
-        yield "in the target's environment", nvcc
+        yield "in TensorFlow's environment", nvcc
     if on_path := shutil.which("nvcc"):
         yield "on PATH", Path(on_path).absolute()
     for pattern in _SYSTEM_PLACES:

@@ -99,7 +99,7 @@ def _cuda(package: Path, include: Path) -> tuple[str, str | None, list[str]]:
 
 
 def _abseil_targets(abseil: Path) -> dict[str, list[str]]:
-    """Returns Abseil's public targets, most of which are named after its folders and headers."""
+    """Returns Abseil's public labels, most of which are named after its folders and headers."""
     return {
         folder.name: sorted(
             {folder.name, *(header.stem for header in folder.glob("*.h"))}

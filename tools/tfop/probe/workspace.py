@@ -60,7 +60,7 @@ def _ignored_by_git(root: Path, names: list[str]) -> list[str]:
 
 def bazelrc_fault(path: Path) -> str | None:
     data = textfiles.read_bytes(path) if path.is_file() else b""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith(textfiles.UTF16_MARKS):
         return "utf-16"
     if b"\r" in data.rstrip() and b"\n" not in data:
         return "cr"
@@ -73,7 +73,7 @@ def probe(root: Path, python: str, asks_bazel: bool = True) -> Workspace:
     texts = {name: text for name, text in texts.items() if (root / name).is_file()}
     own = {name: text for name, text in texts.items() if not marks.is_signed(text)}
     pinned, fixed = bazel.pinned(root), bazel.fixed_version(root) if asks_bazel else None
-    # A workspace that tfop generates gets a pin.
+    # Only bazelisk knows what `latest` or no pin means. A new workspace will get tfop's pin.
     is_open = not bazel.tells_version(pinned) if pinned else bool(own.keys() - {".bazelrc"})
     if is_open and asks_bazel and not fixed:
         pinned = bazel.resolved(root, pinned)

@@ -1,7 +1,7 @@
 """Loads this package's op libraries, if they were built for the installed TensorFlow.
 
-`_tfop_build.json` beside this file lists the builds. A library for another TensorFlow may crash
-the process, so the check comes before the load.
+`_tfop_build.json` beside this file lists the variants: one for each TensorFlow. A library for
+another TensorFlow may crash the process, so the check comes before the load.
 """
 
 from __future__ import annotations
@@ -40,53 +40,57 @@ def _nightly(version: str) -> str | None:
     return found.group(1) if found else None
 
 
-def fits(build: dict[str, Any], version: str, abi: int) -> bool:
-    """Returns whether a build works with this TensorFlow version and string ABI."""
-    if build.get("stable_abi"):
+def fits(variant: dict[str, Any], version: str, abi: int) -> bool:
+    """Returns whether a variant works with this TensorFlow version and string ABI."""
+    if variant.get("stable_abi"):
         return _STABLE_SINCE <= _release(version) < [3]
     return bool(
-        _release(build["tensorflow"]) == _release(version)
-        and _nightly(build["tensorflow"]) == _nightly(version)
-        and build["cxx11_abi"] == abi
+        _release(variant["tensorflow"]) == _release(version)
+        and _nightly(variant["tensorflow"]) == _nightly(version)
+        and variant["cxx11_abi"] == abi
     )
 
 
-def _refusal(builds: list[dict[str, Any]], version: str, abi: int) -> str:
-    show_abi = any(_release(build["tensorflow"]) == _release(version) for build in builds)
+def _refusal(variants: list[dict[str, Any]], version: str, abi: int) -> str:
+    show_abi = any(_release(variant["tensorflow"]) == _release(version) for variant in variants)
 
     def describe(number: str, string_abi: int) -> str:
         return f"{number} (C++11 string ABI {string_abi})" if show_abi else number
 
-    built = ", ".join(describe(build["tensorflow"], build["cxx11_abi"]) for build in builds)
-    if builds[-1].get("stable_abi"):
+    built = ", ".join(describe(variant["tensorflow"], variant["cxx11_abi"]) for variant in variants)
+    if variants[-1].get("stable_abi"):
         built = "2, from {}.{} on".format(*_STABLE_SINCE)
     return (
         f"{__package__} was built for TensorFlow {built}, "
         f"but TensorFlow {describe(version, abi)} is installed.\n"
-        f"Install one that fits:  pip install '{builds[-1]['requirement']}'\n"
+        f"Install one that fits:  pip install '{variants[-1]['requirement']}'\n"
         f"or rebuild the package for yours. To try it anyway, set {OVERRIDE}=1."
     )
 
 
-def choose(builds: list[dict[str, Any]], version: str, abi: int) -> dict[str, Any]:
-    """Returns the build to load. `builds` is sorted from the oldest TensorFlow to the newest."""
-    for build in builds:
-        if fits(build, version, abi):
-            return build
+def choose(variants: list[dict[str, Any]], version: str, abi: int) -> dict[str, Any]:
+    """Returns the one to load. `variants` runs from the oldest TensorFlow to the newest."""
+    for variant in variants:
+        if fits(variant, version, abi):
+            return variant
     if os.environ.get(OVERRIDE, "").strip().lower() in ("", "0", "false", "no", "off"):
-        raise ImportError(_refusal(builds, version, abi))
-    older = [build for build in builds if _release(build["tensorflow"]) <= _release(version)]
-    return older[-1] if older else builds[0]
+        raise ImportError(_refusal(variants, version, abi))
+    older = [
+        variant for variant in variants if _release(variant["tensorflow"]) <= _release(version)
+    ]
+    return older[-1] if older else variants[0]
 
 
-def _builds(path: str) -> list[dict[str, Any]]:
+def _variants(path: str) -> list[dict[str, Any]]:
     try:
         with open(path, encoding="utf-8") as file:
             record = json.load(file)
-        builds: list[dict[str, Any]] = record["builds"]
-        sound = all(type(build[key]) is kind for build in builds for key, kind in _FIELDS.items())
-        if record["format"] == 1 and builds and sound:
-            return builds
+        variants: list[dict[str, Any]] = record["builds"]
+        sound = all(
+            type(variant[key]) is kind for variant in variants for key, kind in _FIELDS.items()
+        )
+        if record["format"] == 1 and variants and sound:
+            return variants
     except (OSError, ValueError, LookupError, TypeError):
         pass
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
@@ -187,12 +191,12 @@ def opened(path: str) -> Any:
     return module
 
 
-def become(builds: list[dict[str, Any]], file: str) -> None:
-    """Replaces the running module with the build of `file` that fits the installed TensorFlow."""
+def become(variants: list[dict[str, Any]], file: str) -> None:
+    """Replaces the running module with the variant of `file` that fits the installed TensorFlow."""
     import tensorflow as tf
 
-    build = choose(builds, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
-    path = os.path.normpath(os.path.join(_HERE, build["folder"], file))
+    variant = choose(variants, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
+    path = os.path.normpath(os.path.join(_HERE, variant["folder"], file))
     spec = importlib.util.spec_from_file_location(__name__, path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -201,23 +205,24 @@ def become(builds: list[dict[str, Any]], file: str) -> None:
 
 def load(name: str) -> Any:
     """Returns the module of ops in the library `name`, a path relative to this package."""
-    builds = _builds(os.path.join(_HERE, "_tfop_build.json"))
+    variants = _variants(os.path.join(_HERE, "_tfop_build.json"))
 
     import tensorflow as tf
 
-    build = choose(builds, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
-    path = os.path.normpath(os.path.join(_HERE, build["folder"], name))
+    variant = choose(variants, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
+    path = os.path.normpath(os.path.join(_HERE, variant["folder"], name))
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. List it in the `ops` of this package's BUILD file.")
-    if build.get("cuda"):
-        _warn_about_gpus(build["cuda"], path)
+    if variant.get("cuda"):
+        _warn_about_gpus(variant["cuda"], path)
     try:
         return opened(path)
     except tf.errors.NotFoundError as error:
         raise ImportError(
-            f"{error}\n{__package__} was built for {build['distribution']} {build['tensorflow']}, "
+            f"{error}\n{__package__} was built for "
+            f"{variant['distribution']} {variant['tensorflow']}, "
             f"and TensorFlow {tf.__version__} is installed. The same version from another source, "
             "such as conda against PyPI, is another build.\n"
-            f"Install that one:  pip install --force-reinstall '{build['requirement']}'\n"
+            f"Install that one:  pip install --force-reinstall '{variant['requirement']}'\n"
             "or rebuild the package for yours. `tfop doctor` on the library names the cause."
         ) from None

@@ -234,7 +234,7 @@ def _judge(watch: _Watch, name: str, has_tests: bool, codes: list[object]) -> No
 
 def _run_all(sources: list[str]) -> None:
     if not importlib.util.find_spec("pytest"):
-        _fail("The target has several files, and no `main`.", f"Name one, or {_INSTALL}")
+        _fail("This op_py_test has several files, and no `main`.", f"Name one, or {_INSTALL}")
     watch = _Watch()
     paths = [path for path in sources if os.path.basename(path) != "conftest.py"]
     _judge(watch, "pytest", True, [_exit_code(lambda: _run_pytest(watch, paths + sys.argv[1:]))])

@@ -33,7 +33,7 @@ def _stem(name: str) -> str:
 
 
 def require_effect(root: Path, patterns: Sequence[str]) -> None:
-    """A pattern may match nothing, as in a build without CUDA. It may not just miss a library."""
+    """Refuses a pattern that nearly matches a bundled library. One that matches none is fine."""
     libraries = contents.binaries(root)
     needed = {name for each in libraries for name in each.needed}
     idle = [each for each in patterns if not any(is_excluded(name, [each]) for name in needed)]

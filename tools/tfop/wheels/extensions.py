@@ -56,18 +56,18 @@ def python_tag(root: Path, suffix: str) -> str:
     own = _SUFFIX.search(suffix or named_suffix(root))
     if not own:
         raise TfopError(
-            f"{paths[0].name} uses Python's C API, and its name does not say whose.",
+            f"{paths[0].name} uses Python's C API, and its name does not say for which Python.",
             "Name the interpreter with --python, or run configure again.",
         )
     for group in modules.values():
         if not any(loads_into(path, own[0]) for path in group):
             raise TfopError(
-                f"{group[0].relative_to(root)} is an extension for another Python than the "
-                f"target's, whose extensions end in {own[0]}.",
+                f"{group[0].relative_to(root)} is an extension for another Python than "
+                f"TensorFlow's, whose extensions end in {own[0]}.",
                 "Build it for that interpreter, as op_py_extension does, or name its own with "
                 "--python.",
             )
-    # The stable ABI grows with each release, so nothing says that an older one will do.
+    # Python's abi3 grows with each release, so the tag names this Python as the oldest.
     stable = all(
         any(each.name.endswith(".abi3.so") for each in group) for group in modules.values()
     )

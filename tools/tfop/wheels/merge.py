@@ -13,7 +13,7 @@ from tfop import pins, releases
 from tfop.audit import library as single
 from tfop.binary import contents, elf
 from tfop.errors import TfopError
-from tfop.record import Build, BuildRecord, Role
+from tfop.record import Role, Variant, Variants
 from tfop.util import records, resources
 from tfop.wheels import archive, extensions, metadata
 
@@ -42,14 +42,14 @@ def _differing_modules(roots: list[Path]) -> set[Path]:
     }
 
 
-def _chooser(builds: list[Build], file: str) -> str:
-    """Returns a module that stands for whichever build of `file` fits. It needs no package."""
+def _chooser(variants: list[Variant], file: str) -> str:
+    """Returns a module that stands for whichever variant of `file` fits. It needs no package."""
     loader = (resources.PACKAGE / "target/loader.py").read_text(encoding="utf-8")
-    return f"{loader}\n\nbecome({list(map(asdict, builds))!r}, {file!r})\n"
+    return f"{loader}\n\nbecome({list(map(asdict, variants))!r}, {file!r})\n"
 
 
 def _require_one_python(roots: list[Path]) -> None:
-    pythons = {extensions.wheel_python(root): _build(root).tensorflow for root in roots}
+    pythons = {extensions.wheel_python(root): _variant_of(root).tensorflow for root in roots}
     if len(pythons) > 1:
         listed = ", ".join(f"{tag} for TensorFlow {version}" for tag, version in pythons.items())
         raise TfopError(
@@ -67,11 +67,11 @@ def _split(root: Path, modules: set[Path]) -> tuple[set[Path], set[Path]]:
     return own, own & _with_needed([each for each in binaries if each.path not in own], binaries)
 
 
-def _share(path: Path, target: Path, name: Path) -> None:
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, target)
-    elif not filecmp.cmp(path, target, shallow=False):
+def _share(path: Path, destination: Path, name: Path) -> None:
+    if not destination.exists():
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, destination)
+    elif not filecmp.cmp(path, destination, shallow=False):
         raise TfopError(
             f"{name} differs between the TensorFlows, and a wheel can hold only one.",
             "Make it the same for all, list it in `ops` if it is an op library, or build "
@@ -79,26 +79,26 @@ def _share(path: Path, target: Path, name: Path) -> None:
         )
 
 
-def _wide_pin(builds: list[Build]) -> str:
-    names = sorted({build.distribution for build in builds})
+def _wide_pin(variants: list[Variant]) -> str:
+    names = sorted({variant.distribution for variant in variants})
     if len(names) > 1:
         raise TfopError(
             f"One wheel cannot require both {' and '.join(names)}.",
             "Use one distribution in every environment, or set `tensorflow_requirement` on "
             "op_wheel.",
         )
-    return pins.pin(names[0], [build.tensorflow for build in builds])
+    return pins.pin(names[0], [variant.tensorflow for variant in variants])
 
 
-def _build(root: Path) -> Build:
-    builds = contents.builds(root)
-    if not builds:
+def _variant_of(root: Path) -> Variant:
+    variants = contents.variants(root)
+    if not variants:
         raise TfopError(
             "No package in the wheel has tfop's loader, so nothing would pick the right library.",
             "List the libraries in the `ops` of an op_py_library, and load them with "
             "`_tfop_loader.load`.",
         )
-    return builds[0]
+    return variants[0]
 
 
 def _newest_glibc(root: Path) -> tuple[int, ...]:
@@ -108,40 +108,40 @@ def _newest_glibc(root: Path) -> tuple[int, ...]:
 
 def merge(roots: list[Path], merged: Path) -> None:
     """Fills `merged` from unpacked wheels."""
-    roots = sorted(roots, key=lambda root: releases.release(_build(root).tensorflow))
+    roots = sorted(roots, key=lambda root: releases.release(_variant_of(root).tensorflow))
     _require_one_python(roots)
     info, modules = archive.dist_info(roots[0]), _differing_modules(roots)
-    variants = merged / (info.name.partition("-")[0] + contents.VARIANTS_SUFFIX)
-    builds: dict[Path, list[Build]] = {}
+    homes = merged / (info.name.partition("-")[0] + contents.VARIANTS_SUFFIX)
+    variants: dict[Path, list[Variant]] = {}
     roles: dict[str, Role] = {}
     shutil.copytree(info, merged / info.name)
     for root in roots:
-        build = _build(root)
-        release = releases.dotted(releases.release(build.tensorflow))
-        # The variant mirrors the wheel, so runpaths between its libraries still hold.
-        variant = variants / f"tf{release}-abi{build.cxx11_abi}"
+        variant = _variant_of(root)
+        release = releases.dotted(releases.release(variant.tensorflow))
+        # This folder is laid out as the wheel is, so runpaths between its libraries still hold.
+        home = homes / f"tf{release}-abi{variant.cxx11_abi}"
         own, also_shared = _split(root, modules)
         for name, role in contents.roles(root).items():
-            roles[str(variant.relative_to(merged) / name)] = role
+            roles[str(home.relative_to(merged) / name)] = role
         for path in contents.files(root):
             inside = path.relative_to(root)
             if path.name == contents.RECORD or inside in modules:
-                folder = os.path.relpath(variant / inside.parent, merged / inside.parent)
-                builds.setdefault(inside, []).append(replace(build, folder=folder))
+                folder = os.path.relpath(home / inside.parent, merged / inside.parent)
+                variants.setdefault(inside, []).append(replace(variant, folder=folder))
             if path.name != contents.RECORD and inside.parts[0] != info.name:
                 if path in own:
-                    _share(path, variant / inside, inside)
+                    _share(path, home / inside, inside)
                 if path not in own or path in also_shared:
                     _share(path, merged / inside, inside)
-    for inside, listed in builds.items():
+    for inside, listed in variants.items():
         (merged / inside).parent.mkdir(parents=True, exist_ok=True)
         if inside in modules:
             chooser = extensions.module_of(merged / inside).with_suffix(".py")
             chooser.write_text(_chooser(listed, inside.name), encoding="utf-8")
         else:
-            (merged / inside).write_text(records.text(BuildRecord(listed)))
+            (merged / inside).write_text(records.text(Variants(listed)))
     contents.write_roles(merged / info.name, roles)
-    made = [_build(root) for root in roots]
+    made = [_variant_of(root) for root in roots]
     metadata.repin(merged / info.name / "METADATA", made[0].requirement, lambda: _wide_pin(made))
     # The wheel runs only where its most demanding variant does.
     shutil.copy(archive.dist_info(max(roots, key=_newest_glibc)) / "WHEEL", merged / info.name)

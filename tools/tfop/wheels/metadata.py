@@ -137,7 +137,7 @@ def write(project: StandardMetadata, source: Path, folder: Path, tag: str) -> Pa
         shutil.copyfile(source / name, info / "licenses" / name)
     groups = {"console_scripts": project.scripts, "gui_scripts": project.gui_scripts}
     sections = [
-        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
+        f"[{group}]\n" + "".join(f"{name} = {function}\n" for name, function in entries.items())
         for group, entries in (groups | project.entrypoints).items()
         if entries
     ]

@@ -129,14 +129,14 @@ def _too_new(
     if not found:
         return None
     causes = "; ".join(f"{name} needs {' and '.join(each)}" for name, each in sorted(found.items()))
-    return TfopError(f"The policy {policy} is out of reach: {causes}.", LOWER_THE_TAG)
+    return TfopError(f"The policy {policy} cannot be met: {causes}.", LOWER_THE_TAG)
 
 
 def _move(paths: list[Path], source: Path, destination: Path) -> None:
     for path in paths:
-        target = destination / path.relative_to(source)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(target)
+        moved = destination / path.relative_to(source)
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(moved)
 
 
 def manylinux(
@@ -144,7 +144,7 @@ def manylinux(
 ) -> None:
     """Repairs the unpacked wheel at `root`."""
     for fault in tree.impostors(root):
-        raise TfopError(f"[{fault.code}] {fault.cause}", fault.fix)
+        raise fault.error()
     libraries = contents.libraries(root)
     for copy in tree.bundled_tensorflow(root, [library.path for library in libraries]):
         raise TfopError(f"The wheel already holds {copy.examples[0]}.", copy.fix)
@@ -182,7 +182,7 @@ def manylinux(
     _move(contents.files(scratch / "manylinux"), scratch / "manylinux", root)
 
 
-def raisers(root: Path) -> list[str]:
+def reasons_for_tag(root: Path) -> list[str]:
     """Returns a sentence on each library that keeps a repaired wheel from an older tag."""
     binaries, roles = contents.binaries(root), contents.roles(root)
     if roles:

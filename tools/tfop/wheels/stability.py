@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tfop import pins
 from tfop.audit import stable
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.binary import contents
 from tfop.facts import TensorFlow
 from tfop.probe import linker
-from tfop.record import BuildRecord, Manifest
+from tfop.record import Manifest, Variants
 from tfop.util import records
 from tfop.util.progress import Event, Progress
 
@@ -25,10 +25,10 @@ def is_stable(root: Path, target: TensorFlow, supplied: Sequence[Path], progress
     binaries = contents.binaries(root)
     if not any(map(stable.is_marked, binaries)):
         return False
-    loader = Loader(
+    resolver = Resolver(
         target, linker.probe(target.python), [*supplied, *(each.path for each in binaries)]
     )
-    bound = [each.label for each in binaries if stable.bonds(loader, each)]
+    bound = [each.label for each in binaries if stable.unstable_imports(resolver, each)]
     # protoc's modules need a protobuf at least as new, which older releases exclude.
     bound += [str(path.relative_to(root)) for path in sorted(root.rglob("*_pb2.py"))]
     if bound:
@@ -52,10 +52,10 @@ def will_be_stable(manifest: Manifest) -> bool:
 
 
 def record(root: Path) -> None:
-    """Tells each package's loader."""
+    """Marks the variants as stable, so that each package's loader takes other releases."""
     for path in contents.records(root):
-        builds = [
+        variants = [
             replace(each, stable_abi=True, requirement=pins.stable(each.distribution))
             for each in contents.read_record(path)
         ]
-        path.write_text(records.text(BuildRecord(builds)))
+        path.write_text(records.text(Variants(variants)))

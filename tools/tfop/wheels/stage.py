@@ -36,24 +36,23 @@ def _require_real(name: str, source: Path, role: Role | None, target: TensorFlow
     if role:
         kind = kinds.instead_of_library(source, target.system, target.machine)
         if kind:
-            found = not_a_library(name, kind)
-            raise TfopError(f"[{found.code}] {found.cause}", found.fix)
+            raise not_a_library(name, kind).error()
     elif source.is_file() and kinds.known_kind(source) == kinds.LFS_POINTER:
         raise TfopError(f"{name} is a Git LFS pointer, not the file that it stands for.", LFS_FIX)
 
 
-def _copy(source: Path, target: Path) -> None:
-    shutil.copyfile(source, target)
-    with target.open("rb") as file:
+def _copy(source: Path, copy: Path) -> None:
+    shutil.copyfile(source, copy)
+    with copy.open("rb") as file:
         # Bazel makes every output executable, so the content decides.
-        target.chmod(0o755 if file.read(4).startswith((b"#!", elf.MAGIC)) else 0o644)
+        copy.chmod(0o755 if file.read(4).startswith((b"#!", elf.MAGIC)) else 0o644)
 
 
 def stage(
     manifest: Manifest,
     runfiles: Path,
     folder: Path,
-    tensorflow: TensorFlow,
+    target: TensorFlow,
     link_sources: bool,
     excluded: Sequence[str] = (),
 ) -> Staged:
@@ -68,21 +67,21 @@ def stage(
         if name.startswith(("../", "_solib")) or is_left_out:
             staged.supplied.extend([source] if elf.is_elf(source) else [])
             continue
-        _require_real(name, source, role, tensorflow)
+        _require_real(name, source, role, target)
         inside = name.removeprefix(prefix(manifest))
-        target = folder / inside
-        if target.exists():
+        copy = folder / inside
+        if copy.exists():
             raise TfopError(
                 f"Two files would be {inside} in the wheel.",
                 "Rename one, or change `strip_prefix`.",
             )
-        target.parent.mkdir(parents=True, exist_ok=True)
+        copy.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
-            shutil.copytree(source, target, copy_function=shutil.copyfile)
+            shutil.copytree(source, copy, copy_function=shutil.copyfile)
         elif name in sources and not elf.is_elf(source):
-            target.symlink_to(source.resolve())
+            copy.symlink_to(source.resolve())
         else:
-            _copy(source, target)
+            _copy(source, copy)
         if role:
             staged.roles[inside] = role
     return staged

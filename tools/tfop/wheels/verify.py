@@ -120,7 +120,7 @@ def folder(
     result = trial.run(target, paths, folders=lent, root=root, modules=modules, xla=bool(xla))
     context = f"The wheel would not work on TensorFlow {target.version}."
     if result.load_failure and target.soname:
-        # Where a symbol or a library is missing, the model names more than the loader's message.
+        # Where a symbol or a library is missing, the audit names more than ld.so's message.
         report = tree.audit(target, linker.probe(target.python), root, "", is_wheel=False)
         name = result.load_failure.name
         failed = (one for one in report.libraries if one.name == name)
@@ -130,7 +130,7 @@ def folder(
     refuse(trials.loading(result), context)
 
     findings = trials.empty(result, [name for name, role in roles.items() if role == "op"])
-    # Helpers may register nothing, but unless the build says so, they cannot be all there is.
+    # In another tool's wheel, at least one library must register something.
     if not (declared or xla or any(each.ops or each.kernels for each in result.libraries)):
         findings = trials.empty(result, paths)
     refuse(findings, context)

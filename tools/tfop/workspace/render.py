@@ -105,12 +105,12 @@ def generated_folder(plan: Plan, choices: Choices) -> Tree:
     )
     return {
         **{path: _marked(path, text) for path, text in files.items()},
-        **{path: Link(target) for path, target in plan.links.items()},
+        **{path: Link(real) for path, real in plan.links.items()},
         **{
             name: f"# {marks.GENERATED}\n" + template(resources.PACKAGE / "target" / name)
             for name in ("loader.py", "run_tests.py")
         },
-        state.BUILD: records.text(plan.build_record, generated=marks.GENERATED),
+        state.BUILD: records.text(plan.variants, generated=marks.GENERATED),
         state.CHOICES: records.text(choices, generated=marks.GENERATED),
         state.FILE: records.text(configuration, generated=marks.GENERATED),
     }

@@ -15,12 +15,12 @@ from tfop.record import Manifest
 from tfop.util import records
 from tfop.util.files import digest, read
 
-_BUILD = "Run `bazel build` on the wheel's target again, and check that it succeeds."
+_BUILD = "Run `bazel build` for the wheel again, and check that it succeeds."
 
 
 def read_manifest(path: Path) -> Manifest:
     if not path.is_file():
-        raise TfopError("The last build of the wheel's target did not finish.", _BUILD)
+        raise TfopError("The last build for the wheel did not finish.", _BUILD)
     # The rules in a workspace that an earlier tfop configured write no format number.
     return records.parse(Manifest, read(path), path.name, _BUILD, unnumbered=True)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Union
 
 from tfop.errors import TfopError
 from tfop.facts import Protoc, TensorFlow
-from tfop.record import BuildRecord
+from tfop.record import Variants
 from tfop.settings import Choices
 from tfop.util import records
 from tfop.util.files import digests, read
@@ -24,7 +24,7 @@ RECONFIGURE = "Run configure again (`python configure.py` or `tfop configure`)."
 
 
 class Link(NamedTuple):
-    target: str
+    destination: str
 
 
 Tree = dict[str, Union[str, Link]]
@@ -74,7 +74,7 @@ def choices(folder: Path) -> Choices | None:
     if not (current / BUILD).is_file():
         return None
     # An earlier tfop stored only the outcome. Its CUDA settings can be read from that.
-    gpu = records.parse(BuildRecord, read(current / BUILD), BUILD, RECONFIGURE).builds[0].cuda
+    gpu = records.parse(Variants, read(current / BUILD), BUILD, RECONFIGURE).builds[0].cuda
     if not gpu:
         return Choices({}, {})
     values = {"cuda": "true", "cuda_archs": ",".join(gpu.architectures)}

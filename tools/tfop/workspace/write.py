@@ -55,6 +55,22 @@ def replace_file(path: Path, data: bytes) -> bool:
     return True
 
 
+def replace_files(root: Path, files: Mapping[str, bytes]) -> None:
+    """Changes all of `files` or none."""
+    old = {name: (root / name).read_bytes() for name in files if (root / name).is_file()}
+    try:
+        for name, data in files.items():
+            replace_file(root / name, data)
+    except BaseException:
+        for name in files:
+            with contextlib.suppress(OSError, TfopError):
+                if name in old:
+                    replace_file(root / name, old[name])
+                else:
+                    (root / name).unlink()
+        raise
+
+
 def create_files(root: Path, files: Mapping[str, str]) -> None:
     """Creates all of `files` or none. One that exists with other content is an error."""
     new = []
@@ -66,21 +82,14 @@ def create_files(root: Path, files: Mapping[str, str]) -> None:
                 f"{root / name} exists, and tfop never overwrites a file.",
                 "Move it away, or choose another name.",
             )
-    try:
-        for name in new:
-            replace_file(root / name, _bytes(files[name]))
-    except BaseException:
-        for name in new:
-            with contextlib.suppress(OSError):
-                (root / name).unlink()
-        raise
+    replace_files(root, {name: _bytes(files[name]) for name in new})
 
 
-def _link(path: Path, target: str) -> None:
-    if not path.is_symlink() or os.readlink(path) != target:
+def _link(path: Path, destination: str) -> None:
+    if not path.is_symlink() or os.readlink(path) != destination:
         temporary = path.with_name(path.name + ".new")
         temporary.unlink(missing_ok=True)
-        temporary.symlink_to(target)
+        temporary.symlink_to(destination)
         os.replace(temporary, path)
 
 
@@ -104,7 +113,7 @@ def generated_folder(root: Path, tree: Tree) -> bool:
             path = folder / new / name
             path.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, Link):
-                path.symlink_to(content.target)
+                path.symlink_to(content.destination)
             else:
                 path.write_bytes(_bytes(content))
                 if content.startswith("#!"):
@@ -123,7 +132,7 @@ def generated_folder(root: Path, tree: Tree) -> bool:
 
 
 def require_not_utf16(data: bytes, name: str) -> None:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith(textfiles.UTF16_MARKS):
         cause = f"{name} is UTF-16, which Bazel and Python cannot read."
         raise InputError(cause, "Save it as UTF-8.")
 
@@ -155,8 +164,7 @@ def adopt(root: Path, blocks: Mapping[str, str]) -> None:
     for name, lines in blocks.items():
         data = textfiles.read_bytes(root / name) if (root / name).exists() else b""
         contents[name] = with_block(data, lines, at_top=name == ".bazelrc")
-    for name, data in contents.items():
-        replace_file(root / name, data)
+    replace_files(root, contents)
 
 
 def clear_first_line(path: Path) -> bool:

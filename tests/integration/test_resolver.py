@@ -13,7 +13,7 @@ import pytest
 import helpers
 import testbed
 from helpers import run
-from tfop.audit.loader import Loader
+from tfop.audit.resolver import Resolver
 from tfop.binary import elf
 from tfop.probe import linker
 
@@ -75,7 +75,7 @@ def test_the_model_finds_what_a_real_load_finds(parts, tmp_path, monkeypatch):
             framework=str(parts / "program"),
             pywrap_library=None,
         )
-        scope = Loader(target, linker.probe(str(program))).scope(elf.Library(op))
+        scope = Resolver(target, linker.probe(str(program))).scope(elf.Library(op))
         if absent := re.match(r"(\S+): cannot open", answer):
             assert list(scope.missing) == [absent[1]], seed
         else:

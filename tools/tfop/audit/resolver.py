@@ -26,7 +26,7 @@ class Scope:
     impostors: list[Path] = field(default_factory=list)  # Found by name, and no library.
 
 
-class Loader:
+class Resolver:
     """`supplied` libraries are found by name. A tree at `root` counts as installed."""
 
     def __init__(
@@ -59,13 +59,13 @@ class Loader:
             "libtensorflow_cc": tensorflow.cc_library,
             "pywrap_tensorflow_internal": tensorflow.pywrap_library,
         }
-        # By the name of their target in @local_config_tf, each with what it loads.
+        # By their name in @local_config_tf, each with what it loads.
         self.other_libraries = {
             name: self._load(self.open(Path(path))) for name, path in paths.items() if path
         }
 
-    def supplied_with(self, paths: Sequence[Path]) -> Loader:
-        """Returns a loader that finds these by name too."""
+    def supplied_with(self, paths: Sequence[Path]) -> Resolver:
+        """Returns a resolver that finds these by name too."""
         other = copy.copy(self)
         other._supplied = {path.name: path for path in paths} | self._supplied
         return other
