@@ -85,6 +85,9 @@ def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():
 
 def test_a_flood_of_different_errors_hides_no_other():
     flood = [f"undefined symbol: _Z7f{n:06}v\nld: cannot find -lx{n}" for n in range(5000)]
+    flood += [f"12:00:{n} {KINDS[0].example}" for n in range(1000)]
+    flood.insert(5500, "/opt/größe/_ops.so: cannot open shared object file: No such file")
     flood.insert(2500, "undefined symbol: _ZTIN10tensorflow8OpKernelE\nrecompile with -fPIC")
     wanted = {"undefined-symbol", "link-library", "tensorflow-not-linked", "not-pic"}
-    assert set(codes("\n".join(flood))) == wanted
+    found = {each.code: each for each in logs.explain("\n".join(flood), None).findings}
+    assert found.pop("op-file-absent").examples == ["/opt/größe/_ops.so"] and set(found) == wanted

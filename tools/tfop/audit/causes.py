@@ -11,7 +11,7 @@ from tfop.audit.vintage import Vintage
 from tfop.binary import mangling
 
 # Each search reads all of TensorFlow's names. Symbols past this many get the commonest cause.
-SEARCHED = 24
+_SEARCHED = 24
 _CUDA_RUNTIME = re.compile(r"_*cuda[A-Z]")
 _SANITIZER = re.compile(r"__(asan|sanitizer)_")
 _C_API = re.compile(r"(TF|TFE|TSL)_")
@@ -134,7 +134,7 @@ def explain(resolver: Resolver, symbols: list[str], vintage: Vintage | None) -> 
     foreign = vintage and not vintage.first <= here <= vintage.last
     for symbol in symbols:
         cause = _looked_up(resolver, symbol)
-        if cause is None and len(searched) < SEARCHED:
+        if cause is None and len(searched) < _SEARCHED:
             cause = _searched(resolver, symbol)
             # In a library for another release, an unknown name has more likely been removed.
             if cause == "undefined-symbol" and foreign and "other-tensorflow" in groups:

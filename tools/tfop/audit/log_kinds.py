@@ -33,8 +33,8 @@ _ABSENT = [
     'cannot open source file "{name:%s}"',
 ]
 _BEFORE, _AFTER = 320, 900  # How far a text may reach from its longest fixed words.
-_PLACES = 40  # How many different places of one text are read, from each end of the log.
-_STEPS = 2000  # And how many at most, if they repeat.
+_PLACES = 20  # How many different places of one text are read, from each end of the log.
+_STEPS = 5000  # And how many at most, if they repeat.
 
 
 @dataclass(frozen=True)
@@ -64,70 +64,78 @@ def kinds() -> list[Kind]:
     ]
 
 
-def _compiled(text: str, space: str) -> tuple[str, re.Pattern[str]]:
+@functools.cache
+def _compiled(text: str, space: str) -> tuple[bytes, re.Pattern[bytes]]:
     """Returns the longest fixed words, and the pattern. `space` is what a space has become."""
     pieces, pattern = _HOLE.split(text), ""
     for fixed, hole in itertools.zip_longest(pieces[::2], pieces[1::2], fillvalue=""):
         pattern += (space and " ?").join(map(re.escape, fixed.split(" ")))
         label, _, form = hole[1:-1].partition(":")
-        form = form.replace(" ", space) or _NAME
+        form = (form.replace(" ", space) or _NAME).replace(r"[\w", r"[\x80-\xff\w")
         if hole:
             pattern += ".{0,400}?" if hole == "…" else f"({'?:' * (label == '_')}{form})"
-    return max(pieces[::2], key=len).strip().replace(" ", space), re.compile(pattern)
+    anchor = max(pieces[::2], key=len).strip().replace(" ", space)
+    return anchor.encode(), re.compile(pattern.encode())
 
 
-def _places(log: str, anchor: str) -> Iterator[int]:
-    """Yields where the anchor is, less repeats, from both ends. That bounds the time of any log."""
-    seen: set[str] = set()
+def _places(log: bytes, anchor: bytes) -> list[int]:
+    """Returns where the anchor is, less repeats, from both ends. That bounds any log's time."""
+    found: dict[bytes, int] = {}
     for is_forward in (True, False):
-        place, most = log.find(anchor) if is_forward else log.rfind(anchor), len(seen) + _PLACES
+        place, most = log.find(anchor) if is_forward else log.rfind(anchor), len(found) + _PLACES
         for _ in range(_STEPS):
-            if place < 0 or len(seen) == most:
+            if place < 0:
+                return sorted(found.values())
+            if len(found) == most:
                 break
             near = log[max(place - 80, 0) : place + len(anchor) + 80]
-            if near not in seen:
-                seen.add(near)
-                yield place
+            found.setdefault(near.translate(None, b"0123456789"), place)  # Times differ.
             place = log.find(anchor, place + 1) if is_forward else log.rfind(anchor, 0, place)
-        if not seen:
-            return
-
-
-def _matches(log: str, text: str, space: str) -> Iterator[re.Match[str]]:
-    anchor, pattern = _compiled(text, space)
-    for place in _places(log, anchor):
-        for match in pattern.finditer(log, max(place - _BEFORE, 0), place + _AFTER):
-            if match.start() <= place < match.end():
-                yield match
+    return sorted(found.values())
 
 
 def _texts(kind: Kind) -> Sequence[str]:
     return [each % kind.absent for each in _ABSENT] if kind.absent else kind.texts
 
 
-def _hits(log: str, space: str, candidates: list[Kind]) -> list[Hit]:
+def _hits(words: list[bytes], space: str, candidates: list[Kind]) -> list[Hit]:
+    log = space.encode().join(words)
+    places = functools.cache(functools.partial(_places, log))
+
+    def holds(texts: Sequence[str]) -> bool:
+        return any(each.replace(" ", space).encode() in log for each in texts)
+
+    def matches(pattern: re.Pattern[bytes], place: int) -> Iterator[re.Match[bytes]]:
+        return pattern.finditer(log, max(place - _BEFORE, 0), place + _AFTER)
+
+    def is_taken(place: int, size: int) -> bool:
+        near = log[max(place - _BEFORE, 0) : place + _AFTER]
+        others = (each for anchor, one in earlier if anchor in near for each in matches(one, place))
+        return any(each.start() < place + size and place < each.end() for each in others)
+
     hits: list[Hit] = []
-    taken: list[tuple[int, int]] = []
+    earlier: list[tuple[bytes, re.Pattern[bytes]]] = []
     for kind in candidates:
+        compiled = [_compiled(text, space) for text in _texts(kind)]
         found = [
             match
-            for text in _texts(kind)
-            for match in _matches(log, text, space)
-            if not any(start < match.end() and match.start() < end for start, end in taken)
+            for anchor, pattern in compiled
+            for place in places(anchor)
+            for match in matches(pattern, place)
+            if match.start() <= place < match.end() and not is_taken(place, len(anchor))
         ]
-        if not found or any(each.replace(" ", space) in log for each in kind.unless):
-            continue
-        if not kind.when or any(each.replace(" ", space) in log for each in kind.when):
-            taken += [match.span() for match in found]
-            hits.append(Hit(kind, list(dict.fromkeys(each[1] for each in found if each.lastindex))))
+        if found and not holds(kind.unless) and (not kind.when or holds(kind.when)):
+            earlier += compiled
+            names = (each[1].decode(errors="replace") for each in found if each.lastindex)
+            hits.append(Hit(kind, list(dict.fromkeys(names))))
     return hits
 
 
 def find(log: str) -> list[Hit]:
     """Returns the kinds that the log holds, in the order of their stages."""
-    words = log.split()
-    hits = _hits("".join(words), "", kinds())
-    # Without spaces, a name runs into the words around it. So they are read again with them.
-    spaced = _hits(" ".join(words), " ", [hit.kind for hit in hits])
-    names = {id(hit.kind): hit.names for hit in spaced}
+    words = log.encode(errors="replace").split()
+    hits = _hits(words, "", kinds())
+    # Without spaces, a name runs into the words around it. So names are read again with them.
+    named = [hit.kind for hit in hits if hit.names]
+    names = {id(hit.kind): hit.names for hit in (_hits(words, " ", named) if named else [])}
     return [Hit(hit.kind, names.get(id(hit.kind)) or hit.names) for hit in hits]

@@ -15,7 +15,7 @@ from tfop.binary import mangling
 from tfop.util import textfiles
 
 _LOADING = re.compile(
-    r"u\s*" + r"\s*".join("ndefinedsymbol:") + r"\s*(\w+)(?![\w:(]| for )"
+    r"u\s*" + r"\s*".join("ndefinedsymbol:") + r"\s*(\w{1,4000})(?![\w:(]| for )"
     r"((?:[ \t]*\n[ \t]*\w+(?![\w:.]| +\w)){0,40})"
 )
 # A stage, and how one of its tools names a symbol.
@@ -27,6 +27,7 @@ _OTHERS = [
     ("windows", r'unresolved external symbol "?([^"\n]{1,2000})'),
 ]
 _MOST = 200  # Symbols of TensorFlow's, and as many others.
+_COMPARED = 6  # Each comparison reads all of TensorFlow's names.
 _THEIRS = re.compile(
     r"((typeinfo|vtable) for |[\w:<> ]*? )?"
     r"(tensorflow|tsl|absl|xla|stream_executor|nsync|google::protobuf)::|TF_\w+$"
@@ -72,7 +73,7 @@ def _few(names: list[str]) -> list[str]:
 
 def find(text: str) -> list[Symbol]:
     """Returns the undefined symbols, each once."""
-    written = dict.fromkeys(" ".join(match.groups()) for match in _LOADING.finditer(text))
+    written = dict.fromkeys(map(" ".join, _LOADING.findall(text)))
     loading = [_joined(*each.split(" ", 1)) for each in _few(list(written))]
     found = dict.fromkeys(loading, "load")
     for stage, pattern in _OTHERS:
@@ -137,7 +138,7 @@ def _by_release(names: list[str], resolver: Resolver | None) -> list[Finding]:
     """Explains TensorFlow's symbols by comparing with the installed one, where that can tell."""
     groups: dict[str, list[str]] = {}
     compared = []
-    for name in names[: causes.SEARCHED] if resolver else names:
+    for name in names[:_COMPARED] if resolver else names:
         is_absent = resolver and not resolver.framework.defines(name)
         cause = causes.cause_of(resolver, name) if resolver and is_absent else None
         # That this release lacks a name says little about the release that wrote the log.

@@ -12,13 +12,13 @@ from tfop.audit.resolver import Resolver
 _TERMINAL = re.compile(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(=>]B?)"
 )
-_PLAIN = {"`": "'", "\u2018": "'", "\u2019": "'", "│": "", "┃": ""}
+_PLAIN = {"`": "'", "\u2018": "'", "\u2019": "'", "\xa0": " ", "│": "", "┃": ""}
 # As tfop prints a finding. Its examples and its fix follow on lines of their own.
 _OWN = re.compile(
     r"\[([a-z-]{5,30})\] ([^\n]{1,600})((?:\n {4}[^\n]{0,2000}){0,14})(?:\n *fix: ([^\n]{1,900}))?"
 )
 # As tfop prints an error that has no code.
-_OWN_ERROR = re.compile(r"error: ([^\n]{1,900})\n[ \t]*fix: ([^\n]{1,900})")
+_OWN_ERROR = re.compile(r"\n[ \t]{0,20}error: ([^\n]{1,900})\n[ \t]*fix: ([^\n]{1,900})")
 
 
 class Explained(NamedTuple):
@@ -53,12 +53,11 @@ def _own(text: str) -> tuple[list[Finding], str]:
         return ""
 
     def take_error(match: re.Match[str]) -> str:
-        if len(found) < 50:
-            code = next((hit.kind.code for hit in log_kinds.find(match[1])), "") or "explained"
-            found.setdefault((code, match[1]), finding(code, match[1], fix=match[2]))
+        code = next((hit.kind.code for hit in log_kinds.find(match[1])), "") or "explained"
+        found.setdefault((code, match[1]), finding(code, match[1], fix=match[2]))
         return ""
 
-    rest = _OWN_ERROR.sub(take_error, _OWN.sub(take, text, count=20_000), count=50)
+    rest = _OWN_ERROR.sub(take_error, "\n" + _OWN.sub(take, text, count=20_000), count=20)
     return list(found.values()), rest
 
 
