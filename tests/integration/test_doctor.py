@@ -182,7 +182,7 @@ def test_unusable_input(oldest, tmp_path):
         huge[entry.start() + 24 : entry.start() + 28] = b"\0\0\0\xf0"
     cases = {
         "cut.so": (library[:900], "truncated"),
-        "text.so": (b"hello", "not an ELF"),
+        "text.so": (b"hello", "tfop doctor - <"),
         "lfs.so": (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         "empty.so": (b"", "not an ELF"),
         "corrupt.whl": (escaping[:100], "cannot be unpacked"),

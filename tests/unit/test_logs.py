@@ -55,7 +55,8 @@ def test_each_answer_is_complete_and_is_understood_when_pasted_back():
     for example in [kind.example for kind in KINDS if kind.code]:
         (found,) = logs.explain(example, None).findings
         assert "{name" not in str(found) and "{package}" not in str(found)
-        for pasted in (str(found), f"error: {as_error([found], 'It failed.')}"):
+        as_printed = f"error: {as_error([found], 'It failed.')}"
+        for pasted in (str(found), as_printed, as_printed.replace(" ", "\xa0")):
             assert logs.explain(pasted, None).findings == [found]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 import tempfile
 import zipfile
 from collections.abc import Sequence
@@ -131,6 +132,9 @@ def _path(name: str, target: TensorFlow, load: bool) -> Report:
         elif kind := kinds.known_kind(path):
             fix = library.not_a_library(name, kind).fix
             raise InputError(f"{name} is {kind}, not an ELF library.", fix)
+        elif not elf.is_elf(path):
+            fix = f"If it is a log, run `tfop doctor - < {shlex.quote(name)}`."
+            raise InputError(f"{name} is not an ELF library, a wheel or a model.", fix)
         else:
             one, root = elf.Library(path.absolute(), name), Path.cwd()
             beside = [

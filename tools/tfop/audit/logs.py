@@ -12,7 +12,7 @@ from tfop.audit.resolver import Resolver
 _TERMINAL = re.compile(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(=>]B?)"
 )
-_PLAIN = {"`": "'", "\u2018": "'", "\u2019": "'", "\xa0": " ", "│": "", "┃": ""}
+_PLAIN = {"`": "'", "\u2018": "'", "\u2019": "'", "│": "", "┃": ""}
 # As tfop prints a finding. Its examples and its fix follow on lines of their own.
 _OWN = re.compile(
     r"\[([a-z-]{5,30})\] ([^\n]{1,600})((?:\n {4}[^\n]{0,2000}){0,14})(?:\n *fix: ([^\n]{1,900}))?"
@@ -62,7 +62,7 @@ def _own(text: str) -> tuple[list[Finding], str]:
 
 
 def explain(text: str, resolver: Resolver | None) -> Explained:
-    text = _TERMINAL.sub("", text).replace("\r\n", "\n")
+    text = _TERMINAL.sub("", text).replace("\r\n", "\n").replace("\xa0", " ")
     own, text = _own(text)
     for sign, plain in _PLAIN.items():
         text = text.replace(sign, plain)
