@@ -141,7 +141,7 @@ def results(tmp_path_factory, oldest, newest):
         ("functor", "undefined-symbol", "tensorflow::functor::Mine<float>::operator()()"),
         ("abseil", "other-tensorflow", "an older TensorFlow (2.16 to 2.19)"),
         ("moved", "other-tensorflow", "tensorflow::Env::Default()"),
-        ("signature", "other-tensorflow", "a signature changed"),
+        ("signature", "other-tensorflow", "has moved or changed"),
         ("cc", "needs-tensorflow-library", "@local_config_tf//:libtensorflow_cc"),
         ("mangling", "compiler-mangling", "clang 18"),
         ("type", "bad-op-definition", "flaot"),

@@ -62,6 +62,7 @@ def test_edits_since_the_last_good_build_are_refused(space, tmp_path):
     assert "pyproject.toml changed" in refusal()
 
 
+@pytest.mark.matrix
 def test_an_unoptimised_wheel_says_so(space, tmp_path):
     for index, flag in enumerate(["--config=dev", "--config=debug", "--copt=-O0", "--config=pch"]):
         space.bazel("build", flag, "build_pip_pkg")

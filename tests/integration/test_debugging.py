@@ -22,13 +22,14 @@ MORE = """    if (x.NumElements() == 99) {
 FAULT = "    y->flat<float>().data()[x.NumElements()] = 1;\n"
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(
     ("version", "flags"),
     [
         (testbed.OLDEST, ["--hermetic", "--fetch=runtimes"]),
-        pytest.param(testbed.NEWEST, ["--hermetic", "--fetch=runtimes"], marks=pytest.mark.matrix),
-        pytest.param(testbed.NEWEST, [], marks=pytest.mark.matrix),
-        pytest.param("2.16", [], marks=pytest.mark.matrix),
+        (testbed.NEWEST, ["--hermetic", "--fetch=runtimes"]),
+        (testbed.NEWEST, []),
+        ("2.16", []),
     ],
 )
 def test_asan_and_coverage_name_the_lines(tmp_path, version, flags):

@@ -102,6 +102,7 @@ def test_what_headers_include_from_external_is_on_the_path(version):
     assert len(wanted) > 400 and absent & endings == set()
 
 
+@pytest.mark.matrix
 def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
     with helpers.workspace(write(tmp_path, LEGACY | {"op/idioms.cc": IDIOMS.read_text()})) as space:
         space.tfop("migrate", "--write")

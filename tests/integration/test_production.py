@@ -81,13 +81,14 @@ def check_contents(wheel):
     assert "tally/py.typed" in files and b"Multiplies x by" in files["tally/_tfop_loader.pyi"]
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(
     ("version", "flag"),
     [
         (testbed.NEWEST, "--hermetic"),
-        pytest.param(testbed.NEWEST, "--fetch=protoc", marks=pytest.mark.matrix),
-        pytest.param("2.16", "--hermetic", marks=pytest.mark.matrix),
-        pytest.param("2.16", "--fetch=protoc", marks=pytest.mark.matrix),
+        (testbed.NEWEST, "--fetch=protoc"),
+        ("2.16", "--hermetic"),
+        ("2.16", "--fetch=protoc"),
     ],
 )
 def test_from_bazel_test_to_an_installed_wheel(tmp_path, version, flag, caching_bazel):

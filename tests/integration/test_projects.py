@@ -131,6 +131,7 @@ def test_an_isolated_build_does_not_guess_its_tensorflow(tmp_path, requirement):
     assert "--no-build-isolation" in run(*command, cwd=tmp_path, code=1).text
 
 
+@pytest.mark.matrix
 def test_an_editable_install_follows_python_edits(project, tmp_path, newest):
     python = helpers.overlay(tmp_path, newest)
     (helpers.site_of(python) / "tfop.pth").write_text(str(helpers.site_of(project.python)))

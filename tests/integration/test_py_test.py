@@ -27,6 +27,7 @@ def test_a_python_test_without_a_call_to_main_runs_its_cases(tmp_path, oldest):
     assert "misnamed.py ran no test case" in log
 
 
+@pytest.mark.matrix
 def test_a_new_projects_tests_pass_on_the_oldest_tensorflow(tmp_path, oldest):
     tfop("new", tmp_path / "ops", "--python", oldest)
     with helpers.workspace(tmp_path / "ops") as space:

@@ -84,7 +84,9 @@ def test_a_changed_header_flag_or_compiler_rebuilds(space, tmp_path):
     space.configure(space.python)
 
 
-@pytest.mark.parametrize("flags", [["--config=dev"], []], ids=["gcc", "hermetic"])
+@pytest.mark.parametrize(
+    "flags", [pytest.param(["--config=dev"], marks=pytest.mark.matrix), []], ids=["gcc", "hermetic"]
+)
 def test_the_precompiled_header_keeps_the_meaning_and_follows_changes(space, flags):
     def build():
         log = space.bazel("build", *flags, "--copt=-DTFOP_PCH_EXPLAIN", "op").stderr

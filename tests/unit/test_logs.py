@@ -81,7 +81,8 @@ def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():
     cause = "TensorFlow ships a.h, but not absl/b.h, which that includes."
     log = f"a.h:1:1: fatal error: absl/b.h: No such file or directory\nerror: {cause}\nfix: Go on."
     (found,) = logs.explain(log, None).findings
-    assert (found.code, found.cause, found.fix) == ("explained", cause, "Go on.")
+    assert (found.code, found.cause, found.fix) == ("header-not-shipped", cause, "Go on.")
+    assert codes("error: a.so is no folder.\nfix: Go on.") == ["explained"]
 
 
 def test_a_flood_of_different_errors_hides_no_other():

@@ -95,7 +95,7 @@ def _places(log: bytes, anchor: bytes) -> list[int]:
 
 
 def _texts(kind: Kind) -> Sequence[str]:
-    return [each % kind.absent for each in _ABSENT] if kind.absent else kind.texts
+    return [*(each % kind.absent for each in _ABSENT if kind.absent), *kind.texts]
 
 
 def _hits(words: list[bytes], space: str, candidates: list[Kind]) -> list[Hit]:
