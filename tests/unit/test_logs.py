@@ -77,6 +77,21 @@ def test_an_abseil_without_a_release_is_an_old_tensorflow_s(resolver):
     assert codes(f"undefined symbol: {symbol}", resolver) == ["other-tensorflow"]
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "(.text+0x20): undefined reference to `main'",
+        "ld.lld: error: undefined symbol: main",
+        '  "_main", referenced from:',
+        "error LNK2019: unresolved external symbol main referenced in function invoke_main",
+    ],
+)
+def test_a_missing_main_means_that_no_library_was_asked_for(log):
+    (found,) = logs.explain(log, None).findings
+    assert "-shared" in found.fix
+    assert "-shared" not in logs.explain(log.replace("main", "main_loop"), None).findings[0].fix
+
+
 def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():
     cause = "TensorFlow ships a.h, but not absl/b.h, which that includes."
     log = f"a.h:1:1: fatal error: absl/b.h: No such file or directory\nerror: {cause}\nfix: Go on."

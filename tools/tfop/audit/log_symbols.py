@@ -100,6 +100,8 @@ def _not_theirs(text: str) -> str:
 def _cause(symbol: Symbol, is_here: bool) -> str | None:
     """Returns what the name alone says. `is_here` is whether the installed TensorFlow has it."""
     text = mangling.demangle(symbol.name)
+    if symbol.stage != "load" and re.match(r"_?main( |$)", text):
+        return "program"
     if symbol.stage == "windows":
         return "windows" if re.search("(tensorflow|tsl|absl)::", text) else "own"
     is_unreadable = text.startswith("_Z") and mangling.parse(text).namespace in mangling.NAMESPACES
