@@ -1,8 +1,13 @@
 """Decides whether a source means the same after the precompiled header as it does alone.
 
-The source is preprocessed without the header. What it reads of the header's files must be in the
-header, line for line. The rest is its own text, which must not touch what the header holds beyond
-that: no macro, and no name that could win over the one that the source means.
+The precompiled header holds more of TensorFlow's headers than most sources include, and comes
+before their first line. So the source is preprocessed without it, and that text gets two checks:
+
+- Each line from a file that the precompiled header also holds must be the same there.
+- The rest is the source's own text. It must not use a macro or a name to which the header's further
+  lines would give another meaning, as a closer overload of a function would.
+
+Any doubt is an objection, and the source is then compiled without the header.
 """
 
 from __future__ import annotations
@@ -81,6 +86,7 @@ class _Comparison:
         return set(WORD.findall("\n".join(self._code(part.path)[max(part.line - 1, 0) : last])))
 
     def _macro_differs(self, word: str, place: int) -> bool:
+        """Returns whether the header defines `word` otherwise than the source has it at `place`."""
         lines = self._header.directives(word)
         if len(set(lines)) <= 1:
             return any(
@@ -91,7 +97,11 @@ class _Comparison:
         return (now if found >= 0 else "") != then
 
     def _could_be_called(self, overload: Declaration, searched: set[str], words: set[str]) -> bool:
-        """It must be in reach, by its namespace or an argument's, and its types must be known."""
+        """Returns whether a call in the source could pick an overload that only the header has.
+
+        The source must know the overload's types, and C++ must look in its namespace: because the
+        call does, or because an argument's type is from there.
+        """
         types = {
             word: [d for d in self._known(word) if d.kind == "type"] for word in overload.words
         }
@@ -105,6 +115,7 @@ class _Comparison:
         return bool(near & words)
 
     def _name_differs(self, name: str, searched: set[str], words: set[str]) -> bool:
+        """Returns whether a declaration that only the header has could take the name's place."""
         known = self._known(name)
         rivals = [each for each in known if each.line in self._seen] + self._declared.get(name, [])
         if not rivals and WORD.match(name):
@@ -121,6 +132,7 @@ class _Comparison:
         )
 
     def _own_objections(self, index: int) -> Iterator[str]:
+        """Yields the macros and names in a piece of own text whose meaning the header changes."""
         part, written = self._parts[index], self._written(index)
         found = [each.group("scope", "name", "outer") for each in _USE.finditer(self._of(part))]
         uses = {(scope or "", name or outer) for scope, name, outer in found if name or outer}
