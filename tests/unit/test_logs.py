@@ -78,6 +78,20 @@ def test_an_abseil_without_a_release_is_an_old_tensorflow_s(resolver):
 
 
 @pytest.mark.parametrize(
+    ("abseil", "code"),
+    [
+        ("4absl", "string-abi"),
+        ("4absl14lts_2020_02_25", "string-abi"),
+        ("4absl12lts_20210324", "string-abi"),
+        ("4absl12lts_20211102", "other-tensorflow"),
+    ],
+)
+def test_an_abseil_from_before_the_new_string_abi_does_not_hide_that_abi(resolver, abseil, code):
+    symbol = "_ZN10tensorflow7strings8internal9CatPiecesB5cxx11ESt16initializer_listIN"
+    assert codes(f"undefined symbol: {symbol}{abseil}11string_viewEE", resolver) == [code]
+
+
+@pytest.mark.parametrize(
     "log",
     [
         "(.text+0x20): undefined reference to `main'",

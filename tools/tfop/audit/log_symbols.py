@@ -129,10 +129,15 @@ def _cause(symbol: Symbol, is_here: bool) -> str | None:
 
 
 def _by_spelling(name: str) -> str:
-    """Returns the string ABI that a name shows, unless it also shows a release."""
+    """Returns the string ABI that a name shows, unless the release that it shows says more."""
     text = mangling.demangle(name)
-    if "absl::" in text or "tsl::" in text:
+    if "tsl::" in text:
         return ""
+    if "absl::" in text:
+        # With an Abseil this early, PyPI's TensorFlow has no name of the new ABI.
+        abseil = mangling.abseil_release(name)
+        early = [key for key, span in releases.ABSEIL.items() if span[1] < releases.CXX11_ABI_SINCE]
+        return "new-abi" if abseil in (None, *early) and _NEW_STRING.search(text) else ""
     return "new-abi" if _NEW_STRING.search(text) else "old-abi" if _OLD_STRING.search(text) else ""
 
 
