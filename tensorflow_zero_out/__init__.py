@@ -1,6 +1,9 @@
 """The ZeroOut op."""
 
-from ._tfop_loader import load
+try:
+    from ._tfop_loader import load
+except ModuleNotFoundError:
+    raise ImportError("The op is not built. Run `tfop develop` in the project's folder.") from None
 
 __all__ = ["zero_out"]
 

@@ -104,7 +104,7 @@ def test_later_builds_use_a_precompiled_header_and_follow_edits(tmp_path, oldest
         write(tmp_path, {"op.cc": KERNEL + OP, "number.h": f"#define NUMBER {number}"})
         log = tfop("build", "op.cc", *flags, "-DTFOP_PCH_EXPLAIN", cwd=tmp_path).stderr
         served.append("compiled with the header" in log)
-    assert served == [False, False, True]
+    assert served == ["--hermetic" in flags, True, True]
     assert call(python, CALL.format(str(tmp_path / "op.so"))).stdout == "2\n"
 
 

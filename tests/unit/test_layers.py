@@ -28,7 +28,7 @@ ROWS = [
     "releases",
     "util",
     "errors __init__",
-    "in_target cc_wrapper",
+    "in_target cc_wrapper testing",
 ]
 ROW = {name: index for index, row in enumerate(ROWS) for name in row.split()}
 SOURCES = sorted(PACKAGE.rglob("*.py"))
@@ -79,7 +79,12 @@ def test_no_two_modules_share_a_name_or_differ_by_an_s():
 
 
 @pytest.mark.parametrize(
-    ("part", "allowed"), [("in_target", {"tensorflow", "google"}), ("cc_wrapper", {"tfop"})]
+    ("part", "allowed"),
+    [
+        ("in_target", {"tensorflow", "google"}),
+        ("cc_wrapper", {"tfop"}),
+        ("testing", {"numpy", "tensorflow", "tfop"}),
+    ],
 )
 def test_what_runs_elsewhere_needs_nothing_installed(part, allowed):
     names = {name for path in (PACKAGE / part).glob("*.py") for name in list_imports(path)}

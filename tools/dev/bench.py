@@ -32,6 +32,7 @@ from tfop.in_target import loader
 from tfop.probe import cuda_toolkits
 from tfop.probe import python as target_python
 from tfop.scaffold import layout
+from tfop.scaffold.op_kinds import NewOp
 from tfop.workspace import write
 
 SAMPLES = ["tensorflow_time_two", "tensorflow_zero_out"]
@@ -350,9 +351,9 @@ class Bench:
 
     def make_monorepo(self, size: int) -> Path:
         folder = self.scratch / f"ops{size}"
-        files = layout.render_project("ops", "Op0", False, "tfop @ file:///", None)
+        files = layout.render_project("ops", NewOp("Op0"), "tfop @ file:///", None)
         for index in range(1, size):
-            files |= layout.render_op("ops", f"Op{index}", False)
+            files |= layout.render_op("ops", NewOp(f"Op{index}"))
         for index, name in enumerate(sorted(name for name in files if name.endswith(".cc"))):
             start = f"{_STARTS[index // 2 % 4]}\n" if name.endswith("kernel.cc") else ""
             files[name] = f"#include <{_STANDARD[index // 2 % 5]}>\n{start}{files[name]}"

@@ -19,6 +19,8 @@ COMMANDS = {
     "add-op": ("add an op to a project that `tfop new` made", "tfop add-op Shift --cuda"),
     "configure": ("set a workspace up for the installed TensorFlow", "tfop configure --cuda"),
     "migrate": ("move a custom-op or addons-style repository to tfop", "tfop migrate --write"),
+    "develop": ("build, and make the package importable from its folder", "tfop develop"),
+    "test": ("run a project's tests against its wheel", "tfop test dist/ops.whl --tensorflow 2.22"),
     "wheel": ("configure, build, repair and verify a wheel", "tfop wheel --tensorflow 2.20,2.22"),
     "build": ("compile sources into one op library, without Bazel", "tfop build op.cc -o op.so"),
     "repair": ("make any op wheel a manylinux wheel", "tfop repair ops.whl -w wheelhouse"),

@@ -203,3 +203,7 @@ def look_up_cxx_standard(version: str) -> str | None:
     """Returns the C++ standard of a TensorFlow version, or None if the table lacks it."""
     release = parse_release(version)
     return next((name for first, last, name in CXX_STANDARDS if first <= release <= last), None)
+
+
+HERMETIC_EXTRA = ["py-rattler>=0.30,<0.31", "pyyaml"]  # What --hermetic fetches its tools with.
+HERMETIC_OPENMP = "openmp/libomp.so"  # In the bundle of the sysroot.

@@ -6,6 +6,7 @@ import argparse
 import sys
 
 from tfop.migrate.migration import migrate
+from tfop.probe import hints, repository
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    def suggest(*words: str) -> str:
+        return hints.run_in(repository.find_root(arguments.workspace), hints.format_tfop(*words))
+
     result = migrate(arguments.workspace, arguments.write)
     # The diff alone is on standard output, so that `git apply` takes it.
     sys.stdout.buffer.write(result.diff)
@@ -28,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not result.changed:
         lines.append("No file needs a change that tfop can make.")
     elif arguments.write:
-        lines.append(f"Changed {', '.join(result.changed)}\nNext: tfop configure")
+        lines.append(f"Changed {', '.join(result.changed)}\nNext: {suggest('configure')}")
     else:
-        lines.append("Nothing was written. Next: tfop migrate --write")
+        lines.append(f"Nothing was written. Next: {suggest('migrate', '--write')}")
     print("\n".join(lines), file=sys.stderr)

@@ -15,8 +15,8 @@ from tfop.plan import configuration
 from tfop.plan.configuration import Plan
 from tfop.plan.cuda_choice import Cuda
 from tfop.plan.workspace_files import Bazel
-from tfop.probe import headers, repository, tensorflow
-from tfop.probe.bazel import read_pinned_version
+from tfop.probe import headers, hints, repository, tensorflow
+from tfop.probe.bazel import find, read_pinned_version
 from tfop.settings import NOTHING, Settings
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, quoting, textfiles
@@ -89,14 +89,19 @@ def summarize(plan: Plan) -> str:
 
 
 def _suggest_command(plan: Plan, settings: Settings, root: Path) -> str:
-    pinned = read_pinned_version(root) or releases.PINNED_BAZEL
-    differs = settings.bazel_version and plan.bazel.version != pinned
-    prefix = f"USE_BAZEL_VERSION={quoting.quote_shell(plan.bazel.version)} " if differs else ""
-    prefix = f"{marks.FOLDER}/" if plan.fetched_bazel else prefix
+    """Returns the command that builds the workspace, or that fetches a Bazel to build it with."""
+    try:
+        program = f"{marks.FOLDER}/bazel" if plan.fetched_bazel else hints.name_program(find())
+    except TfopError:
+        return hints.run_in(root, hints.format_tfop("configure", "--hermetic"))
+    if settings.bazel_version and plan.bazel.version != (
+        read_pinned_version(root) or releases.PINNED_BAZEL
+    ):
+        program = f"USE_BAZEL_VERSION={quoting.quote_shell(plan.bazel.version)} {program}"
     builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
-    if "op_wheel" in builds and '"build_pip_pkg"' in builds:
-        return f"{prefix}bazel build build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
-    return f"{prefix}bazel build //..."
+    has_wheel = "op_wheel" in builds and '"build_pip_pkg"' in builds
+    rest = "build_pip_pkg && bazel-bin/build_pip_pkg artifacts" if has_wheel else "//..."
+    return hints.run_in(root, f"{program} build {rest}")
 
 
 def apply(

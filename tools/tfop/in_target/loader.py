@@ -10,12 +10,14 @@ from __future__ import annotations
 import ctypes
 import filecmp
 import functools
+import hashlib
 import importlib.util
 import inspect
 import itertools
 import json
 import mmap
 import os
+import pathlib
 import re
 import subprocess
 import sys
@@ -24,6 +26,7 @@ from typing import Any
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
 CPU_OVERRIDE = "TFOP_SKIP_CPU_CHECK"
+SOURCES = "_tfop_sources.json"  # What a build in place was made from. No wheel has this file.
 _VARIANT_FIELDS = {
     "tensorflow": str,
     "distribution": str,
@@ -283,6 +286,22 @@ def _require_no_other_build(paths: list[str]) -> None:
             )
 
 
+def _require_current() -> None:
+    """Raises ImportError if this is a build in place, and one of its sources has changed since."""
+    record = os.path.join(os.path.dirname(os.path.realpath(__file__)), SOURCES)
+    if not os.path.exists(record):
+        return
+    with open(record, encoding="utf-8") as file:
+        sources = json.load(file)
+    for name, digest in sources["digests"].items():
+        path = pathlib.Path(name)
+        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+            raise ImportError(
+                f"{path} has changed since {__package__} was built.\n"
+                f"Run `tfop develop` in {sources['workspace']}."
+            )
+
+
 def _read_docs(library: ctypes.CDLL) -> dict[str, str]:
     """Returns the docs of a stable library's ops, by the op's name in lower case without _ or >."""
     docs: dict[str, str] = {}
@@ -463,6 +482,7 @@ def become(variants: list[dict[str, Any]], file: str) -> None:
 def load(name: str) -> Any:
     """Returns the module of ops in the library `name`, a path relative to this package."""
     variants = _read_variants(os.path.join(_HERE, "_tfop_build.json"))
+    _require_current()
 
     import tensorflow as tf
 

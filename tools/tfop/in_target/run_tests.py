@@ -37,6 +37,7 @@ _TF_HELPER = "test_session"  # A method of tf.test.TestCase that is no test.
 
 # Imports start at the workspace's root, because the test's source folder holds no built file.
 sys.path[0] = os.getcwd()
+sys.path.append(os.path.join(os.path.dirname(os.path.abspath(__file__)), "for_tests"))  # opcheck
 pytest: Any = importlib.import_module("pytest") if importlib.util.find_spec("pytest") else None
 _SKIPS = (unittest.SkipTest, pytest.skip.Exception) if pytest else (unittest.SkipTest,)
 

@@ -91,17 +91,15 @@ def _explain_failure(commands: Commands, what: str, failed: Sequence[Outcome]) -
 
 def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) -> None:
     """Compiles each source into its object, and links the framework's stub beside them."""
-    with precompiled.use(commands) as cached:
-        jobs = []
-        for source, output in objects.items():
-            language = identify_language(source)
-            more = commands.list_own_options() + (cached.options if language == "c++" else [])
-            jobs.append(commands.list_wrapper_arguments(language, source, output, more))
-        stubs = [commands.link_stub(stub)] if commands.machine.tensorflow.soname else []
-        outputs = parallel.run_all(
-            [*map(parallel.wrap, jobs + cached.jobs), *stubs],
-            commands.options.jobs or cores.count_cores(),
-        )
+    languages = {source: identify_language(source) for source in objects}
+    jobs = commands.options.jobs or cores.count_cores()
+    cached = precompiled.prepare(commands, jobs) if "c++" in languages.values() else []
+    compiles = []
+    for source, language in languages.items():
+        more = commands.list_own_options() + (cached if language == "c++" else [])
+        compiles.append(commands.list_wrapper_arguments(language, source, objects[source], more))
+    stubs = [commands.link_stub(stub)] if commands.machine.tensorflow.soname else []
+    outputs = parallel.run_all([*map(parallel.wrap, compiles), *stubs], jobs)
     outcomes = dict(zip(objects, map(parallel.read_outcome, outputs)))
     overridden = dict(pair for outcome in outcomes.values() for pair in outcome.overridden.items())
     if overridden:

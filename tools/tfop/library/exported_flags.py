@@ -42,7 +42,7 @@ def _list_compile_flags(target: TensorFlow) -> list[str]:
         return compile_flags.list_tensorflow_flags(target, folders)
     folders = [tree.links.get(root, f"{home}/{root}") for root in tree.roots]
     flags = compile_flags.list_tensorflow_flags(target, folders)
-    flags += ["-idirafter", f"{home}/{include_tree.LAST}"]
+    flags += [compile_flags.NO_DEPRECATIONS, "-idirafter", f"{home}/{include_tree.LAST}"]
     if target.soname:
         flags += [f"-specs={home}/gcc.specs", "-Wno-unused-command-line-argument"]
     return flags

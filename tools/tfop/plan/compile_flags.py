@@ -22,6 +22,9 @@ _CPUS = {"arm64": "aarch64", "amd64": "x86_64", "ppc64le": "ppc", "armv7l": "arm
 # Without it, gcc makes the static data of an inline function or a template one for the whole
 # process, so that two libraries with a class of one name would share it.
 OWN_STATICS = "-fno-gnu-unique"
+# New releases deprecate Status and errors::*, and old ones lack what replaces them. Each use would
+# print a dozen lines.
+NO_DEPRECATIONS = "-Wno-deprecated-declarations"
 STABLE_ELF_FLAGS = ["-fno-plt"]  # A stable kernel makes a dozen small calls into TensorFlow.
 WITH_CUDA_FLAGS = ["-DGOOGLE_CUDA=1"]  # For every source of a library that has CUDA sources.
 NVCC_FLAGS = ["-nvcc_options=relaxed-constexpr"]  # For the CUDA sources themselves.
@@ -162,6 +165,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     # With -pthread, which many BUILD files add, their sources can share the precompiled header.
     common = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", "-pthread"]
     common += ["-Werror=return-type"]  # Such a function runs on into whatever code follows it.
+    common += [NO_DEPRECATIONS]
     common += [OWN_STATICS] if is_linux and compiler.family == "gcc" else []
     return Toolchain(
         os="linux" if is_linux else "osx",
@@ -174,7 +178,8 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
             "compile_flags": common + heap,
             "coverage_compile_flags": ["--coverage"],
             "coverage_link_flags": ["--coverage"],
-            "dbg_compile_flags": ["-g"],
+            # clang would leave the members of Tensor to TensorFlow's own, absent debug info.
+            "dbg_compile_flags": ["-g", *["-fstandalone-debug"] * (compiler.family == "clang")],
             "link_flags": link,
             "link_libs": ["-lstdc++" if is_linux else "-lc++", "-lm", "-pthread"],
             "opt_compile_flags": [

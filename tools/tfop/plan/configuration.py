@@ -152,6 +152,10 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
     tf_links |= python_headers.links | stable_tree.links
     tf_links |= {f"watched/{index}": file.path for index, file in enumerate(watched)}
     tf_links |= {f"site/{index}": path for index, path in enumerate(tensorflow.site_folders)}
+    if machine.compiler.sysroot:
+        tf_links[releases.HERMETIC_OPENMP] = (
+            f"{machine.compiler.sysroot}/{releases.HERMETIC_OPENMP}"
+        )
     cuda_links = {name_link(path): path for path in cuda_libraries.values()} | cuda_headers.links
     links = {f"local_config_tf/{name}": path for name, path in tf_links.items()}
     links |= {f"local_config_cuda/cuda/{name}": path for name, path in cuda_links.items()}

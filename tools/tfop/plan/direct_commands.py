@@ -115,11 +115,19 @@ class Commands:
         flags = compile_flags.make(target, self.machine.compiler).flags
         words = self._start_link(output, os.path.basename(output))
         words += [*flags["opt_link_flags"], *inputs]
+        libraries = [
+            f"-l{name}" for name in options.libraries if "tensorflow_framework" not in name
+        ]
         shared = [name for name in inputs if not name.endswith((".o", ".a"))]
+        sysroot = self.machine.compiler.sysroot
+        given = {*options.copts, *options.linkopts, *libraries}
+        if sysroot and given.intersection(hermetic_flags.OPENMP_OPTIONS):
+            shared.append(f"{sysroot}/{releases.HERMETIC_OPENMP}")
+            words.append(shared[-1])
         for folder in [*map(make_absolute, options.library_dirs), *map(os.path.dirname, shared)]:
             words += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
         words += [f"-L{os.path.dirname(target.framework)}"]
-        words += [f"-l{name}" for name in options.libraries if "tensorflow_framework" not in name]
+        words += libraries
         if self.gpu:  # Before TensorFlow, which exports a CUDA runtime too.
             runtime = self.gpu.toolkit.libraries["cudart_static"]
             words += [runtime, "-ldl", "-lrt", f"-L{os.path.dirname(runtime)}"]

@@ -23,6 +23,7 @@ COMPILING = [
     "--start-no-unused-arguments",  # For C.
     *(f"-stdlib++-isystem{folder}" for folder in _LIBSTDCXX),
     "--end-no-unused-arguments",
+    "-idirafter{home}/include",  # For omp.h.
 ]
 LINKING = [
     f"--gcc-install-dir={{home}}/lib/gcc/{{triple}}/{releases.LIBSTDCXX}",
@@ -33,6 +34,7 @@ LINKING = [
     # What newer releases of libstdc++ and glibc have built in.
     "-Wl,--push-state,--as-needed,-lstdc++fs,-ldl,-lrt,-lutil,--pop-state",
 ]
+OPENMP_OPTIONS = ["-fopenmp", "-fopenmp=libomp", "-lgomp", "-lomp"]  # Each links the one runtime.
 # For gcc as nvcc's host.
 HOSTING = [_SYSROOT, "-nostdinc++", *(f"-isystem{folder}" for folder in _LIBSTDCXX)]
 HOSTING += ["-fno-canonical-system-headers"]

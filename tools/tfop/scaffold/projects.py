@@ -12,8 +12,9 @@ from tfop import pins, releases
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
-from tfop.probe import origin, python, repository, tensorflow
+from tfop.probe import bazel, compiler, hints, origin, python, repository, tensorflow
 from tfop.scaffold import layout, names, taken
+from tfop.scaffold.op_kinds import TEMPLATES, NewOp
 from tfop.settings import Settings, choose
 from tfop.toolchain import environments
 from tfop.util import events, locks, textfiles
@@ -27,9 +28,9 @@ _OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-15"]
 @dataclass(frozen=True)
 class Added:
     folder: Path
-    package: str
-    function: str
+    name: str  # Of its function or class, with the package.
     cuda_is_on: bool
+    next_command: str
 
 
 @dataclass(frozen=True)
@@ -39,54 +40,62 @@ class CiFiles:
     its_file: str
 
 
-def _check_kinds(cuda: bool, xla: bool, stable_abi: bool) -> None:
-    if stable_abi and (cuda or xla):
-        flag, kind = ("--cuda", "GPU") if cuda else ("--xla", "XLA")
-        raise InputError(
-            f"The stable ABI has no {kind} kernels.", f"Leave out {flag} or --stable-abi."
-        )
-
-
-def _check_op(op: str, xla: bool, stable_abi: bool, resolved: Settings) -> TensorFlow | None:
-    """Refuses an op that TensorFlow has. Returns that TensorFlow, if there is one to ask."""
+def _check_op(op: NewOp, resolved: Settings) -> TensorFlow | None:
+    """Refuses an op that TensorFlow has or cannot build. Returns that TensorFlow, if any."""
     try:
         target = tensorflow.probe(resolved)
     except TfopError as error:
         if resolved.python:
             raise
-        events.report("warning", f"{op} was not checked against TensorFlow's ops. {error.cause}")
+        text = f"{op.name} was not checked against TensorFlow's ops. {error.cause}"
+        events.report("warning", text)
         return None
-    if xla and not Path(target.include_dir, _XLA_HEADER).is_file():
+    oldest = TEMPLATES[op.template].oldest_tensorflow
+    if releases.parse_release(target.version) < oldest:
+        raise InputError(
+            f"The template `{op.template}` needs TensorFlow {releases.format_release(oldest)} or "
+            f"newer, and this is {target.version}.",
+            "Install a newer one, or leave out --template.",
+        )
+    if op.xla and not Path(target.include_dir, _XLA_HEADER).is_file():
         cause = f"TensorFlow {target.version} does not ship the headers of XLA kernels."
         raise InputError(cause, "Install a newer one, or leave out --xla.")
-    if stable_abi and (cause := stable_headers.find_objection(target)):
+    if op.stable_abi and (cause := stable_headers.find_objection(target)):
         raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
-    names.require_unregistered(op, python.ask(target.python, "ops")["ops"])
+    registered = python.ask(target.python, "ops")["ops"]
+    for name in op.list_ops():
+        names.require_unregistered(name, registered)
     return target
 
 
-def create_project(
-    folder: str,
-    name: str,
-    cuda: bool,
-    tfop: str | None,
-    settings: Settings,
-    xla: bool = False,
-    stable_abi: bool = False,
-) -> Added:
-    """Writes a project with the op `name`. `tfop` is the requirement that installs tfop there."""
-    _check_kinds(cuda, xla, stable_abi)
+def _suggest_build(root: Path, flags: Settings) -> str:
+    """Returns the command that builds a project in place, with fetched tools if need be."""
+    words = ["develop", *(["--python", os.path.abspath(flags.python)] if flags.python else [])]
+    try:
+        resolved = choices.resolve(flags, root).settings
+        if not resolved.hermetic:
+            bazel.find()
+            compiler.probe(resolved.compiler)
+    except TfopError:
+        words.append("--hermetic")
+    return hints.run_in(root, hints.format_tfop(*words))
+
+
+def create_project(folder: str, op: NewOp, tfop: str | None, settings: Settings) -> Added:
+    """Writes a project with one op. `tfop` is the requirement that installs tfop there."""
     root = Path(os.path.abspath(folder))
-    package, op = names.name_package(root.name), names.name_op(name)
+    package = names.name_package(root.name)
     # A repository or an environment made beforehand is no content.
     if root.is_file() or {path.name for path in root.glob("*")} - {".git", ".venv"}:
         raise InputError(f"{root} is not an empty folder.", "Choose a new or empty one.")
     requirement = origin.find_requirement(tfop)
-    target = _check_op(op, xla, stable_abi, choices.resolve(settings, root).settings)
+    target = _check_op(op, choices.resolve(settings, root).settings)
     pin = pins.choose_pin([target]) if target else None
-    files = layout.render_project(package, op, cuda, requirement, pin, xla, stable_abi)
+    files = layout.render_project(package, op, requirement, pin)
     write.create_files(root, files | render.render_root_files())
-    return Added(root, package, names.convert_to_snake_case(op), cuda)
+    return Added(
+        root, f"{package}.{op.list_exports()[-1]}", op.cuda, _suggest_build(root, settings)
+    )
 
 
 def _find_package(root: Path) -> str:
@@ -101,16 +110,9 @@ def _find_package(root: Path) -> str:
     return packages[0]
 
 
-def add_op(
-    name: str,
-    cuda: bool,
-    settings: Settings,
-    xla: bool = False,
-    stable_abi: bool = False,
-) -> Added:
-    _check_kinds(cuda, xla, stable_abi)
+def add_op(op: NewOp, settings: Settings) -> Added:
     root = repository.find_root()
-    package, op = _find_package(root), names.name_op(name)
+    package = _find_package(root)
     folder, index = root / layout.name_op_folder(package, op), root / package / "__init__.py"
     resolved = choices.resolve(settings, root).settings
     if not index.is_file():
@@ -118,21 +120,26 @@ def add_op(
             f"{index} is missing, and it is what exports each op's function.",
             "Restore it, or create it with a line `from .NAME_op import NAME` for each op.",
         )
-    _check_op(op, xla, stable_abi, resolved)
+    _check_op(op, resolved)
     with locks.lock_folder(root):
         if os.path.lexists(folder):
             raise InputError(f"{folder} exists.", "Choose another name for the op.")
         taken.require_free(root, package, op)
         exports = textfiles.add_lines(
-            textfiles.read_bytes(index), layout.render_export(op), index.name
+            textfiles.read_bytes(index), layout.render_exports(op), index.name
         )
-        write.create_files(root, layout.render_op(package, op, cuda, xla, stable_abi))
+        write.create_files(root, layout.render_op(package, op))
         try:
             write.replace_file(index, exports)
         except TfopError:
             shutil.rmtree(folder)
             raise
-    return Added(folder, package, names.convert_to_snake_case(op), bool(resolved.cuda))
+    return Added(
+        folder,
+        f"{package}.{op.list_exports()[-1]}",
+        bool(resolved.cuda),
+        _suggest_build(root, settings),
+    )
 
 
 def _read_tfop_requirement(root: Path) -> str | None:

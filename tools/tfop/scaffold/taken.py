@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfop.errors import InputError
-from tfop.scaffold import names
+from tfop.scaffold.op_kinds import NewOp
 from tfop.util import textfiles
 from tfop.util.files import is_environment, read_if_present
 
@@ -51,20 +51,19 @@ def _list_bound_names(path: Path) -> set[str]:
     return bound_names
 
 
-def require_free(root: Path, package: str, op: str) -> None:
-    """Raises an error if the op's name, its function's or its folder's is already in use."""
-    registration = re.compile(rf'\bREGISTER_OP\s*\(\s*"{op}"')
+def require_free(root: Path, package: str, op: NewOp) -> None:
+    """Raises an error if a name of the op, of what it exports or of its folder is in use."""
+    registration = re.compile(rf'\bREGISTER_OP\s*\(\s*"({"|".join(op.list_ops())})"')
     for path in _list_sources(root):
         text = read_if_present(path)
-        if op in text and registration.search(_STRING_OR_COMMENT.sub(r"\1", text)):
-            raise InputError(f"{path} already registers an op named {op}.", _FIX)
+        if op.name in text and (found := registration.search(_STRING_OR_COMMENT.sub(r"\1", text))):
+            raise InputError(f"{path} already registers an op named {found[1]}.", _FIX)
     # In the package, a function, a folder and a module of one name hide each other.
-    function = names.convert_to_snake_case(op)
     init_file = root / package / "__init__.py"
     bound_names = _list_bound_names(init_file)
-    for kind, name in (("function", function), ("folder", f"{function}_op")):
+    for name in (*op.list_exports(), f"{op.function}_op"):
         paths = [init_file.with_name(name), init_file.with_name(f"{name}.py")]
         clashes = [str(path) for path in paths if path.exists()]
         clashes += [f"the `{name}` in {init_file}"] if name in bound_names else []
         if clashes:
-            raise InputError(f"The op's {kind} {package}.{name} would hide {clashes[0]}.", _FIX)
+            raise InputError(f"The op's {package}.{name} would hide {clashes[0]}.", _FIX)

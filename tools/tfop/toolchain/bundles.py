@@ -6,6 +6,7 @@ import functools
 import os
 import platform
 import re
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -25,6 +26,7 @@ SPECS = {
         "sysroot_{platform} 2.17.*",
         *(f"{name}-devel_{{platform}} =={releases.LIBSTDCXX}" for name in ("libstdcxx", "libgcc")),
         *(f"{name}-ng =={releases.LIBSTDCXX}" for name in ("libstdcxx", "libgcc")),
+        f"llvm-openmp =={releases.CLANG}",
     ],
     "bazel": [f"bazel =={releases.PINNED_BAZEL}"],
     "cuda": [
@@ -63,6 +65,15 @@ def finish_bazel(prefix: Path) -> None:
     launcher.chmod(0o755)
 
 
+def _finish_sysroot(prefix: Path) -> None:
+    """Gives the OpenMP runtime a folder of its own, and makes -lgomp name that runtime too."""
+    (prefix / releases.HERMETIC_OPENMP).parent.mkdir()
+    shutil.copy(prefix / "lib/libomp.so", prefix / releases.HERMETIC_OPENMP)
+    # With two runtimes, omp_get_thread_num() would ask the one that started no thread.
+    (prefix / "lib/libgomp.so").unlink(missing_ok=True)
+    (prefix / "lib/libgomp.so").symlink_to("libomp.so")
+
+
 def _prune(pattern: str, prefix: Path) -> None:
     """Deletes the files below `prefix` whose paths do not match `pattern`."""
     for path in list(prefix.rglob("*")):
@@ -95,5 +106,5 @@ def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
         name,
         [spec.format(platform=subdir) for spec in specs],
         read_if_present(LOCKS / subdir / f"{name}.txt").splitlines(),
-        finish_bazel if name == "bazel" else finish,
+        {"bazel": finish_bazel, "sysroot": _finish_sysroot}.get(name, finish),
     )

@@ -13,11 +13,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop import releases
 from tfop.errors import TfopError
 from tfop.toolchain import mirrors, user_cache
 from tfop.util import events, locks, resources
 
-REQUIREMENTS = ["py-rattler>=0.30,<0.31", "pyyaml"]  # The `hermetic` extra.
 _ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
 _MIRROR = "name a mirror of conda-forge in TFOP_CONDA_FORGE or .condarc"
 # Each row is a pattern for rattler's message, a cause and a fix. The first that matches is used.
@@ -74,11 +74,11 @@ def _require_rattler() -> None:
             "--hermetic fetches its tools with py-rattler, which needs Python 3.10 or newer.",
             "Install tfop[hermetic] in a newer Python, and name this Python with --python.",
         )
-    if not all(map(_is_installed, REQUIREMENTS)):
+    if not all(map(_is_installed, releases.HERMETIC_EXTRA)):
         # The fix does not say tfop[hermetic], because a stranger may own that name on PyPI.
         raise TfopError(
             "--hermetic fetches its tools with tfop's `hermetic` extra, which is not installed.",
-            shlex.join([sys.executable, "-m", "pip", "install", *REQUIREMENTS]),
+            shlex.join([sys.executable, "-m", "pip", "install", *releases.HERMETIC_EXTRA]),
         )
 
 

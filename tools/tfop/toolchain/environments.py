@@ -37,6 +37,10 @@ def parse_versions(text: str) -> list[str]:
     return sorted(versions, key=releases.parse_release)
 
 
+def format_requirement(version: str) -> str:
+    return f"tensorflow=={version}" + (".*" if version.count(".") == 1 else "")
+
+
 def _run_uv(*arguments: str) -> process.Result:
     """Runs uv: the one in tfop's own environment, or else the one on PATH."""
     uv = [sys.executable, "-m", "uv"] if importlib.util.find_spec("uv") else ["uv"]
@@ -77,7 +81,7 @@ def fetch(version: str, base_python: str | None = None) -> str:
             return str(python)
         release = releases.parse_release(version)
         first, last, limits = next(row[1:] for row in _NEEDS if release <= row[0])
-        requirement = f"tensorflow=={version}" + (".*" if version.count(".") == 1 else "")
+        requirement = format_requirement(version)
         base_python = base_python or _find_python(version, first, last)
         packages = ["pip", requirement, *limits]
         for step in (

@@ -67,7 +67,7 @@ def make_workspace_folder(root: Path) -> Path:
 
 
 @contextlib.contextmanager
-def fill_once(home: Path) -> Iterator[Path]:
+def _fill_once(home: Path) -> Iterator[Path]:
     """Yields a new folder, which becomes `home` in one step unless a parallel job was first."""
     home.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.parent, prefix=".filling-") as scratch:
@@ -86,7 +86,7 @@ def store_headers(files: dict[str, str], links: dict[str, str]) -> Path:
     digest = hashlib.sha256(repr([_HEADERS, files, links]).encode()).hexdigest()
     home = locate() / f"headers-{digest[:12]}"
     if not (home / COMPLETE).is_file():
-        with fill_once(home) as new:
+        with _fill_once(home) as new:
             for name in [*files, *links]:
                 path = new / _HEADERS / name
                 path.parent.mkdir(parents=True, exist_ok=True)

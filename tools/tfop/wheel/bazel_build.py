@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-import functools
 import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfop import releases
@@ -21,6 +21,7 @@ from tfop.settings import NOTHING, Settings
 from tfop.toolchain import environments, user_cache
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, process
+from tfop.util.files import hash_files
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
 from tfop.workspace import bazel_runner, choices, state, write
@@ -33,6 +34,8 @@ let built = deps({label}) in
 let needed = $built + deps(attr(tags, "tfop-cuda-sources", siblings($built) intersect //...)) in
 """
 _SOURCES = 'kind("source file", $needed) + filter(":BUILD([.]bazel)?$", siblings($needed))'
+_NOT_METADATA = " - labels(pyproject, $built) - labels(metadata_files, $built)"
+_CONFIGURED = ("local_config_cuda", "local_config_tf")
 
 
 class _Workspace:
@@ -63,36 +66,63 @@ def _name_target(request: choices.Resolved) -> str:
     return request.settings.wheel_target or "//:build_pip_pkg"
 
 
+def _query_sources(workspace: _Workspace, query: str) -> list[Path]:
+    places = workspace.run_bazel("query", "--noimplicit_deps", "--output=location", query)
+    paths = map(Path, re.findall(r"(?m)^(.*):\d+:\d+: source file ", places))
+    return [path for path in paths if not marks.is_develop_link(path)]
+
+
 def list_sources(request: choices.Resolved, root: Path) -> list[Path]:
     """Returns the source files and BUILD files that the wheel needs, on any platform."""
     with locks.lock_folder(root):
         workspace = _Workspace(root, [request])
         workspace.configure(request)
         needed = _NEEDED.format(label=_name_target(request))
-        query = functools.partial(workspace.run_bazel, "query", "--noimplicit_deps")
-        places = query("--output=location", needed + _SOURCES)
+        sources = _query_sources(workspace, needed + _SOURCES)
         # Bazel knows no location of a .bzl file.
-        labels = query("--output=label", needed + "buildfiles($needed)").splitlines()
-    sources = map(Path, re.findall(r"(?m)^(.*):\d+:\d+: source file ", places))
+        query = ["query", "--noimplicit_deps", "--output=label", needed + "buildfiles($needed)"]
+        labels = workspace.run_bazel(*query).splitlines()
     return [*sources, *(root.joinpath(*name[2:].split(":")) for name in labels if name[0] == "/")]
 
 
+def _hash_sources(workspace: _Workspace, label: str) -> dict[str, str]:
+    """Returns the digests of the files that a user may edit, and that the wheel is built from."""
+    paths = _query_sources(workspace, _NEEDED.format(label=label) + _SOURCES + _NOT_METADATA)
+    # A local_repository's files are links. Those of a download are not, and those of the
+    # configured repositories are checked by configure.
+    return hash_files(
+        path.resolve()
+        for path in paths
+        if path.is_relative_to(workspace.root) or path.resolve() != path
+        if not any(part.endswith(_CONFIGURED) for part in path.parts)
+    )
+
+
 def _build_payload(
-    workspace: _Workspace, request: choices.Resolved, scratch: Path, options: WheelOptions
+    workspace: _Workspace,
+    request: choices.Resolved,
+    scratch: Path,
+    options: WheelOptions,
+    bazel_options: Sequence[str],
 ) -> Payload:
     """Configures and builds for one TensorFlow, and lays the files out in `scratch`."""
     plan, label = workspace.configure(request), _name_target(request)
     events.report("step", f"Building for TensorFlow {plan.tensorflow.version}")
     events.report("detail", workflow.summarize(plan))
     scratch.mkdir()
+    # Before the build, so that an edit made during it counts as a later one.
+    digests = _hash_sources(workspace, label) if options.editable else {}
     # Unlike `build`, `run` lays the runfiles out whatever the user's options say.
     script = scratch / "op_wheel"
-    workspace.run_bazel("run", f"--script_path={script}", "--", label)
+    workspace.run_bazel("run", *bazel_options, f"--script_path={script}", "--", label)
     answer = process.run([str(script), "--locate"], fix=_NAME_ONE).output.split("\0")
     if len(answer) != 4:
         raise TfopError(f"{label} is not an op_wheel.", _NAME_ONE)
     _, runfiles, manifest, _ = answer
-    return prepare(workspace.generated, Path(runfiles), manifest, scratch, options)
+    payload = prepare(workspace.generated, Path(runfiles), manifest, scratch, options)
+    for path in filter(Path.is_symlink, payload.contents.files):
+        digests.pop(str(path.resolve()), None)  # An edit of a linked file takes effect at once.
+    return dataclasses.replace(payload, built_from=digests)
 
 
 def _serves(payload: Payload, other: TensorFlow) -> bool:
@@ -113,10 +143,14 @@ def _require_distinct(targets: list[TensorFlow]) -> None:
             )
 
 
-def build(
-    root: Path, requests: list[choices.Resolved], output: Path, options: WheelOptions
-) -> Wheel:
-    """Writes one wheel for the TensorFlow of each of `requests`."""
+@contextlib.contextmanager
+def build_payloads(
+    root: Path,
+    requests: list[choices.Resolved],
+    options: WheelOptions,
+    bazel_options: Sequence[str] = (),
+) -> Iterator[tuple[list[Payload], Path]]:
+    """Yields a payload for the TensorFlow of each of `requests`, and the folder that has them."""
     tensorflow.refuse_windows(sys.platform)
     targets = [tensorflow.probe(request.settings) for request in requests]
     _require_distinct(targets)
@@ -127,10 +161,19 @@ def build(
             workspace = _Workspace(root, requests)
             for index, (request, target) in enumerate(zip(requests, targets)):
                 if payloads and _serves(payloads[0], target):
-                    payloads.append(dataclasses.replace(payloads[0], target=target))
+                    payload = dataclasses.replace(payloads[0], target=target)
                 else:
                     folder = scratch / str(index)
-                    payloads.append(_build_payload(workspace, request, folder, options))
+                    payload = _build_payload(workspace, request, folder, options, bazel_options)
+                payloads.append(payload)
+        yield payloads, scratch
+
+
+def build(
+    root: Path, requests: list[choices.Resolved], output: Path, options: WheelOptions
+) -> Wheel:
+    """Writes one wheel for the TensorFlow of each of `requests`."""
+    with build_payloads(root, requests, options) as (payloads, scratch):
         return write_wheel(payloads, scratch, output, options)
 
 

@@ -11,11 +11,10 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from tfop import pins
+from tfop import pins, releases
 from tfop.errors import TfopError, translate_os_errors
 from tfop.probe import tensorflow
 from tfop.settings import Settings
-from tfop.toolchain import conda
 from tfop.util import marks, textfiles
 from tfop.wheel import archive, bazel_build, metadata, sdist_files
 from tfop.wheel.payload import WheelOptions
@@ -71,7 +70,7 @@ def _require_meant_tensorflow(settings: Settings, root: Path) -> None:
 def list_build_requirements(root: Path, settings: Settings) -> list[str]:
     """Returns what an isolated build must install besides its [build-system] requires."""
     is_hermetic = _resolve(settings, root).settings.hermetic
-    return conda.REQUIREMENTS if is_hermetic and _is_isolated() else []
+    return releases.HERMETIC_EXTRA if is_hermetic and _is_isolated() else []
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -16,8 +17,9 @@ from tfop.binary import elf
 from tfop.binary.contents import list_files, scan
 from tfop.errors import InputError, translate_os_errors
 from tfop.formats import Role, Variants
+from tfop.in_target import loader
 from tfop.probe import python, repository, tensorflow
-from tfop.util import events, marks, stored_json
+from tfop.util import events, stored_json
 from tfop.wheel import (
     archive,
     exclusion,
@@ -80,15 +82,17 @@ def _load_and_add_stubs(
     }
 
 
-def _install_editable(root: Path, info: Path, workspace: Path) -> Path:
+def _install_editable(root: Path, info: Path, payload: Payload) -> Path:
     """Moves the files into the workspace. Returns a wheel's folder that only points there."""
-    name, pointer = info.name.partition("-")[0], root.with_name("pointer")
-    installed = workspace / marks.FOLDER / "editable" / name
+    installed, pointer = payload.locate_editable(), root.with_name("pointer")
     pointer.mkdir()
     info.rename(pointer / info.name)
+    sources = {"workspace": str(payload.workspace), "digests": payload.built_from}
+    for record in payload.contents.records:
+        record.with_name(loader.SOURCES).write_text(json.dumps(sources))
     shutil.rmtree(installed, ignore_errors=True)
     shutil.copytree(root, installed, symlinks=True)
-    (pointer / f"{name}.pth").write_text(f"{installed}\n", encoding="utf-8")
+    (pointer / f"{installed.name}.pth").write_text(f"{installed}\n", encoding="utf-8")
     return pointer
 
 
@@ -122,7 +126,7 @@ def write_wheel(
     ]
     ops = _load_and_add_stubs(root, environments)
     if options.editable:
-        root = _install_editable(root, info, workspace)
+        root = _install_editable(root, info, payloads[0])
     destination = folder / f"{info.stem}-{tags.format_tags(wheel_tags)}.whl"
     return Wheel(_deliver(root, info, destination), ops)
 

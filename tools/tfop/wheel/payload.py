@@ -6,7 +6,7 @@ import functools
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.tags import Tag
@@ -19,7 +19,7 @@ from tfop.check.resolver import Resolver
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Needs, Variant
-from tfop.util import events
+from tfop.util import events, marks
 from tfop.wheel import checksums, exclusion, manylinux, metadata, stage, tags
 from tfop.workspace import state
 
@@ -47,6 +47,12 @@ class Payload:
     tags: set[Tag]
     is_stable: bool  # Whether it fits every TensorFlow that has the stable ABI.
     excluded: list[Path]  # The libraries that it leaves out, and that only the build has.
+    built_from: dict[str, str] = field(default_factory=dict)  # Sources' digests, if it is editable.
+
+    def locate_editable(self) -> Path:
+        """Returns where the files of an editable install lie."""
+        name = metadata.format_stem(self.project).partition("-")[0]
+        return self.workspace / marks.EDITABLE / name
 
     def describe_variant(self, folder: Path) -> Variant:
         """Returns what a loader in `folder` must check before it opens an op library."""
@@ -80,11 +86,13 @@ def _require_packable(configuration: state.Configuration, manifest: Manifest) ->
         )
 
 
-def _read_project(manifest: Manifest, runfiles: Path, root: Path) -> StandardMetadata:
+def _read_project(
+    manifest: Manifest, runfiles: Path, root: Path, is_editable: bool
+) -> StandardMetadata:
     """Reads the [project] table, and copies the licences that it names into the wheel."""
     pyproject = runfiles / manifest.pyproject
     project = metadata.read(pyproject)
-    if not manifest.optimised:
+    if not manifest.optimised and not is_editable:
         metadata.add_label(project, "debug")
         events.report(
             "warning",
@@ -136,7 +144,7 @@ def prepare(
     root, patterns = scratch / "wheel", []
     checksums.require_present(manifest, runfiles)
     try:
-        project = _read_project(manifest, runfiles, root)
+        project = _read_project(manifest, runfiles, root, options.editable)
         if not options.editable:  # An editable install keeps every library.
             patterns += [*options.exclude, *manifest.exclude]
             patterns += settings.read_excluded(runfiles / manifest.pyproject)

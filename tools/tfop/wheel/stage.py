@@ -14,7 +14,7 @@ from tfop.check.linkage import explain_non_library, is_sanitized, is_tensorflow
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Role
-from tfop.util import events
+from tfop.util import events, marks
 from tfop.wheel.exclusion import is_excluded
 
 # What lies in a package for its tests or its build, and is not missed in a wheel.
@@ -61,7 +61,7 @@ def copy_files(
     staged = Staged({}, [])
     for name in manifest.files:
         source, role = runfiles / name, manifest.roles.get(name)
-        if is_tensorflow(source.name):
+        if is_tensorflow(source.name) or marks.is_develop_link(source):
             continue
         is_left_out = role == "dependency" and is_excluded(source.name, excluded)
         if name.startswith(("../", "_solib")) or is_left_out:
@@ -124,6 +124,7 @@ def warn_of_omissions(manifest: Manifest, workspace: Path) -> None:
     packed = {workspace / name for name in manifest.files}
     packages = {path.parent for path in packed if path.name == "__init__.py"} - {workspace}
     files = {path for folder in packages for path in folder.rglob("*") if path.is_file()} - packed
+    files = {path for path in files if not marks.is_develop_link(path)}
     omitted = sorted(map(str, filter(is_missed, (path.relative_to(workspace) for path in files))))
     if omitted:
         text = (

@@ -41,7 +41,7 @@ def _render_result(function: Function, owner: str) -> tuple[str, list[str]]:
 
 
 def _render_class(functions: list[Function], owner: str) -> list[str]:
-    results, body = [], ["    def __getattr__(self, name: str) -> Any: ..."]
+    results, body = [], []
     for function in functions:
         result, lines = _render_result(function, owner)
         results += lines

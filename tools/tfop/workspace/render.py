@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from tfop import releases
 from tfop.cc_wrapper import agreement
-from tfop.plan import compile_flags, mappings
+from tfop.plan import compile_flags, hermetic_flags, mappings
 from tfop.plan.configuration import Plan
 from tfop.plan.workspace_files import MODULES, Bazel
 from tfop.settings import Choices
@@ -70,6 +70,13 @@ def _list_entries(paths: list[str], repository: str) -> list[str]:
     return sorted({path.split("/")[0] for path in inside} - {"MODULE.bazel", "WORKSPACE"})
 
 
+def render_test_runner() -> dict[str, str]:
+    """Returns run_tests.py, and the copy of tfop.testing that it offers to tests."""
+    package = render_folder(resources.PACKAGE / "testing")
+    files = {f"for_tests/tfop/testing/{name}": text for name, text in package.items()}
+    return files | {"run_tests.py": render_file(resources.PACKAGE / "in_target/run_tests.py")}
+
+
 def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
     """Returns the content of .tfop/current, which is the repository @tfop."""
     files = _render_repositories(plan)
@@ -81,6 +88,7 @@ def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
         plan=plan,
         mappings=mappings,
         modules=MODULES,
+        openmp_options=hermetic_flags.OPENMP_OPTIONS,
         entries={name: _list_entries(paths, name) for name in repositories},
         bazel_range={
             "oldest": releases.OLDEST_BAZEL,
@@ -119,13 +127,12 @@ def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
         gcov=compile_flags.choose_gcov(plan.compiler),
         for_tf_serving=plan.for_tf_serving,
     )
+    target_python = render_test_runner()
+    target_python["loader.py"] = render_file(resources.PACKAGE / "in_target/loader.py")
     return {
         **{path: _add_header(path, text) for path, text in files.items()},
         **{path: Link(real) for path, real in plan.links.items()},
-        **{
-            name: f"# {marks.GENERATED}\n" + render_file(resources.PACKAGE / "in_target" / name)
-            for name in ("loader.py", "run_tests.py")
-        },
+        **{name: f"# {marks.GENERATED}\n{text}" for name, text in target_python.items()},
         state.BUILD: stored_json.serialize(plan.variants, generated=marks.GENERATED),
         state.CHOICES: stored_json.serialize(choices, generated=marks.GENERATED),
         state.FILE: stored_json.serialize(configuration, generated=marks.GENERATED),

@@ -1,0 +1,181 @@
+"""`tfop test`: runs a project's tests against its wheel, as installed in a clean environment."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from tfop import releases
+from tfop.binary.contents import scan
+from tfop.errors import InputError, TfopError, translate_os_errors
+from tfop.probe import repository
+from tfop.toolchain import environments
+from tfop.util import events, marks, process
+from tfop.util.files import is_environment
+from tfop.wheel import archive, metadata
+from tfop.workspace import render, write
+
+_TESTS = ["*_test.py", "test_*.py"]
+_TEST_FOLDERS = {"test", "testdata", "tests"}
+_TEST_EXTRAS = {"test", "testing", "tests"}
+_OUTPUT_FOLDERS = {"__pycache__", "artifacts", "dist", "node_modules", "wheelhouse"}
+_INSTALL_SECONDS = 86400
+
+
+class Outcome(NamedTuple):
+    release: str
+    test: str  # Its path in the project.
+    passed: bool
+
+
+class _Wheel(NamedTuple):
+    files: set[Path]
+    releases: list[str]  # Those that it was built for.
+    extras: list[str]
+
+
+def _read_wheel(path: Path) -> _Wheel:
+    if not path.is_file():
+        raise InputError(
+            f"{path} is not a file.", "Name a wheel, such as one that `tfop wheel` wrote."
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve() / "wheel"
+        archive.unpack(path, root)
+        contents = scan(root)
+        headers = metadata.read_headers(archive.find_dist_info(root) / "METADATA")
+        versions = {releases.parse_release(variant.tensorflow) for variant in contents.variants}
+        return _Wheel(
+            {file.relative_to(root) for file in contents.files},
+            list(map(releases.format_release, sorted(versions))),
+            list(map(canonicalize_name, headers.get_all("Provides-Extra", []))),
+        )
+
+
+def _list_project_files(root: Path) -> Iterator[Path]:
+    """Yields the paths in a project, but not those of environments, outputs or other projects."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = [
+            name
+            for name in sorted(folders)
+            if not (name.startswith(".") or name in _OUTPUT_FOLDERS)
+            if not is_environment(Path(parent, name))
+        ]
+        paths = (Path(parent, name) for name in sorted(names))
+        yield from (
+            p.relative_to(root) for p in paths if p.is_file() and not marks.is_develop_link(p)
+        )
+
+
+def _is_test(path: Path) -> bool:
+    return any(map(path.match, _TESTS))
+
+
+def _place_test_files(root: Path, packed: set[Path]) -> dict[Path, Path]:
+    """Returns the tests and their files, each with its place beside the wheel's own files.
+
+    No other file is copied, since it might hide that the wheel lacks it.
+    """
+    files = list(_list_project_files(root))
+    # The packages may lie in a folder such as src/, which the wheel leaves out.
+    modules = [path.parts for path in packed if path.suffix == ".py" and len(path.parts) > 1]
+    prefixes = {
+        Path(*file.parts[: -len(module)])
+        for module in sorted(modules, key=len)[:1]
+        for file in files
+        if file.parts[-len(module) :] == module
+    }
+    prefix = min(prefixes, key=lambda path: len(path.parts), default=Path())
+    return {
+        file: file.relative_to(prefix) if file.is_relative_to(prefix) else file
+        for file in files
+        if _is_test(file) or file.name == "conftest.py" or _TEST_FOLDERS & set(file.parts[:-1])
+    }
+
+
+def _install(base: str, folder: Path, release: str, requirements: Sequence[str]) -> Path:
+    """Makes an environment on top of one that has only TensorFlow. Returns its site-packages."""
+    fix = "Run `tfop cache clean`, and try again."
+
+    def locate_packages(python: str | Path) -> Path:
+        question = "import sysconfig; print(sysconfig.get_path('purelib'))"
+        return Path(process.run([str(python), "-I", "-c", question], fix=fix).output.strip())
+
+    process.run([base, "-I", "-m", "venv", "--without-pip", str(folder)], fix=fix)
+    site = locate_packages(folder / "bin/python")
+    (site / "tensorflow.pth").write_text(f"{locate_packages(base)}\n", encoding="utf-8")
+    wanted = [*requirements, environments.format_requirement(release)]
+    command = [str(folder / "bin/python"), "-I", "-m", "pip", "install", "--quiet", *wanted]
+    result = process.run(command, fix=fix, timeout=_INSTALL_SECONDS)
+    if result.code:
+        raise TfopError(
+            f"pip cannot install the wheel beside TensorFlow {release}:{result.format_tail(12)}",
+            "Name the releases that the wheel was built for, or build it for this one with "
+            "`tfop wheel --tensorflow`. Otherwise correct what pip reports.",
+        )
+    return site
+
+
+def _run_test(python: Path, runner: Path, site: Path, test: Path) -> bool:
+    """Runs one file as an op_py_test does. Its output is reported if it fails."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
+        unfinished = Path(scratch, "unfinished")  # The runner leaves it if a test ends the process.
+        variables |= {"TEST_TMPDIR": scratch, "TEST_PREMATURE_EXIT_FILE": str(unfinished)}
+        code = subprocess.call(
+            [python, "-B", runner, "[]", test],
+            cwd=site,
+            env={"TF_FORCE_GPU_ALLOW_GROWTH": "true", **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        if passed := not code and not unfinished.exists():
+            return passed
+        log.seek(0)
+        events.report("log", log.read().decode(errors="replace").rstrip())
+        return passed
+
+
+@translate_os_errors()
+def run_tests(
+    wheel: Path, workspace: str | None, tensorflows: str | None, requirements: Sequence[str]
+) -> list[Outcome]:
+    """Runs every test file of the project on each release. By default those are the wheel's."""
+    root, read = repository.find_root(workspace), _read_wheel(wheel)
+    versions = environments.parse_versions(tensorflows) if tensorflows else read.releases
+    if not versions:
+        cause = f"{wheel.name} does not say which TensorFlow it was built for."
+        raise InputError(cause, "Name the releases with --tensorflow.")
+    places = _place_test_files(root, read.files)
+    tests = list(filter(_is_test, places))
+    if not tests:
+        raise InputError(
+            f"{root} has no file named NAME_test.py or test_NAME.py.",
+            "Write a test, or name the project's folder with --workspace.",
+        )
+    extras = ",".join(sorted(_TEST_EXTRAS.intersection(read.extras)))
+    wanted = [f"{wheel.absolute()}{f'[{extras}]' if extras else ''}", "pytest", *requirements]
+    outcomes = []
+    for release in versions:
+        events.report("step", f"Installing the wheel beside TensorFlow {release}")
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name).resolve()
+            site = _install(environments.fetch(release), scratch / "env", release, wanted)
+            write.create_files(scratch / "runner", render.render_test_runner())
+            for file, place in places.items():
+                (site / place).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(root / file, site / place)
+            python, runner = scratch / "env/bin/python", scratch / "runner/run_tests.py"
+            for test in tests:
+                passed = _run_test(python, runner, site, places[test])
+                events.report("detail", f"  {test}: {'passed' if passed else 'FAILED'}")
+                outcomes.append(Outcome(release, str(test), passed))
+    return outcomes
