@@ -247,3 +247,16 @@ def test_what_load_s_cache_depends_on(tmp_path, newest):
     inline = (OP + KERNEL).replace('#include "number.h"', "#define NUMBER 5")
     text = f"import tfop; print(tfop.load_inline({inline!r}).constant7().numpy())"
     assert call(newest, text, **options).stdout == "5\n"
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("flag", ["--hermetic", "--no-hermetic"])
+def test_openmp_links_and_deprecated_names_print_no_warning(tmp_path, newest, flag):
+    number = '(errors::InvalidArgument("old").ok() ? 0 : omp_get_max_threads())'
+    write(
+        tmp_path, {"op.cc": KERNEL + OP, "number.h": f"#include <omp.h>\n#define NUMBER {number}"}
+    )
+    options = [flag, "--copt=-fopenmp", "--linkopt=-fopenmp", "--copt=-Wall", "--python", newest]
+    assert "warning" not in tfop("build", "op.cc", *options, cwd=tmp_path).stderr
+    result = call(newest, CALL.format(str(tmp_path / "op.so")), env={"OMP_NUM_THREADS": 5})
+    assert result.stdout == "5\n"

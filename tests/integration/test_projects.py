@@ -18,7 +18,8 @@ tf.compat.v1.enable_eager_execution()
 import my_ops
 print(my_ops.scale([1.0]).numpy())
 """
-STEPS = re.findall(r"```sh\n(.*?)```", (helpers.ROOT / "docs/tutorial.md").read_text(), re.S)
+TUTORIAL = (helpers.ROOT / "docs/tutorial.md").read_text()
+STEPS = re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S)
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +39,11 @@ def tutorial(tmp_path_factory, newest, caching_bazel):
 
 @pytest.fixture
 def project(tutorial, tmp_path_factory, caching_bazel):
-    """A configured copy of the tutorial's project."""
+    """A configured copy of the tutorial's project, with the one op that every release builds."""
     root = tmp_path_factory.mktemp("project") / "my_ops"
-    shutil.copytree(tutorial.root, root, ignore=shutil.ignore_patterns("bazel-*", ".tfop"))
+    ignored = shutil.ignore_patterns("bazel-*", ".tfop", "_tfop_*", "*.so", "gate_op")
+    shutil.copytree(tutorial.root, root, ignore=ignored)
+    write(root, {"my_ops/__init__.py": "from .scale_op import scale as scale\n"})
     with helpers.workspace(root, caching_bazel) as space:
         space.env, space.python = tutorial.env, tutorial.python
         run(space.python, "configure.py", "--hermetic", cwd=root, env=space.env)
@@ -48,8 +51,11 @@ def project(tutorial, tmp_path_factory, caching_bazel):
 
 
 def test_the_tutorial(tutorial):
+    assert "[2. 4.]\n" in tutorial.printed
+    report = re.search(r"(?s)```text\n(.*?)```", TUTORIAL)[1]
+    assert " ".join(report.split()) in " ".join(re.sub("(?m)^E ", "", tutorial.printed).split())
     assert "2 tests pass" in tutorial.printed
-    assert tutorial.printed.splitlines()[-1] == "[2. 4.] [6.]"
+    assert tutorial.printed.splitlines()[-1] == "[2. 4.] [0.]"
     pyproject = (tutorial.root / "pyproject.toml").read_text()
     assert re.search(rf'"tfop @ git\+file://localhost{tutorial.source}@[0-9a-f]{{40}}"', pyproject)
     assert not list(tutorial.root.glob("my_ops/**/*.bzl"))
@@ -174,6 +180,8 @@ def test_the_sdist_holds_the_sources_alone(project, tmp_path):
         (["ok", "--op", 'A");'], "cannot be the name"),
         (["ok", "--op", "mat_mul"], "already registers an op named MatMul"),
         (["ok", "--tfop-requirement", "tfop"], "stranger"),
+        (["ok", "--template=resource", "--cuda"], "cannot be combined with --cuda"),
+        (["ok", "--template=differentiable"], "needs TensorFlow 2.16"),
         (["full"], "not an empty folder"),
     ],
 )

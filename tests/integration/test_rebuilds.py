@@ -128,6 +128,8 @@ def test_gdb_breaks_in_a_kernel(tmp_path, oldest, flag):
             "tf.load_op_library('bazel-bin/tensorflow_zero_out/_zero_out_ops.so').zero_out([1])"
         )
         steps = ["set breakpoint pending on", "break zero_out_kernels.cc:15", "run", "info args"]
+        steps += ["print input"]
         command = [testbed.find_tool("gdb"), "-batch", *(f"-ex={step}" for step in steps)]
         log = run(*command, "--args", oldest, "-c", code, cwd=tmp_path).stdout
     assert "ZeroOutOp<int>::Compute" in log and "context = 0x" in log
+    assert "shape_ = " in log and "buf_ = 0x" in log

@@ -100,11 +100,15 @@ stable, plain = load("./stable_sized.so").stable_out_sized, load("./sized.so").z
 compare([lambda: trace(stable), lambda: trace(plain)], 1, 9)
 """
 _LOAD = """
-import sys, time, tensorflow
-sys.path += sys.argv[1:]
+import pathlib, sys, time, tensorflow
+sys.path += sys.argv[2:]
+source, compiler = pathlib.Path("loaded.cc"), sys.argv[1]
+if compiler != "cached":
+    source.write_text(pathlib.Path("op.cc").read_text() + f"int loaded_{time.time_ns()};")
+    import tfop.api
 start = time.perf_counter()
 import tfop
-tfop.load(["op.cc"])
+tfop.load([source], hermetic=compiler == "hermetic")
 print(time.perf_counter() - start)
 """
 
@@ -282,7 +286,7 @@ class Bench:
         yield pick_slowest(
             "hermetic: the slowest edit",
             [(max(first, later), gxx) for first, later, gxx in times],
-            0.3,
+            0.25,
         )
         times = self.time_edits(self.configure, "--config=dev")
         yield Row("gcc, dev: the first build", self.last_cold, "s", None)
@@ -295,59 +299,69 @@ class Bench:
         self.clean(self.samples)
 
     def measure_direct_builds(self) -> Iterator[Row]:
-        """Measures `tfop build`, `tfop.load` and the stable ABI, none of which use Bazel."""
-        folder = self.scratch / "direct"
-        folder.mkdir()
+        """Measures `tfop build` and `tfop.load`, which do not use Bazel, with each compiler."""
+        folder, cache = self.scratch / "direct", self.scratch / "direct/cache"
+        cache.mkdir(parents=True)
+        for bundle in (provide.conda("clang"), provide.conda("sysroot")):
+            (cache / bundle.name).symlink_to(bundle)
         sample = "".join(path.read_text() for path in self.list_sources("tensorflow_zero_out"))
-        (folder / "op.cc").write_text(sample)
-        (folder / "stable.cc").write_text(sample.replace('"ZeroOut"', '"StableOut"'))
-        cached: Command = ["env", f"TFOP_CACHE={folder}/cache"]
+        source = folder / "op.cc"
+        source.write_text(sample)
+        cached: Command = ["env", f"TFOP_CACHE={cache}"]
 
-        def time_first_build(*arguments: str) -> float:
-            shutil.rmtree(folder / "cache", ignore_errors=True)
-            return time_commands(
-                [[*cached, *self.tfop, "build", *arguments, "--python", self.python]], folder
-            )
-
-        def time_edit(source: str, *arguments: str) -> float:
-            with (folder / source).open("a") as file:
-                file.write("// Edited.\n")
-            command = [*cached, *self.tfop, "build", source, *arguments, "--python", self.python]
+        def time_edit(*flags: str) -> float:
+            source.write_text(f"{sample}int edit_{time.time_ns()};\n")
+            command = [*cached, *self.tfop, "build", "op.cc", *flags, "--python", self.python]
             return time_commands([command], folder)
 
+        def time_first_build(*flags: str) -> float:
+            for headers in cache.glob("headers-*"):
+                shutil.rmtree(headers)
+            return time_edit(*flags)
+
+        def time_load(compiler: str) -> float:
+            # tfop and its dependencies come from this environment, behind the target's packages.
+            paths = [str(provide.ROOT / "tools"), *(p for p in sys.path if "site-packages" in p)]
+            printed = run([*cached, self.python, "-c", _LOAD, compiler, *paths], folder)
+            return float(printed.split()[-1])
+
         by_hand = [*self.gxx, "-shared", "op.cc", "-o", os.devnull, *self.link_flags]
-        stable, plain, theirs = self.take_medians(
-            lambda: time_first_build("stable.cc", "--stable-abi"),
-            lambda: time_first_build("op.cc", "-o", "plain.so"),
-            lambda: time_commands([by_hand], folder),
-        )
-        yield Row("tfop build --stable-abi", stable, "s", 0.3, theirs, "g++ by hand")
-        yield Row("tfop build", plain, "s", None, theirs, "g++ by hand")
-        edits = [partial(time_edit, "stable.cc", "--stable-abi"), partial(time_edit, "op.cc")]
-        for edit in edits * 2:  # The second build with a set of options makes its headers.
+        time_by_hand = partial(time_commands, [by_hand], folder)
+        kinds = {
+            f"{compiler}: tfop build{abi}": [flag, *abi.split()]
+            for compiler, flag in (("hermetic", "--hermetic"), ("gcc", "--no-hermetic"))
+            for abi in ("", " --stable-abi")
+        }
+        firsts = [partial(time_first_build, *flags) for flags in kinds.values()]
+        *times, theirs = self.take_medians(*firsts, time_by_hand)
+        for work, ours in zip(kinds, times):
+            yield Row(f"{work}, the first time", ours, "s", 1.3, theirs, "g++ by hand")
+
+        edits = [partial(time_edit, *flags) for flags in kinds.values()]
+        for edit in edits * 2:  # gcc makes its headers in a second build.
             edit()
-        stable, plain, theirs = self.take_medians(*edits, lambda: time_commands([by_hand], folder))
-        yield Row("tfop build --stable-abi: an edit", stable, "s", 0.5, theirs, "g++ by hand")
-        yield Row("tfop build: an edit", plain, "s", 0.5, theirs, "g++ by hand")
-        (folder / "sized.cc").write_text(_SIZED)
-        (folder / "stable_sized.cc").write_text(_SIZED.replace("ZeroOut", "StableOut"))
-        time_first_build("sized.cc")
-        time_first_build("stable_sized.cc", "--stable-abi")
+        loads = [partial(time_load, compiler) for compiler in ("hermetic", "gcc")]
+        *times, theirs = self.take_medians(*edits, *loads, time_by_hand)
+        works = [*kinds, "hermetic: tfop.load", "gcc: tfop.load"]
+        for work, ours, target in zip(works, times, [0.25, 0.25, 0.5, 0.5, 0.15, 0.5]):
+            yield Row(f"{work}, an edit", ours, "s", target, theirs, "g++ by hand")
+        ours, theirs = self.take_medians(partial(time_load, "cached"), self.time_import)
+        yield Row("a cached tfop.load", ours, "s", 0.1, theirs, "import tensorflow")
+
+    def measure_stable_calls(self) -> Iterator[Row]:
+        folder = self.scratch / "direct"
+        sample = "".join(path.read_text() for path in self.list_sources("tensorflow_zero_out"))
+        cached: Command = ["env", f"TFOP_CACHE={folder}/cache"]
+        for name, text in (("plain", sample), ("sized", _SIZED)):
+            stable_name = "stable" if name == "plain" else "stable_sized"
+            (folder / f"{name}.cc").write_text(text)
+            (folder / f"{stable_name}.cc").write_text(text.replace('"ZeroOut', '"StableOut'))
+            for arguments in ([f"{name}.cc"], [f"{stable_name}.cc", "--stable-abi"]):
+                run([*cached, *self.tfop, "build", *arguments, "--python", self.python], folder)
         printed = run([self.python, "-c", _CALLS, loader.__file__], folder)
         call, plain_call, tracing, plain_tracing = map(float, printed.split()[-4:])
         yield Row("an eager call, stable", 1e6 * call, "µs", 1.2, 1e6 * plain_call, "the C++ op")
         yield Row("tracing 1,000 ops, stable", tracing, "s", 1.5, plain_tracing, "the C++ op")
-        # tfop and its dependencies come from this environment, behind the target's own packages.
-        paths = [
-            str(provide.ROOT / "tools"),
-            *(path for path in sys.path if "site-packages" in path),
-        ]
-        load: Command = [*cached, self.python, "-c", _LOAD, *paths]
-        run(load, folder)
-        ours, theirs = self.take_medians(
-            lambda: float(run(load, folder).split()[-1]), self.time_import
-        )
-        yield Row("a cached tfop.load", ours, "s", 0.1, theirs, "import tensorflow")
 
     def make_monorepo(self, size: int) -> Path:
         folder = self.scratch / f"ops{size}"
@@ -400,6 +414,7 @@ class Bench:
         yield from self.measure_packing()
         yield from self.measure_edits()
         yield from self.measure_direct_builds()
+        yield from self.measure_stable_calls()
         if cuda_toolkits.list_native_architectures():
             yield from self.measure_gpu()
         if not quick:

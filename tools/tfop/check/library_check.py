@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,13 @@ class Checked(NamedTuple):
     unloadable: str = ""  # The library whose symbols ended the check, if one did.
 
 
+def start_early(
+    target: TensorFlow, libraries: Mapping[str, Path]
+) -> contextlib.AbstractContextManager[Callable[[], LoadTest]]:
+    """Starts TensorFlow while `libraries` still compile. That start is most of a check's time."""
+    return load_test.start(target, libraries, quick=True, lists=True)
+
+
 def check_libraries(
     target: TensorFlow,
     libraries: Mapping[str, Path],
@@ -36,6 +44,7 @@ def check_libraries(
     has_all_ops: bool = False,
     lists_ops: bool = True,
     packages: load_test.Packages | None = None,
+    started: Callable[[], LoadTest] | None = None,
 ) -> Checked:
     """Checks the libraries' symbols, loads them into one process, and checks what they register.
 
@@ -49,6 +58,7 @@ def check_libraries(
       has_all_ops: whether every kernel's op must be among them or in TensorFlow.
       lists_ops: whether to list and check ops and kernels, which takes a little longer.
       packages: the Python of their wheel, to import after them.
+      started: what `start_early` yielded for these libraries.
     """
     findings, has_xla = [], False
     # A wheel's Python may open a supplied library that no op library links.
@@ -68,7 +78,7 @@ def check_libraries(
             linked = [other.path for other in resolver.resolve(library).libraries]
             folders += [other.absolute().parent for other in linked if other in supplied]
             has_xla = has_xla or linkage.registers_xla_kernels(library)
-    result = load_test.run(
+    on_demand = load_test.start(
         target,
         libraries,
         quick=not packages,
@@ -77,6 +87,8 @@ def check_libraries(
         packages=packages,
         xla=has_xla and bool(packages),
     )
+    with contextlib.nullcontext(started) if started else on_demand as finish:
+        result = finish()
     findings += (
         load_results.check_loading(result)
         or load_results.check_not_empty(result, must_register)

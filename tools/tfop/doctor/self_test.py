@@ -74,7 +74,8 @@ def check_machine(settings: Settings, root: Path) -> Report:
     with report_errors_as("tensorflow-unusable"):
         probed = tensorflow.probe(settings)
         report.facts["TensorFlow"] = f"{probed.distribution} {probed.version} for {probed.python}"
-        load_test.run(probed, {})  # A build never imports TensorFlow, but its users do.
+        with load_test.start(probed, {}) as finish:
+            finish()  # A build never imports TensorFlow, but its users do.
         target = probed
     with report_errors_as("compiler-unusable"):
         host = tools.find_compiler()

@@ -269,13 +269,15 @@ def _load_library(tensorflow: _TensorFlow, name: str, path: str, limit: float) -
 
 def _load_libraries(
     tensorflow: _TensorFlow, libraries: dict[str, str], limit: float
-) -> tuple[set[str], list[Any]]:
+) -> tuple[dict[str, Any], set[str], list[Any]]:
     """Loads the libraries in turn, and reports the ops and kernels that each adds.
 
-    Returns the names of the ops that got kernels, and TensorFlow's own kernels for those ops.
+    Returns all OpDefs by name, the names of the ops that got kernels, and TensorFlow's own kernels
+    for those ops.
     """
     ops, kernels = _list_registered(tensorflow)
     own_kernels, served_ops = kernels, set()
+    sys.stdin.read()  # The libraries may still be compiling. The input is closed once they exist.
     for name, path in libraries.items():
         plain_output = _load_library(tensorflow, name, path, limit)
         old_ops, old_kernels = ops, kernels
@@ -292,7 +294,7 @@ def _load_libraries(
             functions=tensorflow.describe_functions([ops[op] for op in new_ops]),
             default_types={op: _list_default_types(ops[op]) for op in new_ops},
         )
-    return served_ops, [kernel for kernel in own_kernels if kernel.op in served_ops]
+    return ops, served_ops, [kernel for kernel in own_kernels if kernel.op in served_ops]
 
 
 def _try_module(name: str, step: Callable[[], object]) -> bool:
@@ -359,10 +361,10 @@ def main(
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     sys.path[:0] = [packages.pop("fetched")] if packages else []
     tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
-    served_ops, own_kernels = _load_libraries(tensorflow, libraries, limit)
+    ops, served_ops, own_kernels = _load_libraries(tensorflow, libraries, limit)
     if packages:
         _import_packages(**packages)
-    ops, _ = _list_registered(tensorflow)  # An import may have loaded more libraries.
+        ops, _ = _list_registered(tensorflow)  # An import may have loaded more libraries.
     part_names = {
         name: [part.name for part in (*op.attr, *op.input_arg, *op.output_arg)]
         for name, op in ops.items()

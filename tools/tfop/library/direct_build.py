@@ -144,19 +144,25 @@ def list_search_folders(commands: Commands) -> list[str]:
     return list(map(make_absolute, folders + re.findall(r'nonexistent directory "(.*)"', output)))
 
 
-def _check(commands: Commands, linked: Path) -> dict[str, list[str]]:
-    """Refuses a library that would not work. Returns its ops, with their kernels' devices."""
+def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Library:
+    """Builds a library, and refuses it if it would not work."""
     target, name = commands.machine.tensorflow, linked.name
-    checked = library_check.check_libraries(
-        target,
-        {name: linked},
-        must_be_stable=commands.options.stable_abi,
-        skips_sanitized=True,
-        must_register=[name],
-        has_all_ops=True,
-    )
+    if not (commands.options.check and target.soname):
+        return Library(linked, target, {}, _compile_and_link(commands, names, linked))
+    with library_check.start_early(target, {name: linked}) as started:
+        inputs = _compile_and_link(commands, names, linked)
+        checked = library_check.check_libraries(
+            target,
+            {name: linked},
+            must_be_stable=commands.options.stable_abi,
+            skips_sanitized=True,
+            must_register=[name],
+            has_all_ops=True,
+            started=started,
+        )
     library_check.conclude_build(checked, target, linked, name, "direct")
-    return next(map(load_results.list_devices, checked.load_test.libraries), {})
+    ops = next(map(load_results.list_devices, checked.load_test.libraries), {})
+    return Library(linked, target, ops, inputs)
 
 
 def _require_usable(names: list[str], output: Path, settings: Settings, stable_abi: bool) -> None:
@@ -183,13 +189,10 @@ def build(
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"{options.jobs} compilers cannot run.", "Give -j a number from 1 on.")
     commands = plan_commands(settings, options)
-    target = commands.machine.tensorflow
     with tempfile.TemporaryDirectory() as scratch:
-        linked = Path(scratch, output.name)
-        inputs = _compile_and_link(commands, names, linked)
-        ops = _check(commands, linked) if options.check and target.soname else {}
-        write.replace_file(output, linked.read_bytes())
-    return Library(output, target, ops, inputs), commands
+        built = _build_and_check(commands, names, Path(scratch, output.name))
+        write.replace_file(output, built.path.read_bytes())
+    return dataclasses.replace(built, path=output), commands
 
 
 @translate_os_errors()

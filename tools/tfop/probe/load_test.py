@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
 import re
 import signal
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,7 +101,8 @@ def _list_native_libraries(target: TensorFlow) -> list[str]:
     return [path for path in paths if path and os.path.exists(path)]
 
 
-def run(
+@contextlib.contextmanager
+def start(
     target: TensorFlow,
     libraries: Mapping[str, Path],
     *,
@@ -109,8 +111,10 @@ def run(
     folders: Sequence[Path] = (),
     packages: Packages | None = None,
     xla: bool = False,
-) -> LoadTest:
-    """Loads `libraries` in turn, and then imports `packages`.
+) -> Iterator[Callable[[], LoadTest]]:
+    """Starts TensorFlow. Yields a function that loads `libraries` in turn, and imports `packages`.
+
+    The libraries need not exist until that function is called.
 
     Args:
         target: The TensorFlow to load them into.
@@ -137,18 +141,31 @@ def run(
         "lists": lists,
         "limit": limit,
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        for native in [_list_native_libraries(target), []] if quick else [[]]:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as children:
+
+        def start_child(native: list[str]) -> Callable[[], process.Result]:
             Path(scratch, "request.json").write_text(json.dumps(request | {"native": native}))
             # -S starts faster, but hides the installed packages, and the lists need protobuf.
             flags = ["-B", "-S"] if native and not lists else ["-B"]
             command = [target.python, *flags, run_load_test.__file__, "request.json"]
-            timeout = 600 + 2 * limit
-            result = process.run(command, fix=fix, timeout=timeout, env=variables, cwd=scratch)
+            return children.enter_context(
+                process.start(command, fix=fix, timeout=600 + 2 * limit, env=variables, cwd=scratch)
+            )
+
+        def read_outcome(result: process.Result) -> LoadTest | None:
             output = result.output
             for name, path in paths.items():  # Messages name a library as the user knows it.
                 output = output.replace(path, json.dumps(name)[1:-1])
-            if outcome := _parse_events(result._replace(output=output)):
-                return outcome
-    cause = f"TensorFlow {target.version} does not start (exit code {result.code})."
-    raise TfopError(cause + result.format_tail(), fix)
+            return _parse_events(result._replace(output=output))
+
+        def finish() -> LoadTest:
+            outcome = read_outcome(result := finish_first_child())
+            if quick and not outcome:
+                outcome = read_outcome(result := start_child([])())
+            if not outcome:
+                cause = f"TensorFlow {target.version} does not start (exit code {result.code})."
+                raise TfopError(cause + result.format_tail(), fix)
+            return outcome
+
+        finish_first_child = start_child(_list_native_libraries(target) if quick else [])
+        yield finish

@@ -8,7 +8,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfop.errors import TfopError
@@ -35,6 +35,71 @@ def choose_timeout(default: float) -> float:
     return default
 
 
+def _collect(child: subprocess.Popen[bytes], program: str, fix: str, timeout: float) -> Result:
+    """Reads a child's output until it ends."""
+    assert child.stdout
+    output = bytearray()
+    deadline = time.monotonic() + timeout
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        try:
+            while True:
+                seconds_left = deadline - time.monotonic()
+                if seconds_left <= 0 or not selector.select(seconds_left):
+                    raise subprocess.TimeoutExpired(program, timeout)
+                chunk = os.read(child.stdout.fileno(), 1 << 16)
+                if not chunk:
+                    return Result(child.wait(seconds_left), output.decode(errors="replace"))
+                output += chunk
+                if len(output) > _MAX_OUTPUT:
+                    raise TfopError(f"{program} prints without end.", fix)
+        except subprocess.TimeoutExpired:
+            raise TfopError(
+                f"{program} did not answer within {timeout:g} seconds.",
+                f"{fix} If it is only slow, set TFOP_TIMEOUT to more seconds.",
+            ) from None
+
+
+@contextlib.contextmanager
+def start(
+    command: Sequence[str],
+    *,
+    fix: str,
+    timeout: float = _SHORT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+) -> Iterator[Callable[[], Result]]:
+    """Starts `command`. Yields a function that closes its empty input, and does as `run` does."""
+    # TFOP_TIMEOUT is meant for short questions. It may extend long work, but never cuts it short.
+    minimum = timeout if timeout > _SHORT_TIMEOUT else 0
+    timeout = max(minimum, choose_timeout(timeout))
+    try:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,  # So that its own children can be killed with it.
+        )
+    except OSError as error:
+        raise TfopError(f"Cannot run {command[0]}: {error.strerror}.", fix) from None
+
+    def finish() -> Result:
+        assert child.stdin
+        child.stdin.close()
+        return _collect(child, command[0], fix, timeout)
+
+    with child:
+        try:
+            yield finish
+        finally:
+            if child.returncode is None:
+                with contextlib.suppress(OSError):
+                    os.killpg(child.pid, signal.SIGKILL)
+
+
 def run(
     command: Sequence[str],
     *,
@@ -47,43 +112,5 @@ def run(
 
     It raises an error with `fix` if the program cannot start, hangs or never stops printing.
     """
-    # TFOP_TIMEOUT is meant for short questions. It may extend long work, but never cuts it short.
-    minimum = timeout if timeout > _SHORT_TIMEOUT else 0
-    timeout = max(minimum, choose_timeout(timeout))
-    try:
-        child = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=env,
-            cwd=cwd,
-            start_new_session=True,  # So that its own children can be killed with it.
-        )
-    except OSError as error:
-        raise TfopError(f"Cannot run {command[0]}: {error.strerror}.", fix) from None
-    assert child.stdout
-    output = bytearray()
-    deadline = time.monotonic() + timeout
-    with child, selectors.DefaultSelector() as selector:
-        selector.register(child.stdout, selectors.EVENT_READ)
-        try:
-            while True:
-                seconds_left = deadline - time.monotonic()
-                if seconds_left <= 0 or not selector.select(seconds_left):
-                    raise subprocess.TimeoutExpired(command, timeout)
-                chunk = os.read(child.stdout.fileno(), 1 << 16)
-                if not chunk:
-                    return Result(child.wait(seconds_left), output.decode(errors="replace"))
-                output += chunk
-                if len(output) > _MAX_OUTPUT:
-                    raise TfopError(f"{command[0]} prints without end.", fix)
-        except subprocess.TimeoutExpired:
-            raise TfopError(
-                f"{command[0]} did not answer within {timeout:g} seconds.",
-                f"{fix} If it is only slow, set TFOP_TIMEOUT to more seconds.",
-            ) from None
-        finally:
-            if child.returncode is None:
-                with contextlib.suppress(OSError):
-                    os.killpg(child.pid, signal.SIGKILL)
+    with start(command, fix=fix, timeout=timeout, env=env, cwd=cwd) as finish:
+        return finish()
