@@ -45,7 +45,7 @@ def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, cach
         assert run("git", "ls-files", "-o", "--exclude-standard", "ops", cwd=root).stdout == ""
         misspelt = "from ops.scale_op.library import ops; ops.scale; ops.scael"
         typed = run(sys.executable, "-m", "mypy", "-c", misspelt, cwd=root, code=1).stdout
-        assert re.findall(r"error: .* attribute (\S+)", typed) == ['"scael"']
+        assert re.findall(r"error: .* attribute .(\w+)", typed) == ["scael"]
 
         replace(folder / "kernel.cc", DOUBLING, COUNTING)
         replace(folder / "kernel.cc", "namespace {", "#include <omp.h>\nnamespace {")
@@ -73,10 +73,11 @@ def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, cach
 
 
 def test_the_hint_of_configure_fetches_bazel_where_there_is_none(tmp_path, oldest):
-    env = {"PATH": "/usr/bin:/bin", "TFOP_BAZEL": ""}
+    env = {"PATH": "/usr/bin:/bin", "TFOP_BAZEL": "", "PYTHONPATH": helpers.ROOT / "tools"}
+    python = helpers.overlay(tmp_path / "env", sys.executable)  # No Bazel lies beside this one.
     root = helpers.copy_samples(tmp_path / "my samples")
-    flags = ["--workspace", root, "--python", oldest]
-    hint = tfop("configure", *flags, cwd=tmp_path, env=env).stdout.rpartition("Next: ")[2]
+    command = [python, "-m", "tfop", "configure", "--workspace", root, "--python", oldest]
+    hint = run(*command, cwd=tmp_path, env=env).stdout.rpartition("Next: ")[2]
     printed = run("bash", "-c", hint, cwd=tmp_path, env=env).stdout
     assert "Next: .tfop/bazel build build_pip_pkg" in printed and (root / ".tfop/bazel").exists()
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.framework import function_pb2, node_def_pb2
-from tensorflow.python.eager import context
+from tensorflow.python.eager import context, execute
 from tensorflow.python.framework import kernels
 
 from .arrays import Array, convert_to_array
@@ -107,12 +107,14 @@ def _call(program: Program, tensors: list[Any], device: str, optimises: bool) ->
     config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
     config.graph_options.rewrite_options.disable_meta_optimizer = not optimises
     captures = [_restore_capture(capture, program.state) for capture in program.captures]
+    attributes = ("executor_type", "", "config_proto", config.SerializeToString())
     with tf.device(device):
-        outputs = tf.raw_ops.StatefulPartitionedCall(
-            args=tensors + captures,
-            Tout=[output.type for output in signature.output_arg],
-            f=signature.name,
-            config_proto=config.SerializeToString(),
+        outputs = execute.execute(
+            signature.name,
+            len(signature.output_arg),
+            tensors + captures,
+            attributes,
+            context.context(),
         )
     return [convert_to_array(output) for output in outputs or []]
 
