@@ -67,9 +67,9 @@ def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, cach
         # This test passes in the project's folder, and only there.
         reader = "import ops, pkgutil\ndef test_it():\n    pkgutil.get_data('ops', 'table.txt')\n"
         write(root, {"ops/table.txt": "", "tests/test_data.py": reader})
-        outcome = space.tfop("test", wheel, code=1).stderr
+        outcome = space.tfop("test", wheel, code=1).text
     assert "ops/scale_op/op_test.py: passed" in outcome
-    assert re.findall(r"(\S+) on TensorFlow 1.15", outcome) == ["tests/test_data.py"]
+    assert re.findall(r"(?m)^  (\S+) on TensorFlow 1.15", outcome) == ["tests/test_data.py"]
 
 
 def test_the_hint_of_configure_fetches_bazel_where_there_is_none(tmp_path, oldest):
