@@ -56,8 +56,7 @@ def _make_overview_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tfop",
         description=f"Build, package and ship TensorFlow custom ops.\n\ncommands:{listing}",
-        epilog="`tfop COMMAND --help` gives its options and an example.",
-        usage="tfop COMMAND [options]",
+        usage="tfop COMMAND [options]\n       tfop COMMAND --help",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"tfop {__version__}")
