@@ -136,6 +136,7 @@ def test_a_wheel_that_is_killed_leaves_the_configuration(space, newest):
     assert "tensorflow==1.15.*" in helpers.wheel_metadata(space.pack(space.root / "out", *QUICK))
 
 
+@pytest.mark.matrix
 def test_a_wheel_for_two_tensorflows_refuses_a_load_by_path(space, oldest, newest):
     append(space.root / "op.cc", '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("Mine");')
     lazy = "def load():\n    return tf.load_op_library(__path__[0] + '/op.so')\n"

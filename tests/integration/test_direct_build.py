@@ -28,7 +28,7 @@ REGISTER_KERNEL_BUILDER(Name("Constant7").Device(DEVICE_CPU), Kernel);
 CALL = """import tensorflow as tf
 tf.compat.v1.enable_eager_execution()
 print(tf.load_op_library({!r}).constant7().numpy())"""
-QUICK = ["--stable-abi", "--copt=-O0"]
+QUICK = ["--stable-abi", "--copt=-O0", "--copt=-DTFOP_NO_PCH"]
 
 
 def test_an_old_script_s_sources_and_flags(tmp_path, oldest):
@@ -150,7 +150,8 @@ from tfop.library import direct_build
 builds, real = [], direct_build.build
 direct_build.build = lambda *given, **named: builds.append(1) or real(*given, **named)
 def load(**named):
-    return tfop.load("op.cc", include_dirs=["second"], stable_abi=True, copts=["-O0"], **named)
+    quick = {"stable_abi": True, "copts": ["-O0", "-DTFOP_NO_PCH"]}
+    return tfop.load("op.cc", include_dirs=["second"], **quick, **named)
 """
 
 
@@ -185,6 +186,7 @@ def test_load_builds_once_for_several_processes_and_never_runs_old_code(tmp_path
     assert "ops-loaded" in tfop("cache", "clean", env=env).stdout
 
 
+@pytest.mark.matrix
 def test_load_follows_archives_new_headers_and_remembered_choices(tmp_path, newest):
     number = 'extern "C" int base();\n#define NUMBER base() + MORE + {}'
     source = OP + KERNEL.replace('"number.h"', '<number.h>\n#include "../more.h"')

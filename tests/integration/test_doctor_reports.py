@@ -62,7 +62,8 @@ def test_a_supplier_runs_only_with_load(made, tmp_path):
 
 def test_a_supplier_needs_a_kernel_for_the_model_s_types(made, newest, tmp_path):
     """A SavedModel leaves out the type here, which is the op's default."""
-    tfop("build", made / "op.cc", "-o", tmp_path / "op.so", "--stable-abi", "-DTYPE=double")
+    flags = ["--stable-abi", "-DTYPE=double", "--copt=-O0", "--copt=-DTFOP_NO_PCH"]
+    tfop("build", made / "op.cc", "-o", tmp_path / "op.so", *flags)
     (found,) = doctor(newest, made / "model", tmp_path / "op.so", "--load")["findings"]
     assert (found["code"], found["examples"]) == (
         "kernel-not-registered",

@@ -56,7 +56,7 @@ def adopt(space, tfop, setup, *flags):
 @pytest.mark.parametrize(
     ("bazel", "setup", "version"),
     [
-        ("6.6.0", "WORKSPACE", testbed.OLDEST),
+        pytest.param("6.6.0", "WORKSPACE", testbed.OLDEST, marks=pytest.mark.matrix),
         pytest.param("7.7.1", "WORKSPACE", testbed.OLDEST, marks=pytest.mark.matrix),
         ("7.7.1", "MODULE.bazel", testbed.NEWEST),
         pytest.param("8.7.0", "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),

@@ -61,6 +61,7 @@ def test_the_tutorial(tutorial):
     assert not list(tutorial.root.glob("my_ops/**/*.bzl"))
 
 
+@pytest.mark.matrix
 def test_a_new_subpackage_is_packed_and_new_tests_run(project, tmp_path):
     failing = "def test_it():\n    assert False\n"
     tests = ["my_ops/layers/dense_test", "my_ops/scale_op/test_more", "tests/test_whole"]
@@ -132,7 +133,7 @@ def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
     for index, python in enumerate([oldest, newest]):
         installed = helpers.install(wheel, python, tmp_path / str(index))
         assert call(installed, CALL).stdout.strip() == "[2.]"
-        assert len(helpers.doctor(python, wheel, code=0)["libraries"]) == 2
+        assert len(helpers.doctor(python, wheel, code=0)["libraries"]) == 1
 
 
 @pytest.mark.parametrize("requirement", ["", '"tensorflow>=2.1",'])

@@ -71,6 +71,7 @@ def test_the_wheel_is_manylinux_pinned_and_free_of_this_machine(built, tmp_path)
     assert "libtensorflow_framework.so.2" in library.needed and library.runpath == []
 
 
+@pytest.mark.matrix
 def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built, own):
     folder = own.root / "tensorflow_zero_out"
     run(own.program, "run", "//:build_pip_pkg", "--", "../dist/a b", cwd=folder)
@@ -120,6 +121,7 @@ def test_the_doctor_finds_the_wheel_sound(built, newest):
     assert [(one["loads"], one["built_for"]) for one in report["libraries"]] == [(True, "2.22")] * 2
 
 
+@pytest.mark.matrix
 def test_clangd_accepts_the_compile_commands(own):
     own.tfop("compile-commands")
     entries = json.loads((own.root / "compile_commands.json").read_text())

@@ -23,7 +23,7 @@ from helpers import (
     write,
 )
 
-CALL = "import ops; print(ops.twice([1.5]).numpy(), ops.twice_op._library.twice.__doc__)"
+CALL = "import ops; print(ops.twice([1.5]).numpy(), ops.twice_op.library.ops.twice.__doc__)"
 HELPER = """
 cc_library(
     name = "helper",

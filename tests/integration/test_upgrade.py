@@ -25,7 +25,7 @@ def export(revision, folder):
     return folder
 
 
-@pytest.fixture(params=RELEASES)
+@pytest.fixture(params=[pytest.param(RELEASES[0], marks=pytest.mark.matrix), RELEASES[1]])
 def old(request, tmp_path, newest, caching_bazel):
     """A project and its wheel, made by a tfop that is then upgraded in place, as pip would."""
     source = export(request.param, tmp_path / "tfop")

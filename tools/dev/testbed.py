@@ -127,7 +127,7 @@ def published_wheel(requirement: str, for_python: str) -> Path:
 
 def main(matrix: bool) -> None:
     for program in [*_CONDA_PROGRAMS, *_SYSTEM_FILES]:
-        if matrix or program not in ("gdb", "nginx"):
+        if matrix or program not in ("clangd-16", "gdb", "nginx"):
             find_tool(program)
     for version in MATRIX + STABLE_MATRIX if matrix else [OLDEST, NEWEST]:
         tensorflow(version)
