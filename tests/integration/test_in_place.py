@@ -47,11 +47,19 @@ def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, cach
         typed = run(sys.executable, "-m", "mypy", "-c", misspelt, cwd=root, code=1).stdout
         assert re.findall(r"error: .* attribute .(\w+)", typed) == ["scael"]
 
+        run("cp", "-a", root, tmp_path / "copy")
+        append(tmp_path / "copy/ops/scale_op/op.cc", "// Edited.\n")
+        stale = run(oldest, "-c", CALL, cwd=tmp_path / "copy", code=1).stderr
+        assert "copy/ops/scale_op/op.cc has changed" in stale
+
         replace(folder / "kernel.cc", DOUBLING, COUNTING)
-        replace(folder / "kernel.cc", "namespace {", "#include <omp.h>\nnamespace {")
+        replace(folder / "kernel.cc", "namespace {", '#include "threads.h"\nnamespace {')
+        write(folder, {"threads.h": "#include <omp.h>\n"})
         assert "kernel.cc has changed" in run(oldest, "-c", CALL, cwd=root, code=1).stderr
         options = 'copts = ["-fopenmp"], linkopts = ["-fopenmp"],'
         replace(folder / "BUILD", '"_scale.so",', f'"_scale.so", {options}')
+        assert "threads.h exists, but no BUILD file" in space.tfop("develop", code=1).stderr
+        replace(folder / "BUILD", '"op.cc",', '"op.cc", "threads.h",')
         space.tfop("develop")
         append(root / "ops/__init__.py", "print('edited')\n")
         assert run(oldest, "-c", CALL, cwd=root).stdout == "edited\n[3.]\n"

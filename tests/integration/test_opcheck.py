@@ -31,6 +31,9 @@ FAULTS = {
     "shares_scratch": ("threads", "mutex"),
     "steep_gradient": ("gradient", "is 2.898, and finite differences give 2.841"),
     "ignores_upstream": ("gradient", "is 2, and finite differences give 2.841"),
+    "steep_for_weights": ("gradient", "The gradient of the variable Variable:0 at [700]"),
+    "overwrites_repeats": ("gradient", "(a repeated integer)"),
+    "trusts_one_more_index": ("memory", "reads memory that is not its own"),
     "gradient_raises": ("gradient", "KeyError: 'a typo'"),
     "always_crashes": ("sample", "SIGABRT"),
     "needs_an_element": ("odd_inputs", "input 1: int32[0]"),
@@ -41,7 +44,7 @@ FAULTS = {
     "refused_sample": ("sample", "An index is out of range"),
     "wrong_type": ("sample", "int32 not in list of allowed values"),
 }
-SOUND = ["sound", "sound_table"]
+SOUND = ["sound", "sound_table", "sound_weights"]
 NOT_IN_TENSORFLOW_1 = ["differs_under_xla", "swaps_rows", "forgetful_table", "sound_table"]
 # `make test` takes from the newest release only what the oldest lacks, since it is slower.
 CASES = [

@@ -15,7 +15,7 @@ my_ops = tf.load_op_library("./op.so")
 
 
 def read_block(heading):
-    return re.search(rf"(?s)## {heading}\n.*?```\w+\n(.*?)```", PAGE)[1]
+    return re.search(rf"(?s)## {heading}\n.*?```\S+\n(.*?)```", PAGE)[1]
 
 
 @pytest.mark.matrix

@@ -95,6 +95,16 @@ def explain_newer_standard(source: str, newer: str, standard: str) -> Explanatio
     )
 
 
+def _find_in_workspace(header: str, includer: str) -> str | None:
+    """Returns the path of a header that the sandbox hides, by following the includer's link."""
+    if os.path.exists(os.path.join(os.path.dirname(includer), header)) or os.path.exists(header):
+        return None
+    real = os.path.realpath(includer)
+    workspace = real.removesuffix(os.path.normpath(includer))
+    paths = (os.path.join(folder, header) for folder in (os.path.dirname(real), workspace))
+    return next(filter(os.path.isfile, paths), None)
+
+
 def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> Explanation | None:
     """Returns the cause and the fix of a missing header, where tfop knows them."""
     match = _ABSENT.search(_skip_to_first_error(output))
@@ -111,6 +121,9 @@ def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> E
     elif user:
         cause = f"TensorFlow ships {user[1]}, but not {name}, which that includes"
         fix = "Do without that header, or add that library's headers of the same release to `deps`."
+    elif undeclared := _find_in_workspace(name, match[1]):
+        cause = f"{undeclared} exists, but no BUILD file gives it to this compile"
+        fix = "List it in `srcs` beside the source, or list the library that has it in `deps`."
     elif name.endswith(".pb.h") and not name.startswith(("tensorflow/", "google/", "xla/")):
         cause = f"Nothing in `deps` generates {name}"
         fix = "List its op_proto_library in `deps`, and include it by its import path."

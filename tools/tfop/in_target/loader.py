@@ -293,12 +293,13 @@ def _require_current() -> None:
         return
     with open(record, encoding="utf-8") as file:
         sources = json.load(file)
+    workspace = os.path.normpath(os.path.join(os.path.dirname(record), sources["workspace"]))
     for name, digest in sources["digests"].items():
-        path = pathlib.Path(name)
+        path = pathlib.Path(workspace, name)
         if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
             raise ImportError(
-                f"{path} has changed since {__package__} was built.\n"
-                f"Run `tfop develop` in {sources['workspace']}."
+                f"{path} has changed or gone since {__package__} was built.\n"
+                f"Run `tfop develop` in {workspace}."
             )
 
 

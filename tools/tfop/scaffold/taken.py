@@ -66,4 +66,5 @@ def require_free(root: Path, package: str, op: NewOp) -> None:
         clashes = [str(path) for path in paths if path.exists()]
         clashes += [f"the `{name}` in {init_file}"] if name in bound_names else []
         if clashes:
-            raise InputError(f"The op's {package}.{name} would hide {clashes[0]}.", _FIX)
+            fix = f"{_FIX} If that is left from an op that you deleted, delete it too."
+            raise InputError(f"The op's {package}.{name} would hide {clashes[0]}.", fix)

@@ -88,6 +88,10 @@ def _derive_indices(inputs: Inputs) -> Iterator[Inputs]:
             return []
         changes = [(-1, value) for value in (-1, 0, *_list_sizes(inputs), FAR, -FAR)]
         limits, arrays = np.iinfo(array.dtype), []
+        # The middle one puts a sorted input, such as the starts of segments, out of order.
+        changes += [
+            (array.size // 2, value) for value in (-1, max(_list_sizes(inputs), default=0) + 2)
+        ]
         for place, value in [*changes, (0, FAR), (0, -FAR)]:
             arrays.append(array.copy())
             arrays[-1].flat[place] = min(max(value, limits.min), limits.max)
@@ -96,12 +100,27 @@ def _derive_indices(inputs: Inputs) -> Iterator[Inputs]:
     return _change_one(inputs, vary)
 
 
+def _derive_repeats(inputs: Inputs) -> Iterator[Inputs]:
+    """Yields inputs in which an index occurs twice, or a segment is empty."""
+
+    def vary(array: Array) -> list[Array]:
+        if array.dtype.kind != "i" or array.size < 2:
+            return []
+        repeated = array.copy()
+        repeated.flat[array.size // 2] = array.flat[array.size // 2 - 1]
+        return [repeated]
+
+    return _change_one(inputs, vary)
+
+
+REPEATS = "a repeated integer"
 FAMILIES = {
     "an empty input": _derive_empty,
     "a scalar": _derive_scalars,
     "another rank": _derive_ranks,
     "other sizes": _derive_sizes,
     "other integers": _derive_indices,
+    REPEATS: _derive_repeats,
 }
 
 

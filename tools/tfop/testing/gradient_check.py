@@ -56,6 +56,8 @@ def trace_backward(subject: Subject, inputs: Inputs, present: list[int] | None =
         with tf.GradientTape() as tape:
             tape.watch(list(sources.values()))
             outputs = [t for t in subject.call(*tensors) if arrays.is_inexact(t.dtype)]
+        first_weight = len(tensors) - len(subject.exposed_weights)
+        sources.update(enumerate(subject.exposed_weights, first_weight))
         weights = [_make_weights(tf.shape(t), t.dtype, seed) for seed, t in enumerate(outputs)]
         gradients = tape.gradient(outputs, sources, weights) if outputs and sources else {}
         found = {index: gradient for index, gradient in gradients.items() if gradient is not None}
@@ -137,7 +139,9 @@ def _compare_derivatives(
     shuffled = np.random.RandomState(0).permutation(derivatives.size)
     ends = [0, derivatives.size - 1] if derivatives.size else []
     slack = _ROUNDING * 16 * arrays.find_largest(gradient)
-    for place in sorted({*ends, *shuffled[:count]}):
+    # Few elements of an embedding table have a gradient, and chance alone would miss those.
+    nonzero = shuffled[derivatives[shuffled] != 0]
+    for place in sorted({*ends, *shuffled[:count], *nonzero[: count // 2]}):
         ranges = list(_measure_ranges(subject, inputs, index, place, weights))
         contradiction = _find_contradiction(derivatives[place], ranges, slack)
         if contradiction:
@@ -152,9 +156,8 @@ def _compare_derivatives(
             )
 
 
-def check_gradient(subject: Subject, inputs: Inputs) -> None:
-    """Checks the gradient of each input that has one. An op need not have any."""
-    subject.compute(inputs)
+def _check_all_gradients(subject: Subject, inputs: Inputs) -> None:
+    subject.compute(inputs)  # A refusal of the inputs is no fault of the gradient.
     try:
         weights, gradients = run_backward(subject, inputs)
     except Refusal as refusal:
@@ -174,8 +177,15 @@ def check_gradient(subject: Subject, inputs: Inputs) -> None:
         ]
         if any(new is not old for new, old in zip(wide, inputs)):
             with contextlib.suppress(Refusal):
-                check_gradient(subject, wide)
+                _check_all_gradients(subject, wide)
         return
     for index, gradient in gradients.items():
         all_weights = np.concatenate([arrays.widen(array) for array in weights])
         _compare_derivatives(subject, inputs, index, gradient, all_weights)
+
+
+def check_gradient(subject: Subject, inputs: Inputs) -> None:
+    """Checks the gradient of each input and trainable variable that has one."""
+    exposed = subject.expose_weights()
+    values = [arrays.convert_to_array(weight) for weight in exposed.exposed_weights]
+    _check_all_gradients(exposed if values else subject, inputs + values)

@@ -123,7 +123,14 @@ def _find_unwritten(runs: list[list[Array]]) -> str:
 
 def check_memory(subject: Subject, inputs: Inputs) -> None:
     """Checks that the outputs do not depend on what new memory, or memory beside an input, held."""
-    runs = [subject.compute(inputs, fill) for fill in FILLS]
+    runs = [subject.compute(inputs, fill) for fill in FILLS[:2]]
+    try:
+        runs += [subject.compute(inputs, fill) for fill in FILLS[2:]]
+    except Refusal as refusal:
+        if subject.is_stateful:
+            raise
+        cause = f"The op reads memory that is not its own, and then may fail with {refusal}"
+        raise Fault(cause, _MEMORY_FIX) from None
     difference = ""
     if not subject.is_stateful and not arrays.find_difference(runs[0], runs[1]):
         differences = [arrays.find_difference(runs[0], outputs) for outputs in runs[2:]]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import time
 from typing import Any, Callable
 
@@ -13,6 +15,7 @@ from . import arrays, tracing
 from .arrays import Array
 from .derived_inputs import Inputs
 from .execution import Program, Result
+from .faults import Refusal
 from .worker_client import Worker
 
 # The bytes that new memory holds, call by call. As floats they are 0, 0, NaN and a large number.
@@ -29,11 +32,17 @@ def _is_tensor(value: object) -> bool:
     return tf.is_tensor(value) or isinstance(value, np.ndarray)
 
 
-def _convert_input(value: Any) -> Any:
+def _convert_input(index: int, value: Any) -> Any:
     """Returns a positional argument as a tensor, or as a list or other structure of tensors."""
     if value is None or any(map(_is_tensor, tf.nest.flatten(value, expand_composites=True))):
         return value
-    return tf.convert_to_tensor(value)
+    try:
+        return tf.convert_to_tensor(value)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"opcheck cannot make a tensor of input {index}: {error} Give an attribute by its "
+            "name, and rows of several lengths as tf.ragged.constant(...)."
+        ) from None
 
 
 def get_definition(op: str) -> Any:
@@ -60,7 +69,7 @@ class Subject:
         self.name = getattr(function, "__name__", type(function).__name__)
         self.worker, self.tracer = worker, tracing.Tracer(worker, folder)
         self._function, self._attributes = function, attributes
-        self._arguments: dict[Any, Any] = dict(enumerate(map(_convert_input, inputs)))
+        self._arguments: dict[Any, Any] = {i: _convert_input(i, v) for i, v in enumerate(inputs)}
         for name, value in attributes.items():
             if any(map(_is_tensor, tf.nest.flatten(value, expand_composites=True))):
                 self._arguments[name] = value
@@ -85,10 +94,14 @@ class Subject:
         self.seconds: float = _SAMPLE_SECONDS  # How long a call may take.
         self.call_seconds = 0.0  # How long a call on the sample does take.
         self._programs: dict[Any, Program] = {}
+        self._weights: list[Any] = []  # The trainable variables that the function reads.
+        self.exposed_weights: list[Any] = []  # Those whose values are the last inputs.
 
     def call(self, *tensors: Any) -> list[Any]:
         """Calls the function in this process, and returns its outputs as a flat list."""
         leaves, arguments = list(self._leaves), {}
+        for weight, value in zip(self.exposed_weights, tensors[len(self._places) :]):
+            weight.assign(value)
         for place, tensor in zip(self._places, tensors):
             leaves[place] = tensor
         for key, argument in self._arguments.items():
@@ -100,6 +113,13 @@ class Subject:
         result = self._function(*positional, **{**self._attributes, **arguments})
         outputs = tf.nest.flatten(result, expand_composites=True)
         return [tf.convert_to_tensor(output) for output in outputs if _is_tensor(output)]
+
+    def expose_weights(self) -> Subject:
+        """Returns a subject that takes the weights as more inputs, for the worker alone."""
+        exposed = copy.copy(self)
+        exposed.exposed_weights, exposed._programs = self._weights, {}
+        exposed.labels = self.labels + [f"the variable {weight.name}" for weight in self._weights]
+        return exposed
 
     def compile(self, inputs: Inputs) -> Program:
         """Returns the function as traced for the types and shapes of `inputs`."""
@@ -127,7 +147,9 @@ class Subject:
 
     def find_ops(self) -> None:
         """Traces the sample to learn which ops are under test: the custom ones, or else all."""
-        nodes = tracing.list_nodes(self.tracer.trace(self.call, make_specs(self.sample)))
+        function = self.tracer.trace(self.call, make_specs(self.sample))
+        self._weights = [v for v in function.graph.variables if v.trainable and v.dtype.is_floating]
+        nodes = tracing.list_nodes(function)
         nodes = [node for node in nodes if node.op not in _PLUMBING_OPS and get_definition(node.op)]
         if any(node.op in _PYTHON_OPS for node in nodes):
             raise ValueError(
@@ -146,7 +168,9 @@ class Subject:
         """Calls the function on the sample, to learn its speed and whether its results repeat."""
         first = self.compute(self.sample)
         start = time.monotonic()
-        later = [self.compute(self.sample, fill) for fill in FILLS[1:]]
+        later = [self.compute(self.sample)]
+        with contextlib.suppress(Refusal):  # The check of memory reports that.
+            later += [self.compute(self.sample, fill) for fill in FILLS[2:]]
         self.call_seconds = (time.monotonic() - start) / len(later)
         self.seconds = max(_LEAST_SECONDS, 100 * self.call_seconds)
         differs = any(arrays.find_difference(first, outputs) for outputs in later)

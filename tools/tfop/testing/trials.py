@@ -82,9 +82,9 @@ def _try_cases(
 def _start(subject: Subject) -> list[Failure]:
     """Runs the sample, and returns its failure if no check can work with it."""
     fix = (
-        "Give opcheck arguments that the function accepts inside tf.function. A positional "
-        "argument becomes a tensor, of int32 or float32 unless you give it a type. Give an "
-        "attribute by its name."
+        "Correct the argument that this error names. opcheck calls the function inside "
+        "tf.function, with each positional argument as a tensor: of int32 or float32, unless you "
+        "give it a type."
     )
     try:
         subject.find_ops()
@@ -118,6 +118,10 @@ def run_trials(subject: Subject, skipped: set[str]) -> list[Failure]:
     for family in [] if "odd_inputs" in skipped else derived_inputs.FAMILIES:
         cases = derived_inputs.derive(family, subject.sample)
         failures += _try_cases(subject, f"odd_inputs ({family})", check_odd, cases)
+    if not {"gradient", "odd_inputs"} & settled:
+        cases = derived_inputs.derive(derived_inputs.REPEATS, subject.sample)
+        name = f"gradient ({derived_inputs.REPEATS})"
+        failures += _try_cases(subject, name, gradient_check.check_gradient, cases)
     if "eager" not in skipped and not is_dangerous:
         failures += _try_cases(subject, "eager", mode_checks.check_eager, [subject.sample])
     return failures

@@ -27,7 +27,8 @@ from . import execution
 from .faults import Refusal
 
 _PR_SET_PDEATHSIG = 1
-_NODE_NAMES = re.compile(r"\{\{function_node .*?\}\} |\[Op:.*")  # Of the worker's own calls.
+# What TensorFlow adds to an error about the worker's own calls.
+_NODE_NAMES = re.compile(r"\{\{function_node .*?\}\} |\[Op:.*|\[\[\{\{node .*")
 
 
 class _Pickler(pickle.Pickler):

@@ -20,6 +20,7 @@ _NEEDS: list[tuple[Release, int, int, list[str]]] = [
     ((2, 7), 7, 9, ["protobuf<3.21", "numpy<1.24"]),
     ((2, 11), 7, 10, ["protobuf<3.21", "numpy<2"]),
     ((2, 15), 9, 11, ["numpy<2"]),
+    ((2, 17), 9, 12, ["keras<3.16"]),  # A newer Keras cannot save a model with their NumPy 1.
     ((2, 19), 9, 12, []),
     ((2, 22), 10, 13, []),
     ((99, 0), 11, 13, []),

@@ -93,12 +93,13 @@ def _hide_from_git(root: Path, places: Sequence[Path]) -> None:
             )
 
 
-def _replace_links(listing: Path, links: dict[Path, Path]) -> None:
+def _replace_links(root: Path, listing: Path, links: dict[Path, Path]) -> None:
     """Makes the links, and removes those that `listing` names from the last time."""
-    old = map(Path, json.loads(textfiles.read_text(listing) or "[]"))
+    old = (root / name for name in json.loads(textfiles.read_text(listing) or "[]"))
     for place in filter(marks.is_develop_link, set(old) - set(links)):
         place.unlink()
-    write.replace_file(listing, json.dumps(list(map(str, links))).encode())
+    names = [os.path.relpath(place, root) for place in links]
+    write.replace_file(listing, json.dumps(names).encode())
     for place, file in links.items():
         place.parent.mkdir(parents=True, exist_ok=True)
         write.link(place, os.path.relpath(file, place.parent.resolve()))
@@ -119,7 +120,7 @@ def develop(workspace: str | None, settings: Settings, configs: Sequence[str]) -
             packager.write_wheel([payload], scratch, scratch / "unused", _OPTIONS)
             links = _plan_links(payload, installed)
             _require_free(links)
-            _replace_links(installed.with_name(f"{installed.name}.links.json"), links)
+            _replace_links(root, installed.with_name(f"{installed.name}.links.json"), links)
             _hide_from_git(root, list(links))
     packages = {
         record.relative_to(payload.contents.root).parts[0] for record in payload.contents.records

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -87,8 +88,14 @@ def _install_editable(root: Path, info: Path, payload: Payload) -> Path:
     installed, pointer = payload.locate_editable(), root.with_name("pointer")
     pointer.mkdir()
     info.rename(pointer / info.name)
-    sources = {"workspace": str(payload.workspace), "digests": payload.built_from}
+    # The workspace's paths are relative, so that a copy of the project checks its own sources.
+    digests = {
+        name.removeprefix(f"{payload.workspace.resolve()}/"): digest
+        for name, digest in payload.built_from.items()
+    }
     for record in payload.contents.records:
+        route = os.path.relpath(payload.workspace, installed / record.parent.relative_to(root))
+        sources = {"workspace": route, "digests": digests}
         record.with_name(loader.SOURCES).write_text(json.dumps(sources))
     shutil.rmtree(installed, ignore_errors=True)
     shutil.copytree(root, installed, symlinks=True)
