@@ -435,7 +435,7 @@ def main() -> None:
             bench = Bench(version, arguments.runs, Path(scratch).resolve())
             for row in bench.measure_all(arguments.quick):
                 figure = row.format_figure() + row.format_verdict()
-                print(f"{version:6}{row.work:48}{figure}", flush=True)
+                print(f"{version:6}{row.work:52}{figure}", flush=True)
                 results.setdefault(version, []).append(row)
     if arguments.write:
         bench_report.write(results, arguments.runs, provide.ROOT / "docs")
