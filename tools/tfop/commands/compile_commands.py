@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from tfop.commands import workspace_flag
 from tfop.workspace.compile_database import write_compile_commands
 
 
@@ -15,11 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help="the Bazel targets to cover (default: //..., which is all)",
     )
-    parser.add_argument(
-        "--workspace",
-        metavar="DIR",
-        help="the project's folder (default: the nearest one at or above this one)",
-    )
+    workspace_flag.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -7,14 +7,11 @@ import json
 from dataclasses import asdict
 
 from tfop import api, settings
+from tfop.commands import workspace_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--workspace",
-        metavar="DIR",
-        help="the project's folder (default: the nearest one at or above this one)",
-    )
+    workspace_flag.add(parser)
     parser.add_argument(
         "--adopt",
         action="store_true",

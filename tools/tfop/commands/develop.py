@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from tfop import settings
+from tfop.commands import workspace_flag
 from tfop.probe import hints
 from tfop.wheel import in_place
 
@@ -17,11 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a Bazel config to build with, such as `debug` for gdb or `dev` for faster rebuilds",
     )
-    parser.add_argument(
-        "--workspace",
-        metavar="DIR",
-        help="the project's folder (default: the nearest one at or above this one)",
-    )
+    workspace_flag.add(parser)
     settings.add_flags(parser, ["python", "wheel_target", *settings.BUILD_OPTIONS])
 
 

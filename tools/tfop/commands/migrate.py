@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from tfop.commands import workspace_flag
 from tfop.migrate.migration import migrate
 from tfop.probe import hints, repository
 
@@ -13,11 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--write", action="store_true", help="change the files, instead of only printing a diff"
     )
-    parser.add_argument(
-        "--workspace",
-        metavar="DIR",
-        help="the project's folder (default: the nearest one at or above this one)",
-    )
+    workspace_flag.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

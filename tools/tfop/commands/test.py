@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from tfop.commands import workspace_flag
 from tfop.errors import TfopError
 from tfop.util import terminal
 from tfop.wheel import installed_tests
@@ -25,11 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="REQUIREMENT",
         help="a package that the tests need, besides pytest and the wheel's `test` extra",
     )
-    parser.add_argument(
-        "--workspace",
-        metavar="DIR",
-        help="the project's folder (default: the nearest one at or above this one)",
-    )
+    workspace_flag.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

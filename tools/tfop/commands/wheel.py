@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from tfop import api, settings
-from tfop.commands import wheel_flags
+from tfop.commands import wheel_flags, workspace_flag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder to write the wheel into (default: dist)",
     )
-    parser.add_argument(
-        "--workspace",
-        metavar="DIR",
-        help="the project's folder (default: the nearest one at or above this one)",
-    )
+    workspace_flag.add(parser)
     parser.add_argument(
         "--python",
         dest="pythons",

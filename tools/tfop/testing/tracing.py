@@ -99,10 +99,10 @@ class Tracer:
         with mock.patch.object(ops, "_create_c_op", create_guarded):
             yield
 
-    def trace(self, body: Callable[..., Any], specs: list[Any], **options: Any) -> Any:
+    def trace(self, body: Callable[..., Any], specs: list[Any]) -> Any:
         """Returns the concrete function of `body`. An error in its Python becomes a Refusal."""
         self.objections = []
-        function = tf.function(body, specs, autograph=self.uses_autograph, **options)
+        function = tf.function(body, specs, autograph=self.uses_autograph)
         level = tf.get_logger().level
         tf.get_logger().setLevel(logging.ERROR)  # TensorFlow warns of each repeated trace.
         try:
@@ -116,7 +116,7 @@ class Tracer:
         finally:
             tf.get_logger().setLevel(level)
         self.uses_autograph = True  # It is slow, so it waits for a function that needs it.
-        return self.trace(body, specs, **options)
+        return self.trace(body, specs)
 
     def save(self, name: str, **functions: Any) -> str:
         """Writes a SavedModel of `functions`, with the variables and tables met so far."""
