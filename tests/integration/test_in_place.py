@@ -60,7 +60,13 @@ def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, cach
         replace(folder / "BUILD", '"_scale.so",', f'"_scale.so", {options}')
         assert "threads.h exists, but no BUILD file" in space.tfop("develop", code=1).stderr
         replace(folder / "BUILD", '"op.cc",', '"op.cc", "threads.h",')
+        write(root, {"options.bzl": "OPTIONS = []\n"})
+        replace(root / "BUILD", "op_wheel(", 'load(":options.bzl", "OPTIONS")\nop_wheel(')
         space.tfop("develop")
+        for name in ("options.bzl", ".bazelrc"):
+            append(root / name, "# Edited.\n")
+            assert f"{name} has changed" in run(oldest, "-c", CALL, cwd=root, code=1).stderr
+            replace(root / name, "# Edited.\n", "")
         append(root / "ops/__init__.py", "print('edited')\n")
         assert run(oldest, "-c", CALL, cwd=root).stdout == "edited\n[3.]\n"
 

@@ -72,6 +72,13 @@ def _query_sources(workspace: _Workspace, query: str) -> list[Path]:
     return [path for path in paths if not marks.is_develop_link(path)]
 
 
+def _query_starlark_files(workspace: _Workspace, needed: str) -> list[Path]:
+    """Returns the workspace's BUILD and .bzl files. Bazel knows no location of a .bzl file."""
+    query = ["query", "--noimplicit_deps", "--output=label", needed + "buildfiles($needed)"]
+    labels = workspace.run_bazel(*query).splitlines()
+    return [workspace.root.joinpath(*name[2:].split(":")) for name in labels if name[0] == "/"]
+
+
 def list_sources(request: choices.Resolved, root: Path) -> list[Path]:
     """Returns the source files and BUILD files that the wheel needs, on any platform."""
     with locks.lock_folder(root):
@@ -79,15 +86,14 @@ def list_sources(request: choices.Resolved, root: Path) -> list[Path]:
         workspace.configure(request)
         needed = _NEEDED.format(label=_name_target(request))
         sources = _query_sources(workspace, needed + _SOURCES)
-        # Bazel knows no location of a .bzl file.
-        query = ["query", "--noimplicit_deps", "--output=label", needed + "buildfiles($needed)"]
-        labels = workspace.run_bazel(*query).splitlines()
-    return [*sources, *(root.joinpath(*name[2:].split(":")) for name in labels if name[0] == "/")]
+        return sources + _query_starlark_files(workspace, needed)
 
 
 def _hash_sources(workspace: _Workspace, label: str) -> dict[str, str]:
     """Returns the digests of the files that a user may edit, and that the wheel is built from."""
-    paths = _query_sources(workspace, _NEEDED.format(label=label) + _SOURCES + _NOT_METADATA)
+    needed = _NEEDED.format(label=label)
+    paths = _query_sources(workspace, needed + _SOURCES + _NOT_METADATA)
+    paths += [*_query_starlark_files(workspace, needed), workspace.root / ".bazelrc"]
     # A local_repository's files are links. Those of a download are not, and those of the
     # configured repositories are checked by configure.
     return hash_files(

@@ -56,10 +56,7 @@ def _plan_links(payload: Payload, files: Path) -> dict[Path, Path]:
         is_source = (
             path.is_symlink() or str(place.relative_to(payload.workspace)) in manifest.sources
         )
-        is_metadata = path.relative_to(files).parts[0].endswith(".dist-info")
-        if marks.is_develop_link(place) or not (
-            is_source or is_metadata or path.name in _NOT_LINKED
-        ):
+        if marks.is_develop_link(place) or not (is_source or path.name in _NOT_LINKED):
             links[place] = payload.locate_editable() / inside
     return links
 
