@@ -243,6 +243,12 @@ def shared_library(path, source, *flags):
     return path
 
 
+def build_fake_driver(folder):
+    """Returns a folder with a libcuda.so.1 that reports the GPUs in FAKE_GPUS."""
+    source = (ROOT / "tests/fixtures/fake_driver.cc").read_text()
+    return shared_library(folder / "libcuda.so.1", source).parent
+
+
 def make_wheel(path, files, requires="tensorflow==1.15.*", name="other", version="1.0"):
     """Writes a wheel as another tool would."""
     path.mkdir(parents=True, exist_ok=True)
@@ -273,7 +279,7 @@ def wheel_metadata(wheel):
 
 
 @contextlib.contextmanager
-def package_index(folder):
+def package_index(folder, *options):
     """A real package index on loopback, which takes uploads from anyone. For other names it
     sends the installer on to PyPI.
     """
@@ -282,7 +288,7 @@ def package_index(folder):
         port = probe.getsockname()[1]
     folder.mkdir()
     command = [sys.executable, "-m", "pypiserver", "run", "-i127.0.0.1", f"-p{port}", "-a.", "-P."]
-    with subprocess.Popen([*command, folder]) as server:
+    with subprocess.Popen([*command, *options, folder]) as server:
         try:
             for _ in range(300):
                 with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):

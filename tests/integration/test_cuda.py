@@ -90,12 +90,14 @@ def test_a_gpu_wheel(version, asked, expected, tmp_path):
     assert helpers.doctor(python, wheel, code=0)["libraries"][0]["cuda_architectures"] == expected
     library = elf.Library(path)
     assert fatbin.find_cuda_for_ptx(library) == "12.9"
-    write(tmp_path, {"bin/nvidia-smi": "#!/bin/sh\necho 7.0, GPU-0"})
-    older = {"env": {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}}
+    driver = helpers.build_fake_driver(tmp_path / "driver")
+    older = {"env": {"LD_LIBRARY_PATH": driver, "FAKE_GPUS": "7.0", "FAKE_CUDA": 12090}}
     assert helpers.findings(helpers.doctor(python, wheel, **older))["cuda-architecture"][
         "fix"
     ].endswith("--cuda-archs 7.0.")
-    warned = helpers.call(installed, helpers.CALL_SAMPLES, **older).stderr
+    warned = helpers.call(
+        installed, "import tensorflow_time_two, tensorflow_zero_out", **older
+    ).stderr
     assert warned.count("--cuda-archs 7.0") == 1 and "_time_two_ops.so" in warned
     assert not library.runpath and not [name for name in library.needed if "cuda" in name]
     assert not [symbol for symbol in library.imports if "cuda" in symbol.name]

@@ -77,7 +77,7 @@ def unpacked(wheel, folder):
 @pytest.mark.parametrize("row", CASES)
 def test_the_verdict_on_published_wheels_is_tensorflows(row, tmp_path):
     python = testbed.tensorflow(row["tensorflow"].rpartition(".")[0])
-    wheel = testbed.published_wheel(row["wheel"], "3.7" if "0.13" in row["wheel"] else "3.11")
+    wheel = provide.download_wheel(row["wheel"], "3.7" if "0.13" in row["wheel"] else "3.11")
     (path,) = unpacked(wheel, tmp_path).rglob(row["library"])
     loads = not really_load(python, path).startswith("error")
     assert loads == (row["result"] == "loads")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import helpers
+import provide
 import testbed
 from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
 
@@ -98,7 +99,7 @@ def test_only_load_runs_a_library(made, newest):
 
 
 def test_a_wheel_for_another_release_gets_one_cause_on_one_screen(newest):
-    wheel = testbed.published_wheel("tensorflow-addons==0.23.0", "3.11")
+    wheel = provide.download_wheel("tensorflow-addons==0.23.0", "3.11")
     short = tfop("doctor", wheel, code=1).stdout.splitlines()
     assert len(short) < 20 and "".join(short).count("fix:") == 1
     assert "The package is for TensorFlow 2.1" in short[2] and "pip install 'tensorflow" in short[3]

@@ -74,3 +74,33 @@ def test_a_test_runs_again_with_other_packages_or_gpus(tmp_path, oldest):
         space.bazel(*test)
         helpers.run(python, "-m", "pip", "uninstall", "-qy", "other")
         assert "No module named 'other'" in space.bazel(*test, code=3).stdout
+
+
+def test_imports_and_variables_reach_a_test(tmp_path, oldest):
+    """@pypi is laid out as rules_python lays a wheel out: an alias of a library with `imports`."""
+    rules = """load("@tfop//:defs.bzl", "op_py_library", "op_py_test")
+op_py_library(name = "ours", deps = ["@pypi//x"])
+op_py_test(
+    name = "t",
+    srcs = ["t.py"],
+    data = ["table.txt"],
+    env = {"TABLE": "$(rootpath table.txt)", "PRICE": "it's $$5"},
+    env_inherit = ["CALLERS"],
+    deps = [":ours"],
+)
+py_test(name = "plain", srcs = ["plain.py"], deps = [":ours"])
+"""
+    script = """import os, x
+assert open(os.environ["TABLE"]).read() == x.VALUE
+assert (os.environ["PRICE"], os.environ["CALLERS"]) == ("it's $5", "1")
+"""
+    public = 'package(default_visibility = ["//visibility:public"])\n'
+    library = public + 'py_library(name = "pkg", srcs = ["site/x.py"], imports = ["site"])'
+    alias = public + 'alias(name = "x", actual = "//:pkg")'
+    pypi = {"WORKSPACE": "", "BUILD": library, "x/BUILD": alias, "site/x.py": "VALUE = 'a'"}
+    write(tmp_path / "pypi", pypi)
+    files = {"BUILD": rules, "t.py": script, "plain.py": "import x", "table.txt": "a"}
+    files["WORKSPACE"] = 'local_repository(name = "pypi", path = "../pypi")\n'
+    with helpers.workspace(write(tmp_path / "ops", files)) as space:
+        space.configure(oldest, "--adopt", "--offline")
+        assert "2 tests pass" in space.bazel("test", "//...", env={"CALLERS": 1}).stdout

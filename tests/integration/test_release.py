@@ -156,9 +156,21 @@ def published(tmp_path_factory):
     """A new project, released by its own script. Its tfop and its sources are then gone."""
     folder = tmp_path_factory.mktemp("release")
     source, root = helpers.copy_checkout(folder / "tfop"), folder / "tfop_release_test"
-    flags = ["--tfop-requirement", source, "--python", testbed.tensorflow("2.16")]
+    flags = [
+        "--tfop-requirement",
+        f"git+file://localhost{source}",
+        "--python",
+        testbed.tensorflow("2.16"),
+    ]
     tfop("new", root, "--op", "Scale", *flags)
     replace(root / "pyproject.toml", "# hermetic = true", "hermetic = true")
+    replace(root / "pyproject.toml", "dependencies = []", 'dependencies = ["toolz"]')
+    replace(root / "pyproject.toml", "test = []", 'test = ["iniconfig", "tabulate"]')
+    replace(root / "tfop_release_test/__init__.py", "from .", "import toolz\nfrom .")
+    replace(
+        root / "tfop_release_test/scale_op/op_test.py", "import ten", "import tabulate\nimport ten"
+    )
+    write(root, {"LICENSE": "Ours.", "NOTICE": "Theirs."})
     with helpers.package_index(folder / "index") as url:
         with helpers.workspace(root) as space:
             space.tfop("generate-ci", "github", "--tensorflow", "2.13,2.16")
@@ -166,13 +178,24 @@ def published(tmp_path_factory):
             env |= {"TWINE_REPOSITORY_URL": url, "TWINE_USERNAME": "-", "TWINE_PASSWORD": "-"}
             script = {"cwd": root, "env": env | {"RELEASE_TAG": "v0.2"}, "code": 1}
             assert "The tag is v0.2" in run("ci/release.sh", **script).stderr
-            log = run("ci/release.sh", cwd=root, env=env | {"RELEASE_TAG": "v0.1.0"}).text
+            # The cache is kept, and the next run must still get this change of tfop.
+            replace(source / "tools/tfop/commands/check_upload.py", "suit PyPI", "suit the index")
+            run(*GIT, "commit", "-qam.", cwd=source)
+            log = run(
+                "ci/release.sh", cwd=root, env=env | {"RELEASE_TAG": "v0.1.0", "FOR_PYPI": 1}
+            ).text
+            assert log.count("suit the index") == 2
             assert log.count("1 test passes") == 2
             assert "would be published too" in run("ci/release.sh", **script).stderr
         for gone in (source, root, folder / "cache"):
             shutil.rmtree(gone)
         sdist_name, wheel = sorted((path.name for path in (folder / "index").iterdir()), key=len)
         assert sdist_name.endswith(".tar.gz") and "manylinux_2_24" in wheel
+        packed = helpers.wheel_files(folder / "index" / wheel)
+        assert [packed[name] for name in sorted(packed) if "/licenses/" in name] == [
+            b"Ours.",
+            b"Theirs.",
+        ]
         yield url
 
 

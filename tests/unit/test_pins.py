@@ -1,6 +1,7 @@
 """A wheel's requirement on TensorFlow."""
 
 import random
+import types
 
 import pytest
 from packaging.requirements import Requirement
@@ -32,3 +33,9 @@ def test_a_pin_admits_exactly_the_releases_that_the_loader_does():
 )
 def test_releases_that_a_requirement_admits_in_vain(wanted, is_stable, others):
     assert pins.list_unfit_releases(Requirement(wanted), ["2.16.2", "2.20.0"], is_stable) == others
+
+
+def test_a_stable_wheel_never_requires_the_notice_that_replaced_tensorflow_gpu():
+    target = types.SimpleNamespace(distribution="tensorflow-gpu", version="2.10.1")
+    pin = Requirement(pins.choose_pin([target], is_stable=True))
+    assert pins.list_admitted_releases(pin) == [(2, 9), (2, 10), (2, 11)]

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import bench_farm
 import bench_report
 import provide
 import testbed
@@ -390,6 +391,7 @@ class Bench:
             "hermetic: 20 varied libraries, cold", ours, "s", target, theirs, "g++ compiling them"
         )
         yield Row("hermetic: 20 varied libraries, memory", max(peaks), "MB", 3072)
+        yield from bench_farm.measure(self.bazel, small, self.hermetic)
         ours = self.time_cold_build(small, self.configure, "--config=pch")
         yield Row(
             "gcc, pch: 20 varied libraries, cold", ours, "s", 0.6, theirs, "g++ compiling them"

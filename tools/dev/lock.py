@@ -44,12 +44,12 @@ async def solve(name: str, platform: str, channel: str, cache: Path) -> str:
 
 def main(platform: str, *names: str) -> None:
     all_names = [*bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]
-    channel, variables = mirrors.find_route()
-    os.environ.update(variables)
+    route = mirrors.find_route()
     (bundles.LOCKS / platform).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(route.list_variables(Path(cache)))
         for name in names or all_names:
-            text = asyncio.run(solve(name, platform, channel, Path(cache)))
+            text = asyncio.run(solve(name, platform, route.channel, Path(cache)))
             (bundles.LOCKS / platform / f"{name}.txt").write_text(text)
 
 

@@ -5,13 +5,11 @@ rules_cc is the real one. Placeholders stand for the modules that a C++ build do
 
 from __future__ import annotations
 
-import lzma
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
 
 import provide
@@ -20,7 +18,6 @@ from tfop.toolchain.conda import Bundle, install
 from tfop.workspace import render
 
 VERSIONS = {8: "8.7.0", 9: "9.0.0"}
-_DEBIAN = "http://deb.debian.org/debian"
 # Bazel 9 has no C++ rules of its own. No package index has a rules_cc that is new enough for it.
 _CLONES = {
     "rules_cc": ("bazelbuild/rules_cc", "0.2.14", "285fdce428cf3c5cf8e35c9f0ac4247e8e27ec58"),
@@ -86,12 +83,8 @@ def program(major: int) -> Path:
 
 
 def _from_debian(folder: Path) -> None:
-    with urllib.request.urlopen(f"{_DEBIAN}/dists/sid/main/binary-all/Packages.xz") as response:
-        index = lzma.decompress(response.read()).decode()
     for module, package in (("rules_cc", "bazel-rules-cc"), ("bazel_skylib", "bazel-skylib")):
-        (path,) = re.findall(rf"(?m)^Filename: (\S*/{package}_\S*)$", index)[-1:]
-        archive, _ = urllib.request.urlretrieve(f"{_DEBIAN}/{path}", folder / "package.deb")
-        subprocess.check_call(["dpkg-deb", "-x", archive, folder / package])
+        provide.unpack_from_debian("sid", "all", package, folder / package)
         top = min((folder / package).rglob("MODULE.bazel"), key=lambda path: len(path.parts))
         top.parent.rename(folder / module)
     macros = folder / "rules_cc/cc/defs.bzl"  # Debian's is for Bazel 7, which had this rule.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import lzma
 import os
 import platform
 import re
@@ -26,6 +27,7 @@ CACHE = Path(os.environ.get("TFOP_DEV_CACHE") or Path.home() / ".cache/tfop-dev"
 PINNED_BAZEL = (ROOT / ".bazelversion").read_text().strip()
 os.environ["TFOP_CACHE"] = str(CACHE)  # For the tfop that the tests run, too.
 
+_DEBIAN = "http://deb.debian.org/debian"
 # Its makers' npm package holds the program for every platform, and the program needs no Node.
 _BAZELISK = "https://registry.npmjs.org/@bazel/bazelisk/-/bazelisk-1.28.1.tgz"
 _BAZELISK_SHA256 = "77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c6734"
@@ -85,6 +87,28 @@ def download(url: str, sha256: str, path: Path) -> None:
         sys.exit(f"error: {url} has the wrong checksum.\nfix: Put bazel on PATH.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
+
+
+def download_wheel(requirement: str, for_python: str) -> Path:
+    """Returns a wheel from PyPI, for the version of Python `for_python`."""
+    name = "wheel-" + requirement.replace("==", "-")
+    with once(name) as folder:
+        if folder:
+            download = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps"]
+            options = [f"--dest={folder}", f"--python-version={for_python}"]
+            subprocess.check_call([*download, *options, requirement])
+    return next((CACHE / name).glob("*.whl"))
+
+
+def unpack_from_debian(release: str, architecture: str, package: str, folder: Path) -> None:
+    """Unpacks a package of any release of Debian into a folder."""
+    listing = f"{_DEBIAN}/dists/{release}/main/binary-{architecture}/Packages.xz"
+    with urllib.request.urlopen(listing) as response:
+        index = lzma.decompress(response.read()).decode()
+    path = re.findall(rf"(?m)^Filename: (\S*/{package}_\S*)$", index)[-1]
+    archive, _ = urllib.request.urlretrieve(f"{_DEBIAN}/{path}")
+    subprocess.check_call(["dpkg-deb", "-x", archive, folder])
+    os.remove(archive)
 
 
 def fetch_bazelisk() -> Path:

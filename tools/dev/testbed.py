@@ -10,6 +10,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+import build_farm
 import newer_bazels
 import provide
 from tfop import releases
@@ -86,6 +87,15 @@ def pypi_cuda_13() -> Path:
     return provide.CACHE / "cuda-13-pypi/nvidia/cu13"
 
 
+def new_sysroot() -> Path:
+    """Returns a system's root with the headers of glibc 2.41, from Debian 13."""
+    with provide.once("glibc-2.41") as folder:
+        if folder:
+            for package, architecture in (("libc6-dev", "amd64"), ("linux-libc-dev", "all")):
+                provide.unpack_from_debian("trixie", architecture, package, folder)
+    return provide.CACHE / "glibc-2.41"
+
+
 def linter(name: str) -> str:
     specs = ["buildifier ==8.5.1", "actionlint", "clang-format 19.*"]
     return str(provide.conda("linters", *specs) / "bin" / name)
@@ -114,17 +124,6 @@ def bazelisk() -> Path:
     return provide.fetch_bazelisk()
 
 
-def published_wheel(requirement: str, for_python: str) -> Path:
-    """Returns a wheel from PyPI, for the version of Python `for_python`."""
-    name = "wheel-" + requirement.replace("==", "-")
-    with provide.once(name) as folder:
-        if folder:
-            download = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps"]
-            options = [f"--dest={folder}", f"--python-version={for_python}"]
-            subprocess.check_call([*download, *options, requirement])
-    return next((provide.CACHE / name).glob("*.whl"))
-
-
 def main(matrix: bool) -> None:
     for program in [*_CONDA_PROGRAMS, *_SYSTEM_FILES]:
         if matrix or program not in ("clangd-16", "gdb", "nginx"):
@@ -136,9 +135,10 @@ def main(matrix: bool) -> None:
     for major in newer_bazels.VERSIONS if matrix else []:
         newer_bazels.program(major)
     python("3.9")
-    for name in ("clang", "sysroot", "runtimes", "cuda", *(["gcc"] if matrix else [])):
+    for name in ("clang", "sysroot", "python", "runtimes", "cuda", *(["gcc"] if matrix else [])):
         provide.conda(name)
     bazelisk()
+    build_farm.fetch_programs()
     cuobjdump()
     pypi_cuda_13()
     linter("buildifier")

@@ -31,6 +31,8 @@ COMMANDS = {
     ),
     "compile-commands": ("write compile_commands.json for clangd", "tfop compile-commands //..."),
     "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
+    "requirements": ("print what the project and its tests need", "tfop requirements > needs.txt"),
+    "check-upload": ("name what PyPI would refuse", "tfop check-upload dist/*"),
     "cache": ("list or remove the tools and headers in tfop's cache", "tfop cache clean"),
 }
 # What Bazel runs, with an example for the one that users see: the executable of an op_wheel.
@@ -38,6 +40,7 @@ _ACTIONS = dict.fromkeys(["_check", "_coverage", "_protoc", "_seal"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",
+    "dependency_groups": "dependency-groups",
     "elftools": "pyelftools",
     "filelock": "filelock",
     "jinja2": "jinja2",
@@ -48,6 +51,7 @@ _REQUIREMENTS = {
     "rich": "rich",
     "tomli": "tomli",
     "tomlkit": "tomlkit",
+    "trove_classifiers": "trove-classifiers",
 }
 
 

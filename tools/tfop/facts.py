@@ -76,6 +76,9 @@ class Compiler:
     sysroot: str | None = None  # The bundle with the C and C++ libraries, of a hermetic compiler.
     must_mangle_as_17: bool = False  # It is clang 18 or newer, and TensorFlow's compiler was not.
     runtimes: str | None = None  # The hermetic compiler's, for sanitizers and coverage.
+    # Lines that it prints for `probe.compiler.QUESTION`. A remote worker's compiler must too.
+    signature: list[str] = field(default_factory=list)
+    glibc: str | None = None  # The version of its C library's headers.
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ class Toolkit:
     libraries: dict[str, str]  # Name in @local_config_cuda to path.
     watched: dict[str, str]
     variants: list[str] = field(default_factory=list)  # Architectures with a letter, such as "90a".
+    glibc_fault: str = ""  # nvcc's first error, if it cannot read the C library's headers.
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,8 @@ class Tool:
     python: str
     path: list[str]  # The folders of its dependencies, and last its own.
     version: str
+    # LD_LIBRARY_PATH, which Python, the compiler or the GPU driver may need, and Bazel drops.
+    library_path: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,7 @@ class Machine:
     fetched_bazel: str | None = None
     shipped: ShippedHeaders = field(default_factory=ShippedHeaders)
     protoc: Protoc = Protoc(None)
+    worker_bundles: dict[str, str] = field(default_factory=dict)  # Their folders, by name.
 
 
 @dataclass(frozen=True)

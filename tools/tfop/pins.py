@@ -35,7 +35,8 @@ def choose_pin(
     if is_stable:
         major, minor = releases.STABLE_SINCE
         name = "tensorflow" if name.startswith("tf-nightly") else name
-        return f"{name}>={major}.{minor},<{major + 1}"
+        # tensorflow-gpu 2.12 is only a notice, which fails to install.
+        return f"{name}>={major}.{minor},<{'2.12' if name == 'tensorflow-gpu' else major + 1}"
     if others:
         raise TfopError(
             f"One wheel cannot require both {' and '.join(sorted([name, *others]))}.",

@@ -152,11 +152,15 @@ BROKEN_TOOLKITS: list[tuple[Release, Release, str]] = [
     ((2, 22), (12, 4), "it fails on `IfRRef` in Abseil's headers"),
 ]
 
+# From this version on, glibc declares cospi and sinpi, and differently than CUDA 12 does.
+GLIBC_WITH_COSPI: Release = (2, 41)
+
 # The last toolkit of each major version, which is the one to recommend.
 BEST_TOOLKITS = {10: "10.2", 11: "11.8", 12: "12.9"}
 
 # What --hermetic fetches. libstdc++ 8 has C++17, and its symbols meet manylinux_2_24.
 CLANG, LIBSTDCXX, HERMETIC_CUDA = "19.1.7", "8.5.0", "12.9"
+WORKER_PYTHON = "3.11"  # What --remote-execution gives the workers.
 HERMETIC_CUDA_SINCE: Release = (2, 15)  # The first TensorFlow on CUDA 12.
 
 OLDEST_MACOS = "12.0"  # As in the tags of TensorFlow's own wheels.

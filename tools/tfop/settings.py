@@ -35,6 +35,7 @@ class Settings:
     protoc: str | None = None
     fetch: str | None = None
     for_tf_serving: bool | None = None
+    remote_execution: bool | None = None
 
 
 NOTHING = Settings()
@@ -64,6 +65,7 @@ class Option(NamedTuple):
 OPTIONS = {
     "python": Option("PATH", ["PYTHON_BIN_PATH"], "the Python whose TensorFlow to build for"),
     "hermetic": Option("SWITCH", ["TFOP_HERMETIC"], "fetch a pinned clang, and build with it"),
+    "remote_execution": Option("SWITCH", [], "with --hermetic, send the compiler to a build farm"),
     "compiler": Option("PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the C++ compiler"),
     "bazel_version": Option("VERSION", [], "the Bazel to generate for, if not the pinned one"),
     "bzlmod": Option("SWITCH", [], "on Bazel 7, use MODULE.bazel and not WORKSPACE"),

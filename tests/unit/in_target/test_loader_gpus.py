@@ -1,26 +1,30 @@
-"""Whether a library's GPU code runs on this machine's GPUs. A script plays nvidia-smi."""
-
-import os
+"""Whether a library's GPU code runs on this machine's GPUs. A small library plays the driver."""
 
 import pytest
 
-from helpers import write
+import helpers
 from tfop.in_target import loader
+from tfop.probe import cuda_toolkits
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    return helpers.build_fake_driver(tmp_path_factory.mktemp("driver"))
 
 
 @pytest.fixture
-def fake_gpus(tmp_path, monkeypatch):
-    def install(*capabilities, cuda="12.9", visible=None):
-        rows = "".join(f"{gpu}, GPU-{index}abc\\n" for index, gpu in enumerate(capabilities))
-        script = f'#!/bin/sh\n[ -n "$1" ] && printf "{rows}" || echo "| CUDA Version: {cuda} |"'
-        write(tmp_path, {"nvidia-smi": script})
-        monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+def fake_gpus(driver, monkeypatch):
+    def install(*capabilities, cuda="12090", visible=None):
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(driver))
+        monkeypatch.setenv("FAKE_GPUS", " ".join(capabilities))
+        monkeypatch.setenv("FAKE_CUDA", cuda)
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         if visible is not None:
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        loader._ask_driver_once.cache_clear()
 
     yield install
-    loader._run_nvidia_smi.cache_clear()
+    loader._ask_driver_once.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -45,15 +49,23 @@ def test_which_code_runs(fake_gpus, code, gpu, runs):
 
 
 def test_only_ptx_needs_a_driver_as_new(fake_gpus):
-    fake_gpus("9.0", cuda="12.4")
-    assert "cannot compile the PTX" in loader.gpu_fault(["sm_80", "compute_80"], "12.9")[0]
+    fake_gpus("9.0", cuda="12040")
+    assert "for CUDA 12.4, cannot compile" in loader.gpu_fault(["sm_80", "compute_80"], "12.9")[0]
     assert loader.gpu_fault(["sm_90", "compute_90"], "12.9") is None
 
 
 @pytest.mark.parametrize(
     ("visible", "cuda_archs"),
-    [(None, "8.6,9.0"), ("1", "9.0"), ("GPU-1a", "9.0"), ("0", None), ("", None), ("-1", None)],
+    [
+        (None, "8.6,9.0"),
+        ("1", "9.0"),
+        ("MIG-1a", "9.0"),
+        ("1,-1,0", "9.0"),
+        ("0,-1,1", None),
+        ("", None),
+    ],
 )
 def test_hidden_gpus_do_not_count(fake_gpus, visible, cuda_archs):
     fake_gpus("8.6", "9.0", visible=visible)
     assert (loader.gpu_fault(["sm_86"], "12.9") or [None, None])[1] == cuda_archs
+    assert cuda_toolkits.list_native_architectures() == ["8.6", "9.0"]

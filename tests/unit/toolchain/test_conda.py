@@ -1,13 +1,16 @@
 """Fetching into the cache, from a mirror on loopback with one tiny real package."""
 
+import base64
 import contextlib
 import hashlib
 import http.server
 import io
 import json
 import os
+import re
 import shlex
 import signal
+import ssl
 import subprocess
 import sys
 import tarfile
@@ -15,6 +18,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import trustme
 
 from helpers import ROOT, run, tfop, write
 from tfop.errors import TfopError
@@ -23,23 +27,24 @@ from tfop.util import textfiles
 from tfop.util.events import send_to
 
 PATH = "linux-64/tool-1.0-0.tar.bz2"
+NETWORK_VARIABLES = "(?i)proxy|CONDA|MAMBA|SSL_CERT|CA_BUNDLE|XDG_CONFIG"
 PLACEHOLDER = "/placeholder" * 20
 
 
-def make_package():
+def make_package(name="tool"):
     """Returns the bytes of a tiny conda package, and its record in a channel's index."""
-    entry = {"_path": "bin/tool", "path_type": "hardlink", "file_mode": "text"}
+    entry = {"_path": f"bin/{name}", "path_type": "hardlink", "file_mode": "text"}
     entries = [entry | {"prefix_placeholder": PLACEHOLDER}, entry | {"_path": "large"}]
-    index = {"name": "tool", "version": "1.0", "build": "0", "build_number": 0, "depends": []}
+    index = {"name": name, "version": "1.0", "build": "0", "build_number": 0, "depends": []}
     files = {
-        "bin/tool": PLACEHOLDER,
+        f"bin/{name}": PLACEHOLDER,
         "large": "0" * 100_000,
         "info/index.json": json.dumps(index),
         "info/paths.json": json.dumps({"paths": entries, "paths_version": 1}),
     }
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:bz2") as tar:
-        for name, text in files.items():
-            member = tarfile.TarInfo(name)
+        for path, text in files.items():
+            member = tarfile.TarInfo(path)
             member.size = len(text)
             tar.addfile(member, io.BytesIO(text.encode()))
     facts = {"sha256": hashlib.sha256(packed.getvalue()).hexdigest(), "size": packed.tell()}
@@ -48,6 +53,9 @@ def make_package():
 
 DATA, RECORD = make_package()
 TOOL = conda.Bundle("tool", ["tool"], [f"{RECORD['sha256']} {RECORD['size']} {PATH}"])
+OTHER_PATH, (OTHER_DATA, OTHER) = PATH.replace("tool", "other"), make_package("other")
+BOTH = TOOL._replace(pinned=[*TOOL.pinned, f"{OTHER['sha256']} {OTHER['size']} {OTHER_PATH}"])
+FILE = PATH.split("/")[1]
 INSTALL = f"""from tfop.toolchain.conda import Bundle, install
 from tfop.util.events import LISTENER
 LISTENER.set(print)
@@ -62,13 +70,24 @@ class Mirror(http.server.BaseHTTPRequestHandler):
         self.server.reached.set()
         self.server.open.wait(60)
         listed = {PATH.split("/")[1]: RECORD} if "linux-64" in self.path else {}
-        bodies = {PATH: DATA, "repodata.json": json.dumps({"packages": listed}).encode()}
+        bodies = {
+            PATH: DATA,
+            OTHER_PATH: OTHER_DATA,
+            "repodata.json": json.dumps({"packages": listed}).encode(),
+        }
         body = next((body for name, body in bodies.items() if self.path.endswith(name)), b"")
+        faults = self.server.faults.get(self.path.rpartition("/")[2])
+        fault = faults.pop(0) if faults else None
+        if self.server.login not in (None, self.headers["Authorization"]):
+            fault = 401
         with contextlib.suppress(OSError):
-            self.send_response(200 if body else 404)
+            self.send_response(fault if isinstance(fault, int) else 200 if body else 404)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body if self.command == "GET" else b"")
+            if self.command == "GET":
+                self.wfile.write(body[: len(body) // 2] if fault in ("cut", "stall") else body)
+            if fault == "stall":
+                self.rfile.read(1)  # Until the client gives up.
 
     do_HEAD = do_GET
 
@@ -78,11 +97,12 @@ class Mirror(http.server.BaseHTTPRequestHandler):
 
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
-    for name in [name for name in os.environ if "proxy" in name.lower() or "CONDA" in name]:
+    for name in [name for name in os.environ if re.search(NETWORK_VARIABLES, name)]:
         monkeypatch.delenv(name)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.asked, server.reached, server.open = [], threading.Event(), threading.Event()
         server.url, server.cache = f"http://127.0.0.1:{server.server_port}", tmp_path / "a cache"
+        server.faults, server.login = {}, None
         server.open.set()
         monkeypatch.setenv("HOME", str(tmp_path))
         monkeypatch.setenv("TFOP_CACHE", str(server.cache))
@@ -116,7 +136,7 @@ def test_without_a_lock_the_specs_are_solved(mirror):
     ("line", "cause"),
     [
         (f"{'0' * 64} {RECORD['size']} {PATH}", "does not have its pinned hash"),
-        (TOOL.pinned[0].replace("1.0", "2.0"), "the download failed"),
+        (TOOL.pinned[0].replace("1.0", "2.0"), "does not have that file"),
     ],
 )
 def test_a_failed_fetch_leaves_nothing(mirror, monkeypatch, line, cause):
@@ -126,9 +146,95 @@ def test_a_failed_fetch_leaves_nothing(mirror, monkeypatch, line, cause):
     assert "secret" not in str(error.value) and not list(mirror.cache.iterdir())
 
 
-def test_a_full_disk_leaves_nothing(mirror):
-    message = run("prlimit", "--fsize=50000", sys.executable, "-c", INSTALL, code=1).stderr
-    assert "the disk is full" in message and not list(mirror.cache.iterdir())
+@pytest.mark.parametrize("room", [100, 50_000])
+def test_a_full_disk_is_named_and_installs_nothing(mirror, room):
+    message = run("prlimit", f"--fsize={room}", sys.executable, "-c", INSTALL, code=1).stderr
+    assert "the disk is full" in message and "network" not in message
+    assert not TOOL.locate().exists()
+
+
+@pytest.mark.parametrize("fault", ["cut", "stall", 503])
+def test_a_broken_download_is_tried_again(mirror, monkeypatch, fault):
+    monkeypatch.setenv("TFOP_TIMEOUT", "2")
+    mirror.faults[FILE] = [fault]
+    assert (conda.install(TOOL) / "large").stat().st_size == 100_000
+    assert mirror.asked == [f"/{PATH}"] * 2
+
+
+def test_finished_packages_outlive_a_failed_fetch(mirror, monkeypatch):
+    monkeypatch.setenv("TFOP_TIMEOUT", "1")
+    mirror.faults[FILE] = ["cut", "cut", "cut", "stall"]
+    with pytest.raises(TfopError, match="sent nothing of tool"):
+        conda.install(BOTH)
+    home = conda.install(BOTH)
+    assert mirror.asked.count(f"/{OTHER_PATH}") == 1 and (home / "bin/other").is_file()
+    assert list(mirror.cache.iterdir()) == [home]
+
+
+@pytest.mark.parametrize("bundle", [TOOL, TOOL._replace(pinned=[])])
+def test_a_login_comes_from_a_variable_in_condarc(mirror, tmp_path, monkeypatch, bundle):
+    mirror.login = "Basic " + base64.b64encode(b"me:secret").decode()
+    monkeypatch.delenv("TFOP_CONDA_FORGE")
+    write(tmp_path, {".condarc": "channel_alias: " + mirror.url.replace("//", "//me:${TOKEN}@")})
+    with pytest.raises(TfopError, match="Set TOKEN"):
+        conda.install(bundle)
+    monkeypatch.setenv("TOKEN", "expired")
+    with pytest.raises(TfopError, match="refuses this login") as error:
+        conda.install(bundle)
+    assert "expired" not in str(error.value)
+    monkeypatch.setenv("TOKEN", "secret")
+    assert (conda.install(bundle) / "bin/tool").is_file()
+
+
+@pytest.fixture
+def certificate(mirror, tmp_path, monkeypatch):
+    """Makes the mirror speak TLS. Returns the certificate of the authority that signed its own."""
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    mirror.socket = context.wrap_socket(mirror.socket, server_side=True)
+    monkeypatch.setenv("TFOP_CONDA_FORGE", mirror.url.replace("http", "https"))
+    files = {"company/root.crt": authority.cert_pem.bytes()}
+    write(tmp_path, files | {"public.pem": trustme.CA().cert_pem.bytes()})
+    return tmp_path / "company/root.crt"
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "CONDA_SSL_VERIFY", "SSL_CERT_FILE"])
+@pytest.mark.parametrize("as_folder", [False, True])
+def test_a_company_s_certificate(certificate, tmp_path, monkeypatch, variable, as_folder):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "public.pem"))
+    with pytest.raises(TfopError, match="does not know the authority"):
+        conda.install(TOOL)
+    monkeypatch.setenv(variable, str(certificate.parent if as_folder else certificate))
+    assert (conda.install(TOOL) / "bin/tool").is_file()
+
+
+def test_conda_s_settings_may_turn_the_check_of_certificates_off(certificate, tmp_path):
+    write(tmp_path, {".condarc": "ssl_verify: false"})
+    assert (conda.install(TOOL) / "bin/tool").is_file()
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "root/.condarc",
+        "root/condarc.d/mirror.yaml",
+        "config/conda/condarc",
+        ".conda/condarc.d/a.yml",
+    ],
+)
+def test_a_mirror_anywhere_on_conda_s_path_beats_miniforge_s(mirror, tmp_path, monkeypatch, place):
+    stock = (
+        f"mirrored_channels:\n  conda-forge: [{mirrors.DEFAULT}, https://prefix.dev/conda-forge]"
+    )
+    files = {"root/condarc": stock, ".condarc": "custom_channels: {other: https://o.example}"}
+    write(tmp_path, files | {place: f"custom_channels: {{conda-forge: {mirror.url}}}"})
+    monkeypatch.delenv("TFOP_CONDA_FORGE")
+    monkeypatch.setenv("CONDA_EXE", str(tmp_path / "root/bin/conda"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    assert mirrors.find_route().channel == f"{mirror.url}/conda-forge"
+    conda.install(TOOL)
+    assert mirror.asked == [f"/conda-forge/{PATH}"]
 
 
 @pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])

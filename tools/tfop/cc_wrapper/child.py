@@ -10,14 +10,27 @@ from collections.abc import Iterator
 from typing import IO
 
 
+class KilledError(Exception):
+    """A compiler was killed. What tfop would try next might give another output under one key."""
+
+
+def require_not_killed(code: int) -> int:
+    if code in (-signal.SIGKILL, -signal.SIGTERM):
+        raise KilledError
+    return code
+
+
 def run(command: list[str]) -> int:
     """Runs a compiler. It inherits open files, since the hermetic folders are among them."""
-    return subprocess.call(command, close_fds=False)
+    return require_not_killed(subprocess.call(command, close_fds=False))
 
 
 def capture(command: list[str]) -> bytes:
     """Returns what a compiler prints, or raises CalledProcessError."""
-    return subprocess.run(command, capture_output=True, check=True, close_fds=False).stdout
+    result = subprocess.run(command, capture_output=True, close_fds=False)
+    require_not_killed(result.returncode)
+    result.check_returncode()
+    return result.stdout
 
 
 @contextlib.contextmanager

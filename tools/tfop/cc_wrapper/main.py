@@ -67,6 +67,14 @@ def _capture(tools: _Tools, options: list[str]) -> tuple[int, str]:
 
 
 def _compile(arguments: list[str]) -> Outcome:
+    try:
+        return _compile_and_retry(arguments)
+    except child.KilledError:
+        cause = "The compiler was killed, as happens when a machine runs out of memory."
+        return Outcome(1, "", [], {}, (cause, "Build again, with more memory or fewer jobs."))
+
+
+def _compile_and_retry(arguments: list[str]) -> Outcome:
     family, compiler, nvcc, nvcc_flags, standard, abi, *words = arguments
     tools = _Tools(family, shlex.split(compiler), nvcc, nvcc_flags.split())
     options, overridden, newer = agreement.adapt_options(words, standard, abi)

@@ -35,6 +35,18 @@ def split(options: list[str]) -> tuple[list[str], list[str]]:
     return own + standard, host
 
 
+def write_host_wrapper(folder: str, host: list[str], options: list[str]) -> str:
+    """Writes a script that runs the host compiler with `options`, and returns its path.
+
+    nvcc would split those at commas, and pass them through a shell. The host compiler does all of
+    nvcc's preprocessing, so nvcc need not see them.
+    """
+    wrapper = Path(folder, "clang++" if "clang" in Path(host[-1]).name else "g++")
+    wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(host + options)} "$@"\n')
+    wrapper.chmod(0o755)
+    return str(wrapper)
+
+
 def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[str]) -> int:
     if not nvcc:
         print("error: A source is compiled with `-x cuda`, but CUDA is off.", file=sys.stderr)
@@ -42,11 +54,7 @@ def compile_source(nvcc: str, flags: list[str], host: list[str], options: list[s
         return 1
     own, host_options = split(options)
     with tempfile.TemporaryDirectory() as scratch:
-        # nvcc splits options at commas and passes them through a shell. The host compiler does
-        # all of its preprocessing, so a wrapper can hand them over untouched.
-        wrapper = Path(scratch, "clang++" if "clang" in Path(host[-1]).name else "g++")
-        wrapper.write_text(f'#!/bin/sh\nexec {shlex.join(host + host_options)} "$@"\n')
-        wrapper.chmod(0o755)
+        wrapper = write_host_wrapper(scratch, host, host_options)
         # nvcc names its temporary files after its process, and those names reach the object.
-        own += ["-ccbin", str(wrapper), "--keep", "--keep-dir", scratch]
+        own += ["-ccbin", wrapper, "--keep", "--keep-dir", scratch]
         return child.run([nvcc, *flags, *own])

@@ -165,7 +165,7 @@ class _Attempts:
 
     def _compare(self, link: _Description, rest: preprocessed.Preprocessed) -> None:
         expected = link.lines.split(b"\n") + rest.library_lines
-        if self._plain.wait():
+        if child.require_not_killed(self._plain.wait()):
             raise _UnfitError("it does not compile without that")
         plain = preprocessed.parse((self._scratch / "plain.ii").read_bytes(), link.repository)
         if not preprocessed.have_same_lines(plain.library_lines, expected):
@@ -190,7 +190,7 @@ class _Attempts:
         with tempfile.TemporaryFile() as log:
             with child.start_stoppable(command.host + words, log) as compiler:
                 self._compare(link, rest)
-                if compiler.wait():
+                if child.require_not_killed(compiler.wait()):
                     raise _UnfitError("it does not compile with that")
             log.seek(0)
             sys.stderr.buffer.write(log.read())

@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 import json
 from dataclasses import asdict
+from pathlib import Path
 
 from tfop import api, settings
 from tfop.commands import workspace_flag
+from tfop.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RELEASE",
         help="install this TensorFlow into tfop's cache, and build for it",
     )
+    parser.add_argument(
+        "--with-requirements",
+        metavar="FILE",
+        type=Path,
+        help="with --tensorflow, also install the packages that this file lists",
+    )
     settings.add_flags(parser, ["python", *settings.BUILD_OPTIONS])
+
+
+def _read_requirements(arguments: argparse.Namespace) -> list[str]:
+    if not arguments.with_requirements:
+        return []
+    if arguments.tensorflow is None:
+        raise InputError(
+            "--with-requirements needs --tensorflow: tfop installs nothing into your environments.",
+            f"Add --tensorflow RELEASE, or run `pip install -r {arguments.with_requirements}`.",
+        )
+    from tfop.wheel import project_requirements
+
+    return project_requirements.read_file(arguments.with_requirements)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -36,6 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         dry_run=arguments.dry_run,
         fresh=arguments.fresh,
         release=arguments.tensorflow,
+        requirements=_read_requirements(arguments),
     )
     if arguments.json:
         facts = asdict(result)

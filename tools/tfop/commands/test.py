@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="REQUIREMENT",
-        help="a package that the tests need, besides pytest and the wheel's `test` extra",
+        help="a package that the tests need, besides pytest and the `test` extra and group",
     )
     workspace_flag.add(parser)
 

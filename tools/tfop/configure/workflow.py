@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -47,6 +48,7 @@ def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine
         fetched_bazel=launcher,
         shipped=headers.probe(target),
         protoc=tools.find_protoc(target),
+        worker_bundles=tools.find_worker_bundles(compilers.compiler),
     )
 
 
@@ -78,6 +80,7 @@ def summarize(plan: Plan) -> str:
     }
     if plan.compiler.sysroot:
         rows["Compiler"] = f"clang {plan.compiler.version}, hermetic, for glibc 2.17 and newer"
+    rows["Compiler"] += "; sent to remote workers" if plan.worker_bundles else ""
     rows["Bazel"] += f", fetched as {marks.FOLDER}/bazel" if plan.fetched_bazel else ""
     if gpu := plan.cuda:
         rows["CUDA"] = f"{gpu.toolkit.version} in {gpu.toolkit.root} ({gpu.reason})"
@@ -141,7 +144,9 @@ def apply(
     return plan, changed or bool(blocks)
 
 
-def _fetch_tensorflow(release: str, settings: Settings, dry_run: bool) -> str:
+def _fetch_tensorflow(
+    release: str, requirements: Sequence[str], settings: Settings, dry_run: bool
+) -> str:
     from tfop.toolchain import environments
 
     versions = environments.parse_versions(release)
@@ -151,7 +156,7 @@ def _fetch_tensorflow(release: str, settings: Settings, dry_run: bool) -> str:
             "and no --dry-run.",
             "Leave one out. For a wheel that fits several, run `tfop wheel --tensorflow LIST`.",
         )
-    return environments.fetch(versions[0])
+    return environments.fetch(versions[0], requirements=requirements)
 
 
 @translate_os_errors()
@@ -163,18 +168,21 @@ def configure(
     dry_run: bool = False,
     fresh: bool = False,
     release: str | None = None,
+    requirements: Sequence[str] = (),
     progress: events.Listener | None = None,
 ) -> Configured:
     """Sets a workspace up, by default the nearest one at or above the current folder.
 
     `settings` stand where flags do. The choices of the last configure hold, unless `fresh`. With
-    a `release` of TensorFlow, uv makes an environment that has it, and that is the target.
+    a `release` of TensorFlow, uv makes an environment that has it and `requirements`, and that is
+    the target.
     """
     with events.send_to(progress):
         tensorflow.refuse_windows(sys.platform)
         root = repository.find_root(workspace)
         if release is not None:
-            settings = replace(settings, python=_fetch_tensorflow(release, settings, dry_run))
+            python = _fetch_tensorflow(release, requirements, settings, dry_run)
+            settings = replace(settings, python=python)
         with locks.lock_folder(root):
             # Whoever runs configure with another environment's Python means that one's TensorFlow.
             is_meant = not fresh and choices.is_run_from_elsewhere(root) and find_spec("tensorflow")

@@ -22,7 +22,7 @@ import re
 import subprocess
 import sys
 import warnings
-from typing import Any
+from typing import Any, Mapping
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
 CPU_OVERRIDE = "TFOP_SKIP_CPU_CHECK"
@@ -66,6 +66,20 @@ _CPUID = bytes.fromhex(
     "418900 41895804 41894808 4189500c"  # Stores eax, ebx, ecx and edx at r8.
     "5b c3"  # pop rbx; ret
 )
+# 75 and 76 are the attributes for the two digits of a compute capability.
+_ASK_DRIVER = """
+import ctypes
+driver = ctypes.CDLL("libcuda.so.1")
+def ask(function, *arguments):
+    answer = ctypes.c_int()
+    if function(ctypes.byref(answer), *arguments):
+        raise SystemExit(1)
+    return answer.value
+driver.cuInit(0)
+gpus = [ask(driver.cuDeviceGet, index) for index in range(ask(driver.cuDeviceGetCount))]
+digits = [[ask(driver.cuDeviceGetAttribute, key, gpu) for key in (75, 76)] for gpu in gpus]
+print(ask(driver.cuDriverGetVersion), *(10 * major + minor for major, minor in digits))
+"""
 
 
 def _is_set(variable: str) -> bool:
@@ -150,28 +164,26 @@ def _read_variants(path: str) -> list[dict[str, Any]]:
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
 
 
-@functools.lru_cache(maxsize=None)
-def _run_nvidia_smi(*options: str) -> str:
-    """Returns what nvidia-smi prints. Asking CUDA instead would initialise it in this process."""
+def ask_driver(variables: Mapping[str, str]) -> tuple[str, list[int]]:
+    """Returns the driver's version of CUDA, and its GPUs' compute capabilities, such as 90.
+
+    Only the driver knows which GPUs CUDA_VISIBLE_DEVICES means. Another process asks it, since
+    this one could neither fork nor choose other GPUs once it has initialised CUDA.
+    """
+    if "python" not in os.path.basename(sys.executable or ""):  # Another program embeds Python.
+        return "", []
     try:
-        return subprocess.run(
-            ["nvidia-smi", *options], capture_output=True, errors="replace", timeout=10
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return ""
+        command = [sys.executable, "-I", "-S", "-c", _ASK_DRIVER]
+        answer = subprocess.run(command, capture_output=True, timeout=10, env=variables).stdout
+        version, *gpus = map(int, answer.split())
+    except (OSError, subprocess.SubprocessError, ValueError):
+        return "", []
+    return f"{version // 1000}.{version % 1000 // 10}", sorted(set(gpus))
 
 
-def _list_gpus() -> list[int]:
-    """Returns the compute capabilities of the GPUs that this process may use, such as 90."""
-    listing = _run_nvidia_smi("--query-gpu=compute_cap,uuid", "--format=csv,noheader")
-    rows = re.findall(r"(?m)^(\d+)\.(\d)\b[, ]*(\S*)", listing)
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = list(filter(None, (visible or "").replace(" ", "").split(",")))
-    return [
-        int(major + minor)
-        for index, (major, minor, uuid) in enumerate(rows)
-        if visible is None or str(index) in names or uuid.startswith(tuple(names))
-    ]
+@functools.lru_cache(maxsize=None)
+def _ask_driver_once() -> tuple[str, list[int]]:
+    return ask_driver(os.environ)
 
 
 def _can_run_on(architecture: str, gpu: int) -> bool:
@@ -193,18 +205,17 @@ def gpu_fault(architectures: list[str], cuda: str) -> tuple[str, str] | None:
     `cuda` is the oldest version of CUDA whose driver can compile the code's PTX. If some GPU
     cannot run the code, this returns why, and a value for --cuda-archs that suits all the GPUs.
     """
-    gpus = sorted(set(_list_gpus()))
+    driver, gpus = _ask_driver_once()
     cuda_archs = ",".join(f"{gpu / 10:.1f}" for gpu in gpus)
     for gpu in gpus:
         usable = [name for name in architectures if _can_run_on(name, gpu)]
         start = f"The GPU code is for {', '.join(architectures)}, and a GPU here is sm_{gpu}"
         if not usable:
             return f"{start}, which cannot run it.", cuda_archs
-        if not any(name.startswith("sm_") for name in usable):
-            driver = re.search(r"CUDA Version: *([\d.]+)", _run_nvidia_smi())
-            if driver and _parse_release(driver[1]) < _parse_release(cuda):
-                why = f"its driver, for CUDA {driver[1]}, cannot compile the PTX of CUDA {cuda}"
-                return f"{start}. That GPU can use only the PTX, and {why}.", cuda_archs
+        has_machine_code = any(name.startswith("sm_") for name in usable)
+        if not has_machine_code and _parse_release(driver) < _parse_release(cuda):
+            why = f"its driver, for CUDA {driver}, cannot compile the PTX of CUDA {cuda}"
+            return f"{start}. That GPU can use only the PTX, and {why}.", cuda_archs
     return None
 
 

@@ -126,6 +126,12 @@ def list_cpu_macros(target: TensorFlow) -> dict[str, str]:
     return {name: f"__ARM_FEATURE_{name.upper()}" for name in names}
 
 
+def name_on_worker(compiler: Compiler) -> list[str]:
+    """Returns the command that a remote worker finds on its PATH, without ccache or the like."""
+    last_program = max(index for index, word in enumerate(compiler.command) if os.path.isabs(word))
+    return [os.path.basename(compiler.command[last_program]), *compiler.command[last_program + 1 :]]
+
+
 def choose_gcov(compiler: Compiler) -> list[str]:
     """Returns the command that reads this compiler's coverage files, which differ by version."""
     if compiler.family == "clang":

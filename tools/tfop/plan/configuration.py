@@ -72,6 +72,7 @@ class Plan:
     watched: list[WatchedFile]
     links: dict[str, str]  # Path in the generated folder to what it links to.
     hidden_packages: list[str]
+    worker_bundles: list[str]  # The bundles that are inputs of every compile and link.
     shares_tmp: bool
     elsewhere: str | None
 
@@ -156,12 +157,13 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         tf_links[releases.HERMETIC_OPENMP] = (
             f"{machine.compiler.sysroot}/{releases.HERMETIC_OPENMP}"
         )
+    tf_links |= {f"toolchain/bundles/{name}": path for name, path in machine.worker_bundles.items()}
     cuda_links = {name_link(path): path for path in cuda_libraries.values()} | cuda_headers.links
     links = {f"local_config_tf/{name}": path for name, path in tf_links.items()}
     links |= {f"local_config_cuda/cuda/{name}": path for name, path in cuda_links.items()}
     links |= {hermetic_flags.LINK: machine.compiler.sysroot} if machine.compiler.sysroot else {}
     places = [*links.values(), machine.workspace.root, tensorflow.python, machine.tool.python]
-    places += [elsewhere] if elsewhere else []
+    places += [*machine.tool.library_path, *([elsewhere] if elsewhere else [])]
     return Plan(
         tool=machine.tool,
         tensorflow=tensorflow,
@@ -197,6 +199,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
             for name in machine.workspace.environment_packages
             if not re.search(r"[,:\\]|[^ -~]", name)
         ],
+        worker_bundles=list(machine.worker_bundles),
         shares_tmp=tensorflow.system == "linux"
         and any(path.startswith("/tmp/") for path in places),
         elsewhere=elsewhere,

@@ -34,7 +34,7 @@ def parse_architectures(text: str, native: list[str]) -> list[str]:
     words = re.sub(r"\s*\+\s*", "+", text.lower()).replace(";", " ").replace(",", " ").split()
     if "native" in words and not native:
         raise InputError(
-            "The architecture `native` needs a GPU, and nvidia-smi lists none.",
+            "The architecture `native` needs a GPU, and the NVIDIA driver reports none.",
             "Name the architectures, as in --cuda-archs 8.0,9.0+PTX.",
         )
     if "native" in words:
@@ -127,6 +127,12 @@ def find_objection(
         return TfopError(
             f"{name} supports {compiler.family} up to {limit}, and yours is {compiler.version}.",
             f"Install an older compiler, and name it as in `--compiler {compiler.family}-{limit}`.",
+        )
+    if toolkit.glibc_fault:
+        return TfopError(
+            f"{name} cannot compile any file with this machine's glibc {compiler.glibc}, which "
+            f"declares some mathematical functions differently:\n  {toolkit.glibc_fault}",
+            "Add --hermetic, which compiles with the headers of an older glibc.",
         )
     return None
 

@@ -15,12 +15,15 @@ from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, TensorFlow
 from tfop.util import process
-from tfop.util.files import hash_files
+from tfop.util.files import hash_files, list_library_path
 
 _INSTALL = (
     "Install a compiler (`apt-get install g++`, `dnf install gcc-c++`, `xcode-select --install`), "
     "name one with --compiler or CC, or pass --hermetic to have tfop fetch one."
 )
+QUESTION = ["-E", "-dM", "-v", "-xc++", "-D_GLIBCXX_USE_CXX11_ABI=1", "-include", "cstddef"]
+QUESTION += ["-no-canonical-prefixes", os.devnull]
+_IDENTITY = ["__VERSION__", "__GLIBCXX__", "__GLIBC_MINOR__"]
 _TOOLS = ["ar", "cpp", "dwp", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
 
 
@@ -49,13 +52,10 @@ def _preprocess(command: list[str]) -> tuple[dict[str, str], str]:
 
     It asks for the C++11 string ABI, so the macros show whether the compiler honours that.
     """
-    flags = ["-E", "-dM", "-v", "-xc++", "-D_GLIBCXX_USE_CXX11_ABI=1", "-include", "cstddef"]
-    result = process.run(
-        [*command, *flags, "-no-canonical-prefixes", os.devnull],
-        fix=_INSTALL,
-        # Bazel hides variables such as CPATH from the compiler, so this does too.
-        env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
-    )
+    # Bazel hides variables such as CPATH from the compiler, so this does too.
+    variables = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
+    variables["LD_LIBRARY_PATH"] = ":".join(list_library_path())
+    result = process.run([*command, *QUESTION], fix=_INSTALL, env=variables)
     macros = dict(re.findall(r"^#define (\w+) (.*)$", result.output, re.M))
     if result.code or "__GNUC__" not in macros:
         raise TfopError(
@@ -128,7 +128,10 @@ def probe(named: str | None) -> Compiler:
     for tool in ("gcov", "llvm-cov"):
         tools[tool] = shutil.which(f"{tool}-{major}", path=tool_path) or tools[tool]
     watched = hash_files(programs)
-    identity = [macros.get(name, "") for name in ("__VERSION__", "__GLIBCXX__", "__GLIBC_MINOR__")]
+    identity = [macros.get(name, "") for name in _IDENTITY]
+    # The first has the distribution's own revision, which the macros lack.
+    signature = [line.strip() for line in output.splitlines() if f"{family} version " in line][:1]
+    signature += [f"#define {name} {macros[name]}" for name in _IDENTITY if name in macros]
     return Compiler(
         command=command,
         family=family,
@@ -140,6 +143,8 @@ def probe(named: str | None) -> Compiler:
         tools=tools,
         search_path=search_path,
         watched=watched | hash_files(word for word in original if word not in command),
+        signature=signature,
+        glibc=f"2.{macros['__GLIBC_MINOR__']}" if "__GLIBC_MINOR__" in macros else None,
     )
 
 

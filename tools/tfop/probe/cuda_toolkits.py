@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop import releases
+from tfop.cc_wrapper import nvcc_compile
 from tfop.errors import InputError, TfopError
-from tfop.facts import TensorFlow, Toolkit
+from tfop.facts import Compiler, TensorFlow, Toolkit
+from tfop.in_target import loader
 from tfop.settings import Settings
 from tfop.util import process
 from tfop.util.files import find_first, hash_files, read_if_present
@@ -152,10 +157,22 @@ def probe(settings: Settings, tensorflow: TensorFlow) -> list[Toolkit]:
     return list(toolkits.values())
 
 
+def try_with_glibc(toolkit: Toolkit, host: Compiler) -> Toolkit:
+    """Has nvcc compile an empty file, if the C library is one that some toolkits cannot read.
+
+    Some distributions patch the toolkit for it, so only nvcc can tell.
+    """
+    if releases.parse_release(host.glibc or "0") < releases.GLIBC_WITH_COSPI:
+        return toolkit
+    with tempfile.TemporaryDirectory() as scratch:
+        wrapper = nvcc_compile.write_host_wrapper(scratch, host.command, [])
+        command = [toolkit.nvcc, "-ccbin", wrapper, "--cuda", "-x", "cu", os.devnull, "-o", "out"]
+        output = process.run(command, fix=_FIX, timeout=300, cwd=scratch).output
+    errors = (line for line in output.splitlines() if "mathcalls.h" in line and "error" in line)
+    return dataclasses.replace(toolkit, glibc_fault=next(errors, ""))
+
+
 def list_native_architectures() -> list[str]:
-    """Returns the compute capabilities of this machine's GPUs."""
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-    output = process.run(query, fix="Name the architectures with --cuda-archs.").output
-    return re.findall(r"^(\d+\.\d)\s*$", output, re.M)
+    """Returns the compute capabilities of this machine's GPUs, hidden ones too."""
+    variables = {name: text for name, text in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+    return [f"{gpu / 10:.1f}" for gpu in loader.ask_driver(variables)[1]]

@@ -13,6 +13,7 @@ from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 from tfop.probe import bazel
 from tfop.util import marks, process, resources, textfiles
+from tfop.util.files import list_library_path
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
 _ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER, ".bazelversion"]
@@ -97,4 +98,4 @@ def describe_tfop() -> Tool:
     specs = map(importlib.util.find_spec, ["auditwheel", "elftools", "filelock", "packaging"])
     folders = [str(Path(spec.origin).parent.parent) for spec in specs if spec and spec.origin]
     path = [*dict.fromkeys(folders), str(resources.PACKAGE.parent)]
-    return Tool(python=sys.executable, path=path, version=__version__)
+    return Tool(sys.executable, path, __version__, list_library_path())

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import platform
-import re
 import shutil
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 from tfop import releases
 from tfop.errors import TfopError
 from tfop.toolchain.conda import Bundle
+from tfop.util import process
 from tfop.util.files import read_if_present
 
 LOCKS = Path(__file__).with_name("locks")
@@ -35,9 +35,21 @@ SPECS = {
     ],
     "gcc": ["gxx_impl_{platform} 13.4.*"],  # The host compiler for nvcc.
     "runtimes": [f"compiler-rt =={releases.CLANG}"],
+    "python": [f"python {releases.WORKER_PYTHON}.*"],  # For the compiler's wrapper, on a worker.
 }
-# Most of these bundles is of no use, so only the files that match are kept.
+_LIBRARIES = r"lib/[^/]*\.so[\d.]*"
+_LLVM_TOOLS = "ar|cov|dwp|nm|objcopy|objdump|strip|symbolizer"
+# Of these bundles, only the files that match are kept. They are then the same bytes in any cache,
+# so that a build farm gets each of them once, from whichever machine.
 _FILES_TO_KEEP = {
+    "clang": rf"bin/(clang.*|.*lld.*|llvm-({_LLVM_TOOLS})-\d+)|lib/clang/.*|{_LIBRARIES}",
+    "sysroot": r"(include|lib/gcc)/.*|\w+-conda-linux-gnu/(include|sysroot/(usr/)?(include|lib\d*))"
+    rf"(?!/(locale|gconv)/)(/.*)?|{_LIBRARIES}",
+    "cuda": rf"(bin|nvvm|targets)/.*|{_LIBRARIES}",
+    "gcc": r"bin/.*-(as|gcc)|libexec/.*/(as|cc1|cc1plus)|.*/bin/as|(lib/gcc|\w+-conda-linux-gnu)/"
+    rf"(.*/)?include(-fixed)?/.*|{_LIBRARIES}",
+    "python": r"bin/python3\.\d+|lib/python3\.\d+/"
+    rf"(?!site-packages|test/|idlelib|config-|_sysconfig).*\.(py|so)|{_LIBRARIES}",
     "protoc": r"bin/protoc(-[\d.]+)?|include/.*\.proto|lib/lib(?!gomp|itm|quad)[^/]*\.so[\d.]*",
     "runtimes": r"lib/clang/\d+/(include/sanitizer/.*|lib/.*/libclang_rt\.(asan|profile).*)",
 }
@@ -74,12 +86,22 @@ def _finish_sysroot(prefix: Path) -> None:
     (prefix / "lib/libgomp.so").symlink_to("libomp.so")
 
 
-def _prune(pattern: str, prefix: Path) -> None:
-    """Deletes the files below `prefix` whose paths do not match `pattern`."""
-    for path in list(prefix.rglob("*")):
-        is_file = path.is_symlink() or path.is_file()
-        if is_file and not re.fullmatch(pattern, str(path.relative_to(prefix))):
-            path.unlink()
+def _finish_python(prefix: Path) -> None:
+    """Replaces the standard library by one archive of bytecode, which Python looks for by itself.
+
+    On a worker the sources would have new dates, and each action would compile them again.
+    """
+    version = releases.WORKER_PYTHON
+    library = prefix / f"lib/python{version}"
+    archive = library.with_name(f"python{version.replace('.', '')}.zip")
+    options = ["-b", "-qq", "-s", str(library), "--invalidation-mode=unchecked-hash", str(library)]
+    command = [f"{prefix}/bin/python{version}", "-I", "-S", "-B", "-m", "compileall", *options]
+    process.run(command, fix="Try again.", timeout=600)
+    with zipfile.ZipFile(archive, "w") as packed:
+        for path in sorted(library.rglob("*.pyc")):
+            packed.writestr(zipfile.ZipInfo(str(path.relative_to(library))), path.read_bytes())
+    for path in [*library.rglob("*.pyc"), *library.rglob("*.py")]:
+        path.unlink()
 
 
 def detect_platform() -> str:
@@ -101,10 +123,10 @@ def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
     subdir = for_platform or detect_platform()
     kind, _, version = name.partition("-")
     specs = [f"libprotobuf =={version}"] if kind == "protoc" else SPECS[name]
-    finish = functools.partial(_prune, _FILES_TO_KEEP[kind]) if kind in _FILES_TO_KEEP else None
     return Bundle(
         name,
         [spec.format(platform=subdir) for spec in specs],
         read_if_present(LOCKS / subdir / f"{name}.txt").splitlines(),
-        {"bazel": finish_bazel, "sysroot": _finish_sysroot}.get(name, finish),
+        {"bazel": finish_bazel, "python": _finish_python, "sysroot": _finish_sysroot}.get(name),
+        _FILES_TO_KEEP.get(kind, ""),
     )

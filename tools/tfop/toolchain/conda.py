@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -18,23 +19,52 @@ from tfop.errors import TfopError
 from tfop.toolchain import mirrors, user_cache
 from tfop.util import events, locks, resources
 
-_ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
 _MIRROR = "name a mirror of conda-forge in TFOP_CONDA_FORGE or .condarc"
-# Each row is a pattern for rattler's message, a cause and a fix. The first that matches is used.
+_NOTE = "note: "  # Starts a line that the fetcher has for the user.
+_NO_PLACE = "/tfop"  # What a movable bundle's files take for their own folder.
+# Each row is a pattern for the fetcher's message, a cause and a fix. The first match is used.
 _FAILURES = [
-    (
-        r"No space left|quota|File too large",
-        "the disk is full",
-        f"Free some space (`tfop cache` lists what tfop keeps), {_ELSEWHERE}.",
-    ),
+    (r"No space left|quota exceeded|File too large", "the disk is full", user_cache.FREE_SPACE),
+    (r"Permission denied|Read-only", "the cache is read-only", user_cache.MAKE_WRITABLE),
     (
         r"hash mismatch|checksum",
         "a package does not have its pinned hash",
         f"Try again. If it fails again, your mirror or proxy alters the file: {_MIRROR}.",
     ),
-    (r"Permission denied|Read-only", "the cache is read-only", f"Make it writable, {_ELSEWHERE}."),
+    (
+        r"407 Proxy",
+        "the proxy wants a login",
+        "Put it into HTTPS_PROXY, as in http://USER:PASSWORD@HOST:PORT.",
+    ),
+    (
+        r"401 Unauthorized|403 Forbidden",
+        "the server refuses this login, or wants one",
+        "Put a valid one into ~/.netrc, or into the mirror's URL as https://USER:TOKEN@HOST/PATH.",
+    ),
+    (
+        r"404 Not Found|subdir .* not found|No such file",
+        "the server does not have that file",
+        "A mirror's URL must be that of the channel, which holds the folders linux-64 and noarch. "
+        "If it is, have the mirror take all of conda-forge, with its older builds.",
+    ),
+    (
+        r"self.signed|local issuer",
+        "this machine does not know the authority that signed the server's certificate",
+        "Name your company's certificate, or a folder of them, in SSL_CERT_FILE or "
+        "REQUESTS_CA_BUNDLE.",
+    ),
+    (
+        r"certificate",
+        "the server's certificate is not valid",
+        "Check this machine's date and the server's name, or tell whoever runs the server.",
+    ),
     (r"Cannot solve", "it has no build for this machine", f"If packages are missing, {_MIRROR}."),
-    ("", "the download failed", f"Check the network and HTTPS_PROXY, or {_MIRROR}."),
+    (
+        "",
+        "the download failed",
+        f"Run the command again: it keeps the packages that arrived. If it fails again, check the "
+        f"network and HTTPS_PROXY, or {_MIRROR}.",
+    ),
 ]
 
 
@@ -45,10 +75,12 @@ class Bundle(NamedTuple):
     specs: Sequence[str]
     pinned: Sequence[str] = ()  # The lock: lines of SHA-256, size and path. It overrides `specs`.
     finish: Callable[[Path], None] | None = None  # Runs on the folder before it is moved in place.
+    kept: str = ""  # A pattern for the only files to keep. Such a bundle works in any folder.
 
     def locate(self) -> Path:
         """Returns the bundle's folder in the cache. Its name changes with the packages."""
-        digest = hashlib.sha256("\n".join(self.pinned or self.specs).encode()).hexdigest()
+        text = "\n".join(self.pinned or self.specs) + self.kept
+        digest = hashlib.sha256(text.encode()).hexdigest()
         return user_cache.locate() / f"{self.name}-{digest[:8]}"
 
     def is_installed(self) -> bool:
@@ -92,10 +124,28 @@ def _explain_failure(name: str, channel: str, message: str) -> TfopError:
     return TfopError(re.sub(r"(?<=://)[^/\s]*@|(?<=/t/)[^/\s]+", "...", text), fix)
 
 
-def _run_fetcher(bundle: Bundle, scratch: Path) -> None:
+def _prune(prefix: Path, kept: str) -> None:
+    """Deletes the files whose paths do not match `kept`, and then the links that lead nowhere."""
+    files = [path for path in prefix.rglob("*") if path.is_symlink() or path.is_file()]
+    for path in files:
+        if not re.fullmatch(kept, str(path.relative_to(prefix))):
+            path.unlink()
+    for path in files:
+        if path.is_symlink() and not path.exists():
+            path.unlink()
+
+
+def _run_fetcher(bundle: Bundle, scratch: Path, downloads: Path) -> None:
     """Runs fetcher.py, which leaves the bundle and its lock in `scratch`."""
-    channel, variables = mirrors.find_route()
-    request = {"specs": bundle.specs, "pinned": bundle.pinned, "home": str(bundle.locate())}
+    route = mirrors.find_route()
+    channel, variables = route.channel, route.list_variables(scratch)
+    request = {
+        "specs": bundle.specs,
+        "pinned": bundle.pinned,
+        "home": _NO_PLACE if bundle.kept else str(bundle.locate()),
+        "downloads": str(downloads),
+        "verifies": route.verifies,
+    }
     path = os.pathsep.join([str(resources.PACKAGE.parent), *filter(None, sys.path)])
     message = ""
     with subprocess.Popen(
@@ -112,6 +162,8 @@ def _run_fetcher(bundle: Bundle, scratch: Path) -> None:
             for line in child.stdout or []:
                 if progress := re.fullmatch(r"(\d+)%\n", line):
                     events.report("progress", bundle.name, int(progress[1]) / 100)
+                elif line.startswith(_NOTE):
+                    events.report("log", line.removeprefix(_NOTE).rstrip())
                 else:
                     message += line
             child.wait()
@@ -131,7 +183,7 @@ def install(bundle: Bundle) -> Path:
     if bundle.is_installed():
         return home
     _require_rattler()
-    try:
+    with user_cache.explain_write_errors():
         home.parent.mkdir(parents=True, exist_ok=True)
         with locks.lock_folder(home.parent):
             if bundle.is_installed():  # Another tfop fetched it while this one waited.
@@ -140,15 +192,16 @@ def install(bundle: Bundle) -> Path:
             amount = f" ({size / 1e6:.0f} MB)" if size else ""
             events.report("log", f"Fetching {bundle.name}{amount} into {home}")
             user_cache.remove_abandoned()
+            downloads = home.with_name(f"{user_cache.PARTIAL}-of-{home.name}")
             with user_cache.open_scratch() as scratch:
-                _run_fetcher(bundle, scratch)
+                _run_fetcher(bundle, scratch, downloads)
+                if bundle.kept:
+                    _prune(scratch / "prefix", bundle.kept)
                 if bundle.finish:
                     bundle.finish(scratch / "prefix")
                 (scratch / "lock.txt").rename(scratch / "prefix" / user_cache.PACKAGES)
                 if home.exists():  # Someone deleted only part of an earlier install.
                     home.rename(scratch / "remains")
                 (scratch / "prefix").rename(home)
-    except OSError as error:
-        fix = f"Make it writable and free some space, {_ELSEWHERE}."
-        raise TfopError(f"Cannot write the cache {home.parent}: {error.strerror}.", fix) from None
+            shutil.rmtree(downloads, ignore_errors=True)
     return home

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import importlib.util
+import os
 import re
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from tfop import releases
 from tfop.errors import InputError, TfopError
 from tfop.releases import Release
-from tfop.toolchain import conda, user_cache
+from tfop.toolchain import conda, pip_settings, user_cache
 from tfop.util import locks, process
 
 # Each row covers the TensorFlow releases up to its first field. It gives the first and last minor
@@ -42,15 +46,18 @@ def format_requirement(version: str) -> str:
     return f"tensorflow=={version}" + (".*" if version.count(".") == 1 else "")
 
 
-def _run_uv(*arguments: str) -> process.Result:
+def _run_uv(*arguments: str, variables: dict[str, str] | None = None) -> process.Result:
     """Runs uv: the one in tfop's own environment, or else the one on PATH."""
     uv = [sys.executable, "-m", "uv"] if importlib.util.find_spec("uv") else ["uv"]
     fix = (
         "--tensorflow makes its environments with uv. Install it with "
         f"`{sys.executable} -m pip install uv`, or name environments with --python."
     )
+    has_own_cache = {"UV_CACHE_DIR", "XDG_CACHE_HOME"} & os.environ.keys()
+    uv += [] if has_own_cache or os.access(Path.home(), os.W_OK) else ["--no-cache"]
     # It runs in the cache, so that no project's settings for uv apply. Downloads may take hours.
-    return process.run([*uv, *arguments], fix=fix, timeout=86400, cwd=str(user_cache.locate()))
+    cache = str(user_cache.locate())
+    return process.run([*uv, *arguments], fix=fix, timeout=86400, env=variables, cwd=cache)
 
 
 def _find_python(version: str, first: int, last: int) -> str:
@@ -72,9 +79,14 @@ def _find_python(version: str, first: int, last: int) -> str:
         ) from None
 
 
-def fetch(version: str, base_python: str | None = None) -> str:
-    """Returns the interpreter of an environment with this TensorFlow, which it makes if need be."""
-    folder = user_cache.locate() / f"tensorflow-{version}"
+@user_cache.explain_write_errors()
+def fetch(version: str, base_python: str | None = None, requirements: Sequence[str] = ()) -> str:
+    """Returns the interpreter of an environment with this TensorFlow, which it makes if need be.
+
+    Each set of other `requirements` has an environment of its own.
+    """
+    digest = hashlib.sha256(repr(sorted(requirements)).encode()).hexdigest()[:8]
+    folder = user_cache.locate() / f"tensorflow-{version}{f'-{digest}' if requirements else ''}"
     python, complete_mark = folder / "bin/python", folder / user_cache.COMPLETE
     folder.mkdir(parents=True, exist_ok=True)
     with locks.lock_folder(folder):
@@ -84,12 +96,13 @@ def fetch(version: str, base_python: str | None = None) -> str:
         first, last, limits = next(row[1:] for row in _NEEDS if release <= row[0])
         requirement = format_requirement(version)
         base_python = base_python or _find_python(version, first, last)
-        packages = ["pip", requirement, *limits]
+        packages = ["pip", requirement, *limits, *requirements]
+        variables = pip_settings.translate_for_uv()
         for step in (
             ["venv", "--allow-existing", "--python", base_python, str(folder)],
             ["pip", "install", "--compile-bytecode", "--python", str(python), *packages],
         ):
-            result = _run_uv("--quiet", *step)
+            result = _run_uv("--quiet", *step, variables=variables)
             if result.code:
                 raise TfopError(
                     f"uv could not make an environment with {requirement}:{result.format_tail(30)}",

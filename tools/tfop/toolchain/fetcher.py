@@ -1,6 +1,6 @@
 """Fetches conda packages with py-rattler, for `conda.install`.
 
-Usage: fetcher.py REQUEST, which is JSON with `specs`, `pinned` and `home`.
+Usage: fetcher.py REQUEST, which is JSON with the arguments of `_fetch`.
 It installs from the channel in TFOP_CONDA_FORGE into ./prefix, with paths that are right once that
 folder is moved to `home`. It lists the packages in ./lock.txt, and prints progress such as `42%`.
 
@@ -15,33 +15,18 @@ import json
 import os
 import re
 import sys
+import urllib.error
+import urllib.parse
+import urllib.request
 from pathlib import Path
 
 import rattler
-from rattler.install import InstallerReporter
 from rattler.package import BuildString
 
+from tfop.toolchain.downloads import download_all
+from tfop.util import process
 
-class _ProgressReporter(InstallerReporter):
-    """Prints the percentage of all downloads whenever it grows. rattler calls its methods."""
-
-    def __init__(self, total_bytes: int) -> None:
-        self._total_bytes = total_bytes
-        self._received: dict[int, int] = {}  # Bytes so far, by download.
-        self._percent = -1
-
-    def on_populate_cache_start(self, operation: int, package_name: str) -> int:
-        return operation
-
-    def on_download_start(self, cache_entry: int) -> int:
-        return cache_entry
-
-    def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
-        self._received[download_idx] = progress
-        percent = min(99, 100 * sum(self._received.values()) // self._total_bytes)
-        if percent > self._percent:
-            self._percent = percent
-            os.write(1, b"%d%%\n" % percent)
+_INDEX_SECONDS = 180  # For one file of the channel's index.
 
 
 def _parse_lock_line(channel: str, line: str) -> rattler.RepoDataRecord:
@@ -63,29 +48,45 @@ def format_lock(records: list[rattler.RepoDataRecord]) -> str:
     )
 
 
-def make_client() -> rattler.Client:
+def make_client(verifies: bool = True, timeout: int = 86400) -> rattler.Client:
     """Returns an HTTP client with the mirrors, proxies and logins of rattler and pixi."""
     config = rattler.Config.load_from_default_locations("pixi")
-    return rattler.Client.from_config(config, timeout=1800)
+    if not verifies:
+        config.set("tls-no-verify", "true")
+    return rattler.Client.from_config(config, timeout=timeout)
 
 
-async def _fetch(specs: list[str], pinned: list[str], home: str) -> None:
-    channel, client, scratch = os.environ["TFOP_CONDA_FORGE"], make_client(), Path.cwd()
+async def _fetch(
+    specs: list[str], pinned: list[str], home: str, downloads: str, verifies: bool
+) -> None:
+    channel, scratch = os.environ["TFOP_CONDA_FORGE"], Path.cwd()
     records = [_parse_lock_line(channel, line) for line in pinned]
     if not records:
+        client = make_client(verifies, int(process.choose_timeout(_INDEX_SECONDS)))
         gateway = rattler.Gateway(cache_dir=scratch / "index", client=client)
         machine = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
         records = await rattler.solve([channel], specs, gateway=gateway, virtual_packages=machine)
     (scratch / "lock.txt").write_text(format_lock(records))
-    size = sum(record.size or 1 for record in records)
+    await download_all(make_client(verifies), records, Path(downloads))
     await rattler.install(
         records,
         scratch / "prefix",
         cache_dir=scratch / "packages",
-        client=client,
-        reporter=_ProgressReporter(size),  # type: ignore[abstract]  # Its other methods do nothing.
+        show_progress=False,
         alternative_target_prefix=home,
     )
+
+
+def _diagnose_connection(channel: str) -> str:
+    """Returns why no connection to the channel's server comes about, which rattler does not say."""
+    parts = urllib.parse.urlsplit(channel)
+    try:
+        urllib.request.urlopen(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/", timeout=10)
+    except urllib.error.HTTPError:
+        pass  # The server answers.
+    except OSError as error:
+        return f"\n{getattr(error, 'reason', error)}"
+    return ""
 
 
 if __name__ == "__main__":
@@ -93,6 +94,9 @@ if __name__ == "__main__":
     try:
         asyncio.run(_fetch(**json.loads(sys.argv[1])))
     except Exception as error:
-        os.write(2, str(error).encode(errors="replace"))
+        message = str(error)
+        if re.search("failed after|error sending request", message):
+            message += _diagnose_connection(os.environ["TFOP_CONDA_FORGE"])
+        os.write(2, message.encode(errors="replace"))
         os._exit(1)
     os._exit(0)

@@ -2,31 +2,62 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
+import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tfop.errors import InputError
-from tfop.util import textfiles
+from tfop.util import events, textfiles
 
 CHANNEL = "conda-forge"
 DEFAULT = f"https://conda.anaconda.org/{CHANNEL}"
+# Miniforge comes with these in `mirrored_channels`, where they would hide a user's own mirror.
+_PUBLIC = [DEFAULT, f"https://prefix.dev/{CHANNEL}"]
+_CERTIFICATE_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]
 
 
 class Route(NamedTuple):
     channel: str  # A URL.
-    variables: dict[str, str]  # Environment variables to add, for proxies and certificates.
+    proxies: dict[str, str]  # Environment variables to add.
+    certificates: list[Path]  # Files of trusted certificates.
+    verifies: bool  # Whether a server's certificate is checked.
+
+    def list_variables(self, scratch: Path) -> dict[str, str]:
+        """Returns the variables that rattler needs. It reads one file of certificates."""
+        if not self.certificates:
+            return self.proxies
+        joined = scratch / "certificates.pem"
+        joined.write_bytes(b"\n".join(path.read_bytes() for path in self.certificates))
+        return self.proxies | {"SSL_CERT_FILE": str(joined)}
+
+
+def _find_conda_root() -> str | None:
+    """Returns the folder that conda or mamba is installed in."""
+    program = os.environ.get("CONDA_EXE") or shutil.which("conda")
+    beside = program and str(Path(program).resolve().parents[1])
+    return os.environ.get("CONDA_ROOT") or beside or os.environ.get("MAMBA_ROOT_PREFIX")
 
 
 def _list_settings_files() -> list[Path]:
-    """Returns conda's and mamba's settings files. Each overrides those before it."""
-    home = Path.home()
-    paths = [Path("/etc/conda/.condarc"), Path("/etc/conda/condarc")]
-    paths += [home / ".config/conda/.condarc", home / ".conda/.condarc", home / ".condarc"]
-    paths += [home / ".mambarc"]
-    paths += [Path(prefix, ".condarc") for prefix in [os.environ.get("CONDA_PREFIX")] if prefix]
-    return paths + [Path(path) for path in map(os.environ.get, ["CONDARC", "MAMBARC"]) if path]
+    """Returns the files of conda's search path, and mamba's. Each overrides those before it."""
+    home, config = Path.home(), os.environ.get("XDG_CONFIG_HOME")
+
+    def list_usual(*folders: str | Path | None) -> list[Path]:
+        names = [".condarc", "condarc", "condarc.d", ".mambarc"]
+        return [Path(folder, name) for folder in folders if folder for name in names]
+
+    places = [
+        *list_usual("/etc/conda", "/var/lib/conda", _find_conda_root()),
+        *list_usual(config and f"{config}/conda", home / ".config/conda", home / ".conda"),
+        *(home / ".condarc", home / ".mambarc"),
+        *list_usual(os.environ.get("CONDA_PREFIX")),
+        *(Path(path) for path in map(os.environ.get, ["CONDARC", "MAMBARC"]) if path),
+    ]
+    files = (file for place in places for file in [place, *sorted(place.glob("*.y*ml"))])
+    return list(filter(os.path.isfile, files))
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
@@ -41,45 +72,73 @@ def _read_settings(path: Path) -> dict[str, Any]:
     return settings
 
 
+def _merge(earlier: Any, later: Any) -> Any:
+    """Merges the values of two files as conda does: by key, with the later one's items first."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: _merge(earlier.get(key), value) for key, value in later.items()}
+    if isinstance(earlier, list) and isinstance(later, list):
+        return later + earlier
+    return earlier if later is None else later
+
+
 def _look_up(settings: dict[str, Any], section: str, key: str) -> Any:
     """Returns settings[section][key], or None if there is no such value."""
     values = settings.get(section)
     return values.get(key) if isinstance(values, dict) else None
 
 
+def _expand(value: object) -> str:
+    """Fills in the environment variables of a setting."""
+    text = os.path.expanduser(os.path.expandvars(str(value)))
+    if unset := re.search(r"\$\{(\w+)\}", text):
+        raise InputError(f"conda's settings use {unset[0]}, which is not set.", f"Set {unset[1]}.")
+    return text
+
+
 def _choose_channel(settings: dict[str, Any]) -> str:
-    """Returns conda-forge's URL, from the most specific setting that gives one."""
+    """Returns conda-forge's URL, from the most specific setting that gives a mirror."""
     mirrors, channels = _look_up(settings, "mirrored_channels", CHANNEL), settings.get("channels")
     urls = list(mirrors) if isinstance(mirrors, list) else [mirrors]
     if isinstance(channels, list):
-        urls += [url for url in map(str, channels) if re.search(f"://.*/{CHANNEL}/*$", url)]
+        named = (os.path.expandvars(str(channel)) for channel in channels)
+        urls += [url for url in named if re.search(f"/{CHANNEL}/*$", url)]
     hosts = [_look_up(settings, "custom_channels", CHANNEL), settings.get("channel_alias")]
-    urls += [f"{str(host).rstrip('/')}/{CHANNEL}" for host in hosts if host]
-    return str(next(filter(None, urls), DEFAULT))
+    urls += [f"{_expand(host).rstrip('/')}/{CHANNEL}" for host in hosts if host]
+    urls = [str(url).rstrip("/") for url in urls if url]
+    return _expand(next((url for url in urls if url not in _PUBLIC), next(iter(urls), DEFAULT)))
+
+
+def _list_certificates(ssl_verify: str) -> list[Path]:
+    """Returns the files of certificates that any setting names. A name may be that of a folder."""
+    names = {variable: os.environ.get(variable) for variable in _CERTIFICATE_VARIABLES}
+    names["conda's ssl_verify"] = _expand(ssl_verify) if re.search("[/.$]", ssl_verify) else None
+    named = {source: Path(name) for source, name in names.items() if name}
+    files = [file for path in named.values() for file in [path, *sorted(path.glob("*"))]]
+    files = [file for file in dict.fromkeys(files) if file.is_file() and os.access(file, os.R_OK)]
+    for source, path in named.items():
+        if not path.exists():
+            events.report("warning", f"{source} names {path}, which does not exist.")
+    return files
 
 
 def find_route() -> Route:
     """Returns the URL of conda-forge or its mirror, and what is needed to connect to it."""
-    settings: dict[str, Any] = {}
-    for path in filter(Path.is_file, _list_settings_files()):
-        settings |= _read_settings(path)
-    if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
-        settings["channel_alias"] = alias
+    files = map(_read_settings, _list_settings_files())
+    settings: dict[str, Any] = functools.reduce(_merge, files, {})
+    for key in ("channel_alias", "ssl_verify"):
+        settings[key] = os.environ.get(f"CONDA_{key.upper()}") or settings.get(key)
     channel = (os.environ.get("TFOP_CONDA_FORGE") or _choose_channel(settings)).strip().rstrip("/")
     if not channel.startswith(("https://", "http://", "file://")):
         raise InputError(
             f"The mirror of conda-forge is {channel!r}, which is not a URL.",
             "Start it with https://, http:// or file://, in TFOP_CONDA_FORGE or .condarc.",
         )
-    certificates = settings.get("ssl_verify")  # It is a path, or only true or false.
-    values = {
-        "HTTP_PROXY": _look_up(settings, "proxy_servers", "http"),
-        "HTTPS_PROXY": _look_up(settings, "proxy_servers", "https"),
-        "SSL_CERT_FILE": certificates if "/" in str(certificates) else None,
+    proxies = {
+        f"{scheme.upper()}_PROXY": _expand(proxy)
+        for scheme in ("http", "https")
+        if (proxy := _look_up(settings, "proxy_servers", scheme))
+        if f"{scheme.upper()}_PROXY" not in map(str.upper, os.environ)
     }
-    variables = {
-        name: os.path.expanduser(os.path.expandvars(str(value)))
-        for name, value in values.items()
-        if value and name not in map(str.upper, os.environ)
-    }
-    return Route(channel, variables)
+    ssl_verify = str(settings["ssl_verify"])
+    verifies = ssl_verify.lower() not in ("false", "no", "off", "0")
+    return Route(channel, proxies, _list_certificates(ssl_verify), verifies)

@@ -27,6 +27,13 @@ class ToolFinder:
         self._asked = parse_list((settings.fetch or "").lower(), "--fetch")
         for name in set(self._asked) - set(_ON_REQUEST):
             raise InputError(f"--fetch names {name!r}.", f"Name {' or '.join(_ON_REQUEST)}.")
+        if settings.remote_execution and not settings.hermetic:
+            raise InputError(
+                "--remote-execution sends the hermetic compiler to the workers, and --hermetic is "
+                "off.",
+                "Add --hermetic. If the workers have this machine's compiler, pass "
+                "--no-remote-execution: Bazel's --remote_executor is then enough.",
+            )
         if "runtimes" in self._asked and not settings.hermetic:
             events.report("warning", "Only --hermetic needs the runtimes fetched.")
 
@@ -78,7 +85,7 @@ class ToolFinder:
     def find_compiler(self) -> Compiler:
         if not self._settings.hermetic:
             return compiler.probe(self._settings.compiler)
-        if self._settings.compiler and not self._settings.cuda:
+        if self._settings.compiler and (self._settings.remote_execution or not self._settings.cuda):
             text = f"--hermetic has its own compiler, so {self._settings.compiler} is not used."
             events.report("warning", text)
         (clang, first), (sysroot, second) = map(self._fetch_bundle, ["clang", "sysroot"])
@@ -100,6 +107,14 @@ class ToolFinder:
             or not suits
             or wanted != ours[: len(wanted)]
         ):
+            if settings.remote_execution:
+                raise InputError(
+                    f"With --remote-execution, the workers get CUDA {releases.HERMETIC_CUDA}, and "
+                    + ("the settings name another." if suits else "this TensorFlow needs another."),
+                    "Pass --cuda-path= --cuda-version=, and unset CUDA_HOME and its like."
+                    if suits
+                    else "Build for a TensorFlow of that CUDA, or pass --no-remote-execution.",
+                )
             return cuda_toolkits.probe(settings, target)
         named = dataclasses.replace(settings, cuda_path=str(self._fetch_bundle("cuda")[0]))
         toolkits = cuda_toolkits.probe(named, target)
@@ -109,6 +124,10 @@ class ToolFinder:
         """Returns a gcc for nvcc, which fails in TensorFlow's headers with the hermetic clang."""
         if not self._settings.hermetic or not toolkits:
             return None
+        own = None if self._settings.remote_execution else self._find_machines_gcc(toolkits)
+        return own or compiler.describe_hermetic_gcc(*self._fetch_bundle("gcc"))
+
+    def _find_machines_gcc(self, toolkits: list[Toolkit]) -> Compiler | None:
         newest = max(toolkit.newest_compilers.get("gcc", 99) for toolkit in toolkits)
         try:
             host = compiler.probe(self._settings.compiler)
@@ -121,8 +140,7 @@ class ToolFinder:
         except TfopError:
             if self._settings.compiler:
                 raise
-        home, listing = self._fetch_bundle("gcc")
-        return compiler.describe_hermetic_gcc(home, listing)
+        return None
 
     def find_compilers(self) -> Compilers:
         """Returns TensorFlow and the compiler for it, and what CUDA needs if that is on."""
@@ -135,9 +153,18 @@ class ToolFinder:
             require_cuda_build(target)
         host = compiler.adapt_to(early.result() if early else self.find_compiler(), target)
         toolkits = self._find_toolkits(target) if settings.cuda else []
+        toolkits = [cuda_toolkits.try_with_glibc(toolkit, host) for toolkit in toolkits]
         wants_native = settings.cuda and "native" in (settings.cuda_archs or "").lower()
         native = cuda_toolkits.list_native_architectures() if wants_native else []
         return Compilers(target, host, toolkits, native, self._find_cuda_host(toolkits))
+
+    def find_worker_bundles(self, host: Compiler) -> dict[str, str]:
+        """Returns the folders of the bundles that a build farm's workers get, by name."""
+        if not self._settings.remote_execution:
+            return {}
+        names = ["clang", "sysroot", "python", *["runtimes"] * bool(host.runtimes)]
+        names += ["cuda", "gcc"] if self._settings.cuda else []
+        return {name: str(self._fetch_bundle(name)[0]) for name in names}
 
     def find_bazel(self) -> str | None:
         """Fetches Bazel for a hermetic build if the machine has none, and returns its launcher."""

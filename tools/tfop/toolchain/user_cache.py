@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import os
 import re
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop.errors import TfopError
 from tfop.util import locks
 
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
@@ -20,6 +22,9 @@ OPS = "ops-loaded"  # What `tfop.load` built.
 PRECOMPILED = "headers-precompiled"
 _HEADERS = "local_config_tf"  # The compiler wrapper knows TensorFlow's headers by this name.
 PARTIAL = ".tfop-partial"  # Starts the name of what a process is fetching or removing.
+_ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
+FREE_SPACE = f"Free some space (`tfop cache` lists what tfop keeps), {_ELSEWHERE}."
+MAKE_WRITABLE = f"Make that folder writable, {_ELSEWHERE}."
 
 
 class Entry(NamedTuple):
@@ -30,6 +35,17 @@ class Entry(NamedTuple):
 def locate() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfop")
     return Path(os.environ.get("TFOP_CACHE") or default).expanduser().absolute()
+
+
+@contextlib.contextmanager
+def explain_write_errors() -> Iterator[None]:
+    """Turns what the system refuses in the cache into a `TfopError`. It is a decorator too."""
+    try:
+        yield
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cause = f"Cannot write tfop's cache {locate()}: {error.strerror}."
+        raise TfopError(cause, FREE_SPACE if is_full else MAKE_WRITABLE) from None
 
 
 def _is_ours(path: Path) -> bool:
@@ -58,6 +74,7 @@ def remove_abandoned() -> None:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+@explain_write_errors()
 def make_workspace_folder(root: Path) -> Path:
     """Returns the folder for the configurations of `root` that serve one build alone."""
     home = locate() / f"workspace-{hashlib.sha256(bytes(root)).hexdigest()[:12]}"
@@ -81,6 +98,7 @@ def _fill_once(home: Path) -> Iterator[Path]:
                 raise
 
 
+@explain_write_errors()
 def store_headers(files: dict[str, str], links: dict[str, str]) -> Path:
     """Returns a folder with these files and links, which builds outside Bazel may name."""
     digest = hashlib.sha256(repr([_HEADERS, files, links]).encode()).hexdigest()

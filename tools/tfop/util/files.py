@@ -52,3 +52,9 @@ def is_environment(folder: Path) -> bool:
 def make_absolute(path: str | os.PathLike[str]) -> str:
     """Returns an absolute path. It keeps any `..`, since `link/..` need not be the same as `.`."""
     return str(Path(path).absolute())
+
+
+def list_library_path() -> list[str]:
+    """Returns the folders of LD_LIBRARY_PATH, as they are meant from any other folder."""
+    entries = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return [entry if entry.startswith("$") else make_absolute(entry) for entry in entries]

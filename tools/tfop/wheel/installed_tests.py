@@ -19,12 +19,11 @@ from tfop.probe import repository
 from tfop.toolchain import environments
 from tfop.util import events, marks, process
 from tfop.util.files import is_environment
-from tfop.wheel import archive, metadata
+from tfop.wheel import archive, metadata, project_requirements
 from tfop.workspace import render, write
 
 _TESTS = ["*_test.py", "test_*.py"]
 _TEST_FOLDERS = {"test", "testdata", "tests"}
-_TEST_EXTRAS = {"test", "testing", "tests"}
 _OUTPUT_FOLDERS = {"__pycache__", "artifacts", "dist", "node_modules", "wheelhouse"}
 _INSTALL_SECONDS = 86400
 
@@ -161,8 +160,9 @@ def run_tests(
             f"{root} has no file named NAME_test.py or test_NAME.py.",
             "Write a test, or name the project's folder with --workspace.",
         )
-    extras = ",".join(sorted(_TEST_EXTRAS.intersection(read.extras)))
+    extras = ",".join(sorted(project_requirements.TEST_NAMES.intersection(read.extras)))
     wanted = [f"{wheel.absolute()}{f'[{extras}]' if extras else ''}", "pytest", *requirements]
+    wanted += project_requirements.list_test_groups(root)
     outcomes = []
     for release in versions:
         events.report("step", f"Installing the wheel beside TensorFlow {release}")

@@ -10,6 +10,7 @@ from email.parser import HeaderParser
 from pathlib import Path
 from typing import Any
 
+from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
@@ -24,8 +25,10 @@ from tfop.util import events, stored_json, textfiles
 from tfop.util.files import read_if_present
 from tfop.wheel import version_file
 
+LICENCES = ["COPYING*", "LICEN[CS]E*", "NOTICE*"]
 
-def _parse_requirement(text: str, where: str, example: str) -> Requirement:
+
+def parse_requirement(text: str, where: str, example: str) -> Requirement:
     try:
         return Requirement(text)
     except InvalidRequirement:
@@ -42,7 +45,7 @@ def _fill_dependencies(table: dict[str, Any], pyproject: Path) -> None:
                 "Move them to [tool.tfop].",
             )
         for text in own or []:
-            _parse_requirement(text, f" in [tool.tfop] of {pyproject.name}", "numpy>=1.24")
+            parse_requirement(text, f" in [tool.tfop] of {pyproject.name}", "numpy>=1.24")
         dynamic.remove("dependencies")
         table["dependencies"] = own or []
     elif own is not None:
@@ -91,6 +94,20 @@ def read(pyproject: Path) -> StandardMetadata:
     return project
 
 
+def list_licences(project: StandardMetadata, folder: Path, sources: Path) -> dict[Path, Path]:
+    """Returns the licence files, by their names in the wheel.
+
+    Args:
+      project: the table. If it lists `license-files`, only those count.
+      folder: where Bazel has the table's file, and those that it names.
+      sources: where the user has that file. Files with the usual names are taken from there.
+    """
+    if project.license_files is not None:
+        return {name: folder / name for name in project.license_files}
+    usual = [path for pattern in LICENCES for path in sources.glob(pattern) if path.is_file()]
+    return {Path(path.name): path for path in usual}
+
+
 def format_stem(project: StandardMetadata) -> str:
     return f"{canonicalize_name(project.name).replace('-', '_')}-{project.version}"
 
@@ -103,13 +120,15 @@ def add_label(project: StandardMetadata, word: str) -> None:
 
 
 def add_pin(project: StandardMetadata, pin: str, extra: str) -> Requirement:
-    """Adds `pin` in place of any TensorFlow that the table lists, keeping that one's extras."""
-    requirement = _parse_requirement(pin, "", "tensorflow-cpu==2.16.*")
+    """Adds `pin` in place of any TensorFlow that the table lists, with its extras and marker."""
+    requirement = parse_requirement(pin, "", "tensorflow-cpu==2.16.*")
     if extra and not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", extra, re.ASCII):
         raise InputError(f"{extra!r} is not the name of an extra.", "Use letters, digits and -.")
     listed = [wanted for wanted in project.dependencies if pins.is_tensorflow(wanted.name)]
     project.dependencies = [wanted for wanted in project.dependencies if wanted not in listed]
     requirement.extras |= {name for wanted in listed for name in wanted.extras}
+    if listed and all(wanted.marker for wanted in listed) and not requirement.marker:
+        requirement.marker = Marker(" or ".join(f"({wanted.marker})" for wanted in listed))
     group = project.optional_dependencies.setdefault(extra, []) if extra else project.dependencies
     group.append(requirement)
     return requirement

@@ -87,9 +87,9 @@ def _require_packable(configuration: state.Configuration, manifest: Manifest) ->
 
 
 def _read_project(
-    manifest: Manifest, runfiles: Path, root: Path, is_editable: bool
+    manifest: Manifest, workspace: Path, runfiles: Path, root: Path, is_editable: bool
 ) -> StandardMetadata:
-    """Reads the [project] table, and copies the licences that it names into the wheel."""
+    """Reads the [project] table, and copies the licences into the wheel."""
     pyproject = runfiles / manifest.pyproject
     project = metadata.read(pyproject)
     if not manifest.optimised and not is_editable:
@@ -99,10 +99,11 @@ def _read_project(
             f"This build is not optimised, so the wheel's version is {project.version}. For a "
             "release, build without --config=dev, --config=debug or -O0.",
         )
-    for name in project.license_files or []:
+    sources = (workspace / manifest.pyproject).parent
+    for name, path in metadata.list_licences(project, pyproject.parent, sources).items():
         copy = root / f"{metadata.format_stem(project)}.dist-info/licenses" / name
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(pyproject.parent / name, copy)
+        shutil.copyfile(path, copy)
     return project
 
 
@@ -144,7 +145,7 @@ def prepare(
     root, patterns = scratch / "wheel", []
     checksums.require_present(manifest, runfiles)
     try:
-        project = _read_project(manifest, runfiles, root, options.editable)
+        project = _read_project(manifest, workspace, runfiles, root, options.editable)
         if not options.editable:  # An editable install keeps every library.
             patterns += [*options.exclude, *manifest.exclude]
             patterns += settings.read_excluded(runfiles / manifest.pyproject)

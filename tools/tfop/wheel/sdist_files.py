@@ -14,10 +14,11 @@ from tfop import settings
 from tfop.errors import InputError, TfopError
 from tfop.util import events, marks, textfiles
 from tfop.util.files import is_environment
+from tfop.wheel.metadata import LICENCES
 
 _SETUP_FILES = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml"]
 # Outside git, these come too. The second list has what only a repository rule may read.
-_USUAL = ["AUTHORS*", "CHANGE*", "COPYING*", "LICEN[CS]E*", "NOTICE*", "README*", "configure.py"]
+_USUAL = ["AUTHORS*", "CHANGE*", *LICENCES, "README*", "configure.py"]
 _USUAL += [".bazelignore", ".bazelversion", "MODULE.bazel.lock"]
 _RC_IMPORT = re.compile(r"""(?m)^\s*import\s+["']?%workspace%/([^\s"']+)""")
 _OF_REPOSITORIES = ["*.BUILD", "*.bzl", "*.patch", "*.tpl", "BUILD", "BUILD.*", "WORKSPACE"]

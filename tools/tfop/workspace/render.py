@@ -10,6 +10,7 @@ from tfop.cc_wrapper import agreement
 from tfop.plan import compile_flags, hermetic_flags, mappings
 from tfop.plan.configuration import Plan
 from tfop.plan.workspace_files import MODULES, Bazel
+from tfop.probe import compiler
 from tfop.settings import Choices
 from tfop.util import marks, resources, stored_json
 from tfop.util.templates import render_file, render_folder
@@ -43,6 +44,8 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
             plan=plan,
             threads_define=agreement.THREADS,
             flags=compile_flags,
+            releases=releases,
+            question=compiler.QUESTION,
             watched={
                 str(index): [file.owner, file.digest] for index, file in enumerate(plan.watched)
             },
@@ -57,7 +60,9 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
     }
     for name, program in plan.compiler.tools.items() if plan.compiler.sysroot else ():
         files[f"local_config_tf/toolchain/bin/{name}"] = render_file(
-            resources.BAZEL_FILES / "hermetic_tool.tmpl", program=posixpath.basename(program)
+            resources.BAZEL_FILES / "hermetic_tool.tmpl",
+            plan=plan,
+            program=posixpath.basename(program),
         )
     for name in plan.bazel.stubs:
         tree = render_stub_repository(name, plan.toolchain.os, plan.toolchain.cpu)
