@@ -86,7 +86,7 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
         space.configure(oldest, "--remote-execution")
         log = space.bazel("test", farm.flag, EXPLAIN, "//...").text
         assert "1 test passes" in log and log.count("is compiled with the header") == 2
-        assert count_processes(log)["remote"] >= 10
+        assert count_processes(log)["remote"] >= 10 and "WARNING" not in log
         assert space.pack(tmp_path / "out")
 
 
@@ -149,13 +149,19 @@ def test_failures_of_the_farm_cost_only_time(tmp_path, farm, oldest):
         wait_for_compiler(farm).kill()
         assert "The compiler was killed" in failing.result().stderr
 
-        # The server dies in that build, and comes back without the files that were not downloaded.
+        # The server dies in that build, and comes back.
         interrupted = pool.submit(space.bazel, *build, "--remote_retries=10")
         wait_for_compiler(farm)
         farm.stop()
-        shutil.rmtree(farm.storage)
         farm.start()
         interrupted.result()
+
+        # It loses the precompiled header, which was never downloaded.
+        farm.stop()
+        shutil.rmtree(farm.storage)
+        farm.start()
+        append(kernel, "int second_edit;\n")
+        assert "Compiling precompiled/" in space.bazel(*build, "--subcommands").stderr
         remote = space.pack(tmp_path / "remote").read_bytes()
         space.bazel("clean")
         space.bazel("build", "build_pip_pkg")

@@ -168,8 +168,8 @@ def try_with_glibc(toolkit: Toolkit, host: Compiler) -> Toolkit:
         wrapper = nvcc_compile.write_host_wrapper(scratch, host.command, [])
         command = [toolkit.nvcc, "-ccbin", wrapper, "--cuda", "-x", "cu", os.devnull, "-o", "out"]
         output = process.run(command, fix=_FIX, timeout=300, cwd=scratch).output
-    errors = (line for line in output.splitlines() if "mathcalls.h" in line and "error" in line)
-    return dataclasses.replace(toolkit, glibc_fault=next(errors, ""))
+    errors = (line.partition("error: ")[2] for line in output.splitlines() if "mathcalls.h" in line)
+    return dataclasses.replace(toolkit, glibc_fault=next(filter(None, errors), ""))
 
 
 def list_native_architectures() -> list[str]:

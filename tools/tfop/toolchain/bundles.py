@@ -86,6 +86,14 @@ def _finish_sysroot(prefix: Path) -> None:
     (prefix / "lib/libgomp.so").symlink_to("libomp.so")
 
 
+def _finish_gcc(prefix: Path) -> None:
+    """Lets the assembler find its libraries on a worker, where the links to it are copies."""
+    for assembler in prefix.glob("*/bin/as"):
+        (folder := assembler.parents[1] / "lib").mkdir(exist_ok=True)
+        for library in prefix.glob("lib/libz*.so.1"):
+            (folder / library.name).symlink_to(f"../../lib/{library.name}")
+
+
 def _finish_python(prefix: Path) -> None:
     """Replaces the standard library by one archive of bytecode, which Python looks for by itself.
 
@@ -102,6 +110,14 @@ def _finish_python(prefix: Path) -> None:
             packed.writestr(zipfile.ZipInfo(str(path.relative_to(library))), path.read_bytes())
     for path in [*library.rglob("*.pyc"), *library.rglob("*.py")]:
         path.unlink()
+
+
+_FINISHERS = {
+    "bazel": finish_bazel,
+    "gcc": _finish_gcc,
+    "python": _finish_python,
+    "sysroot": _finish_sysroot,
+}
 
 
 def detect_platform() -> str:
@@ -127,6 +143,6 @@ def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
         name,
         [spec.format(platform=subdir) for spec in specs],
         read_if_present(LOCKS / subdir / f"{name}.txt").splitlines(),
-        {"bazel": finish_bazel, "python": _finish_python, "sysroot": _finish_sysroot}.get(name),
+        _FINISHERS.get(name),
         _FILES_TO_KEEP.get(kind, ""),
     )
