@@ -48,7 +48,7 @@ def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine
         fetched_bazel=launcher,
         shipped=headers.probe(target),
         protoc=tools.find_protoc(target),
-        worker_bundles=tools.find_worker_bundles(compilers.compiler),
+        worker_bundles=tools.find_worker_bundles(),
     )
 
 

@@ -158,11 +158,12 @@ class ToolFinder:
         native = cuda_toolkits.list_native_architectures() if wants_native else []
         return Compilers(target, host, toolkits, native, self._find_cuda_host(toolkits))
 
-    def find_worker_bundles(self, host: Compiler) -> dict[str, str]:
+    def find_worker_bundles(self) -> dict[str, str]:
         """Returns the folders of the bundles that a build farm's workers get, by name."""
         if not self._settings.remote_execution:
             return {}
-        names = ["clang", "sysroot", "python", *["runtimes"] * bool(host.runtimes)]
+        # Not what the cache has anyway, which would give this machine other action keys.
+        names = ["clang", "sysroot", "python", *{"runtimes"}.intersection(self._asked)]
         names += ["cuda", "gcc"] if self._settings.cuda else []
         return {name: str(self._fetch_bundle(name)[0]) for name in names}
 
