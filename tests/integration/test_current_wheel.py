@@ -101,6 +101,7 @@ def test_a_second_build_waits_and_each_gets_its_own_tensorflow(space, tmp_path, 
         assert soname.encode() in wheel_files(wheel)["pkg/op.so"]
 
 
+@pytest.mark.matrix
 def test_going_back_to_a_tensorflow_recompiles_nothing(space, oldest, newest):
     space.tfop("wheel", *QUICK, "--python", newest, "--python", oldest)
     for python in (oldest, newest):
@@ -123,6 +124,7 @@ def test_a_wheel_is_of_what_was_configured_unless_told_otherwise(space, tmp_path
     assert state.read_tree(space.root / ".tfop/current") == before
 
 
+@pytest.mark.matrix
 def test_a_wheel_that_is_killed_leaves_the_configuration(space, newest):
     before = state.read_tree(space.root / ".tfop/current")
     command = [sys.executable, "-u", "-m", "tfop", "wheel", *QUICK, "--python", newest]

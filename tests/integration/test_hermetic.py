@@ -143,6 +143,7 @@ def test_another_checkout_and_cache_give_the_same_bytes_and_hit_the_remote_cache
         assert "run configure again" in space.bazel("build", "build_pip_pkg", code=1).stderr
 
 
+@pytest.mark.matrix
 def test_a_system_library_that_raises_the_tag_is_named(tmp_path, oldest):
     source = '#include <thread>\nextern "C" void Run() { std::thread([] {}).detach(); }'
     source += "\n#include <stdlib.h>\nvoid* grown = reallocarray(nullptr, 1, 1);"

@@ -48,6 +48,7 @@ assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
         space.bazel("test", "t", env={"CUDA_VISIBLE_DEVICES": 3})
 
 
+@pytest.mark.matrix
 def test_a_test_runs_again_with_other_packages_or_gpus(tmp_path, oldest):
     python = helpers.overlay(tmp_path / "env", oldest)
     wheel = helpers.make_wheel(tmp_path, {"other.py": "VALUE = 1"})

@@ -51,6 +51,7 @@ def test_git_ignores_all_that_was_generated(built):
     assert run("git", "status", "--porcelain", cwd=built.root).stdout == ""
 
 
+@pytest.mark.matrix
 def test_the_samples_own_tests_pass_and_say_that_no_gpu_ran(own):
     log = own.bazel("test", "//...", "--test_output=all").text
     assert "2 tests pass" in log

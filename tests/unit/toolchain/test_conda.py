@@ -203,10 +203,14 @@ def certificate(mirror, tmp_path, monkeypatch):
 @pytest.mark.parametrize("as_folder", [False, True])
 def test_a_company_s_certificate(certificate, tmp_path, monkeypatch, variable, as_folder):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "public.pem"))
-    with pytest.raises(TfopError, match="does not know the authority"):
-        conda.install(TOOL)
     monkeypatch.setenv(variable, str(certificate.parent if as_folder else certificate))
     assert (conda.install(TOOL) / "bin/tool").is_file()
+
+
+def test_an_unknown_certificate_is_named(certificate, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "public.pem"))
+    with pytest.raises(TfopError, match="does not know the authority"):
+        conda.install(TOOL)
 
 
 def test_conda_s_settings_may_turn_the_check_of_certificates_off(certificate, tmp_path):
