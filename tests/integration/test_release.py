@@ -143,6 +143,15 @@ def test_outside_git_an_sdist_holds_what_any_platform_s_build_needs(tmp_path, ol
     assert not names & {".env", "env/pyvenv.cfg"}
 
 
+def test_an_sdist_names_no_farm(project, tmp_path):
+    options = "--remote_executor=grpc://farm --copt=-DA '--remote_header=key=a b' --jobs 64"
+    helpers.append(project / ".bazelrc", f'\nbuild {options}\nbuild:ci --remote_cache "h://farm"\n')
+    helpers.append(project / "pyproject.toml", "hermetic = true\nremote-execution = true\n")
+    files = sdist(project, tmp_path)[0]
+    assert files[".bazelrc"].split()[-3:] == [b"build", b"--copt=-DA", b"build:ci"]
+    assert b"remote" not in files["pyproject.toml"]
+
+
 def test_a_tfop_from_a_server_is_not_carried(project, tmp_path):
     replace(project / "pyproject.toml", helpers.ROOT.as_uri(), "git+https://example.com/tfop")
     files, warnings = sdist(project, tmp_path)

@@ -89,6 +89,15 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
         assert count_processes(log)["remote"] >= 10 and "WARNING" not in log
         assert space.pack(tmp_path / "out")
 
+        write(space.root, {"ops/scale_op/unlisted.h": ""})
+        append(space.root / "ops/scale_op/op.cc", '#include "unlisted.h"\n')
+        log = space.bazel("build", farm.flag, "//...", code=1).stderr
+        assert "The remote worker got no unlisted.h" in log
+
+        farm.stop()
+        append(space.root / ".bazelrc", f"build {farm.flag} --remote_retries=0\n")
+        assert "cannot use the build farm" in space.tfop("wheel", code=1).stderr
+
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, "8.7.0"])

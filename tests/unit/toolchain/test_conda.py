@@ -7,6 +7,7 @@ import http.server
 import io
 import json
 import os
+import random
 import re
 import shlex
 import signal
@@ -78,6 +79,7 @@ class Mirror(http.server.BaseHTTPRequestHandler):
         body = next((body for name, body in bodies.items() if self.path.endswith(name)), b"")
         faults = self.server.faults.get(self.path.rpartition("/")[2])
         fault = faults.pop(0) if faults else None
+        body = b"<html>Log in" if fault == "page" else body
         if self.server.login not in (None, self.headers["Authorization"]):
             fault = 401
         with contextlib.suppress(OSError):
@@ -90,6 +92,9 @@ class Mirror(http.server.BaseHTTPRequestHandler):
                 self.rfile.read(1)  # Until the client gives up.
 
     do_HEAD = do_GET
+
+    def do_CONNECT(self):
+        self.send_error(403)
 
     def log_message(self, *_):
         pass
@@ -186,6 +191,27 @@ def test_a_login_comes_from_a_variable_in_condarc(mirror, tmp_path, monkeypatch,
     assert (conda.install(bundle) / "bin/tool").is_file()
 
 
+def test_a_login_page_is_named(mirror):
+    mirror.faults[FILE] = ["page"] * 4
+    with pytest.raises(TfopError, match="as one that wants a login does"):
+        conda.install(TOOL)
+
+
+def test_no_message_holds_a_password(mirror, monkeypatch):
+    chance = random.Random(5)
+    for _ in range(200):
+        password = "".join(chance.choices(["QQ", "/", "#", "?", "@", ":", "+", "="], k=5))
+        scheme, user = chance.choice(["http://", ""]), chance.choice(["me", "me@example.com"])
+        monkeypatch.setenv("TFOP_CONDA_FORGE", f"{scheme}{user}:{password}@127.0.0.1:9/channel")
+        try:
+            shown = mirrors.hide_logins(mirrors.find_route().channel)
+        except TfopError as error:
+            shown = error.cause
+        else:
+            assert scheme and not {*"/#?"} & {*password}
+        assert "QQ" not in shown and "***@127.0.0.1:9/channel" in shown
+
+
 @pytest.fixture
 def certificate(mirror, tmp_path, monkeypatch):
     """Makes the mirror speak TLS. Returns the certificate of the authority that signed its own."""
@@ -269,6 +295,13 @@ def test_two_fetches_take_turns_where_a_folder_cannot_be_locked(mirror, number):
             second.communicate()
     assert "Waiting for another tfop" in line and (first.returncode, second.returncode) == (0, 0)
     assert list(mirror.cache.iterdir()) == [TOOL.locate()] and len(mirror.asked) == 1
+
+
+def test_a_proxy_that_blocks_the_channel_is_named(mirror, monkeypatch):
+    monkeypatch.setenv("TFOP_CONDA_FORGE", "https://127.0.0.1:1")
+    monkeypatch.setenv("HTTPS_PROXY", mirror.url)
+    with pytest.raises(TfopError, match="the proxy does not let this connection through"):
+        conda.install(TOOL)
 
 
 def test_a_proxy_from_condarc_is_used(mirror, tmp_path, monkeypatch):

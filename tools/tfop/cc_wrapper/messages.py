@@ -105,6 +105,11 @@ def _find_in_workspace(header: str, includer: str) -> str | None:
     return next(filter(os.path.isfile, paths), None)
 
 
+def _is_copy(source: str) -> bool:
+    """Returns whether a source is a remote worker's copy. On this machine it is behind a link."""
+    return os.path.isfile(source) and os.path.realpath(source) == os.path.abspath(source)
+
+
 def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> Explanation | None:
     """Returns the cause and the fix of a missing header, where tfop knows them."""
     match = _ABSENT.search(_skip_to_first_error(output))
@@ -136,6 +141,9 @@ def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> E
     elif is_hermetic and os.path.isfile(f"/usr/include/{name}"):
         cause = f"{name} is in /usr/include, which --hermetic does not search"
         fix = "Build that library as a cc_library, or declare its files with new_local_repository."
+    elif _is_copy(match[1]) and not name.startswith(_THEIR_HEADERS):
+        cause = f"The remote worker got no {name}: it has only the files that BUILD files declare"
+        fix = "If that file exists, list it in `srcs`, or list the library that has it in `deps`."
     else:
         return None
     return Explanation(f"{cause}.", fix)

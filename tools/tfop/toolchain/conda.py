@@ -19,13 +19,19 @@ from tfop.errors import TfopError
 from tfop.toolchain import mirrors, user_cache
 from tfop.util import events, locks, resources
 
-_MIRROR = "name a mirror of conda-forge in TFOP_CONDA_FORGE or .condarc"
+_MIRROR = "set TFOP_CONDA_FORGE to a working mirror of conda-forge"
+_LOGIN = "Put a valid login into ~/.netrc, or into the URL as https://USER:TOKEN@HOST/PATH."
 _NOTE = "note: "  # Starts a line that the fetcher has for the user.
 _NO_PLACE = "/tfop"  # What a movable bundle's files take for their own folder.
 # Each row is a pattern for the fetcher's message, a cause and a fix. The first match is used.
 _FAILURES = [
     (r"No space left|quota exceeded|File too large", "the disk is full", user_cache.FREE_SPACE),
     (r"Permission denied|Read-only", "the cache is read-only", user_cache.MAKE_WRITABLE),
+    (
+        r"sent a web page",
+        "the server sent a web page in place of a package, as one that wants a login does",
+        f"{_LOGIN} If the page is a proxy's, {_MIRROR}.",
+    ),
     (
         r"hash mismatch|checksum",
         "a package does not have its pinned hash",
@@ -37,9 +43,15 @@ _FAILURES = [
         "Put it into HTTPS_PROXY, as in http://USER:PASSWORD@HOST:PORT.",
     ),
     (
-        r"401 Unauthorized|403 Forbidden",
-        "the server refuses this login, or wants one",
-        "Put a valid one into ~/.netrc, or into the mirror's URL as https://USER:TOKEN@HOST/PATH.",
+        r"Tunnel connection failed",
+        "the proxy does not let this connection through",
+        f"Have that server allowed on the proxy, or {_MIRROR}.",
+    ),
+    (r"401 Unauthorized|403 Forbidden", "the server refuses this login, or wants one", _LOGIN),
+    (
+        r"Connection refused|not known|name resolution|No route|unreachable",
+        "no server answers there",
+        f"Check that address, your VPN and HTTPS_PROXY, or {_MIRROR}.",
     ),
     (
         r"404 Not Found|subdir .* not found|No such file",
@@ -114,14 +126,13 @@ def _require_rattler() -> None:
         )
 
 
-def _explain_failure(name: str, channel: str, message: str) -> TfopError:
+def _explain_failure(name: str, route: mirrors.Route, message: str) -> TfopError:
     """Returns the error for a failed fetch, with the start of rattler's own message."""
     cause, fix = next(row[1:] for row in _FAILURES if re.search(row[0], message, re.I))
     lines = dict.fromkeys(filter(None, map(str.strip, message.splitlines())))
     quote = "".join(f"\n  {line[:300]}" for line in list(lines)[:8])
-    text = f"Cannot fetch {name} from {channel} into {user_cache.locate()}: {cause}.{quote}"
-    # A mirror's URL may hold a password or a token.
-    return TfopError(re.sub(r"(?<=://)[^/\s]*@|(?<=/t/)[^/\s]+", "...", text), fix)
+    places = f"from {route.channel} ({route.origin}) into {user_cache.locate()}"
+    return TfopError(mirrors.hide_logins(f"Cannot fetch {name} {places}: {cause}.{quote}"), fix)
 
 
 def _prune(prefix: Path, kept: str) -> None:
@@ -171,7 +182,7 @@ def _run_fetcher(bundle: Bundle, scratch: Path, downloads: Path) -> None:
             child.kill()
             events.report("progress", bundle.name, 1)
     if child.returncode:
-        raise _explain_failure(bundle.name, channel, message or f"Exit code {child.returncode}.")
+        raise _explain_failure(bundle.name, route, message or f"Exit code {child.returncode}.")
 
 
 def install(bundle: Bundle) -> Path:

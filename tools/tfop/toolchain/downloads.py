@@ -70,7 +70,10 @@ async def _download_once(
                 )
         download.result()
     if record.sha256 and hash_path(path) != record.sha256.hex():
-        raise DownloadError(f"{record.file_name}: hash mismatch")
+        with path.open("rb") as file:
+            is_page = file.read(100).lstrip().startswith(b"<")
+        fault = "the server sent a web page" if is_page else "hash mismatch"
+        raise DownloadError(f"{record.file_name}: {fault}")
 
 
 async def _download(

@@ -21,6 +21,7 @@ _CERTIFICATE_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE
 
 class Route(NamedTuple):
     channel: str  # A URL.
+    origin: str  # Words for why it is this one.
     proxies: dict[str, str]  # Environment variables to add.
     certificates: list[Path]  # Files of trusted certificates.
     verifies: bool  # Whether a server's certificate is checked.
@@ -101,7 +102,9 @@ def _choose_channel(settings: dict[str, Any]) -> str:
     urls = list(mirrors) if isinstance(mirrors, list) else [mirrors]
     if isinstance(channels, list):
         named = (os.path.expandvars(str(channel)) for channel in channels)
-        urls += [url for url in named if re.search(f"/{CHANNEL}/*$", url)]
+        urls += [url for url in named if re.search(f"/[^/]*{CHANNEL}[^/]*/*$", url)]
+    group = _look_up(settings, "custom_multichannels", CHANNEL)
+    urls += group if isinstance(group, list) else []
     hosts = [_look_up(settings, "custom_channels", CHANNEL), settings.get("channel_alias")]
     urls += [f"{_expand(host).rstrip('/')}/{CHANNEL}" for host in hosts if host]
     urls = [str(url).rstrip("/") for url in urls if url]
@@ -121,6 +124,22 @@ def _list_certificates(ssl_verify: str) -> list[Path]:
     return files
 
 
+def hide_logins(text: str) -> str:
+    """Returns a text whose URLs have no password and no token."""
+    return re.sub(r"[^\s/'\"]+:(?!//)\S*(?=@)|(?<=://)\S*(?=@)|(?<=/t/)[^/\s]+", "***", text)
+
+
+def _require_url(channel: str, origin: str) -> None:
+    start = f"The mirror of conda-forge is {hide_logins(channel)} ({origin})"
+    if not channel.startswith(("https://", "http://", "file://")):
+        raise InputError(f"{start}, which is not a URL.", "Start it with https:// or file://.")
+    if re.search(r"://[^/?#]*:(?!\d+/)\S*[/?#]\S*@", channel):
+        raise InputError(
+            f"{start}, whose password holds a character that ends a URL's host.",
+            "Write / as %2F, # as %23, ? as %3F and @ as %40 there, or put the login into ~/.netrc.",
+        )
+
+
 def find_route() -> Route:
     """Returns the URL of conda-forge or its mirror, and what is needed to connect to it."""
     files = map(_read_settings, _list_settings_files())
@@ -128,11 +147,11 @@ def find_route() -> Route:
     for key in ("channel_alias", "ssl_verify"):
         settings[key] = os.environ.get(f"CONDA_{key.upper()}") or settings.get(key)
     channel = (os.environ.get("TFOP_CONDA_FORGE") or _choose_channel(settings)).strip().rstrip("/")
-    if not channel.startswith(("https://", "http://", "file://")):
-        raise InputError(
-            f"The mirror of conda-forge is {channel!r}, which is not a URL.",
-            "Start it with https://, http:// or file://, in TFOP_CONDA_FORGE or .condarc.",
-        )
+    origin = (
+        "conda's settings name no mirror of it" if channel in _PUBLIC else "from conda's settings"
+    )
+    origin = "from TFOP_CONDA_FORGE" if os.environ.get("TFOP_CONDA_FORGE") else origin
+    _require_url(channel, origin)
     proxies = {
         f"{scheme.upper()}_PROXY": _expand(proxy)
         for scheme in ("http", "https")
@@ -141,4 +160,4 @@ def find_route() -> Route:
     }
     ssl_verify = str(settings["ssl_verify"])
     verifies = ssl_verify.lower() not in ("false", "no", "off", "0")
-    return Route(channel, proxies, _list_certificates(ssl_verify), verifies)
+    return Route(channel, origin, proxies, _list_certificates(ssl_verify), verifies)

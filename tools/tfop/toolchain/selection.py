@@ -29,10 +29,9 @@ class ToolFinder:
             raise InputError(f"--fetch names {name!r}.", f"Name {' or '.join(_ON_REQUEST)}.")
         if settings.remote_execution and not settings.hermetic:
             raise InputError(
-                "--remote-execution sends the hermetic compiler to the workers, and --hermetic is "
-                "off.",
-                "Add --hermetic. If the workers have this machine's compiler, pass "
-                "--no-remote-execution: Bazel's --remote_executor is then enough.",
+                "A flag or [tool.tfop] turns on `remote-execution`, which sends the hermetic "
+                "compiler to the workers, and `hermetic` is off.",
+                "Add --hermetic, or to build with this machine's compiler, --no-remote-execution.",
             )
         if "runtimes" in self._asked and not settings.hermetic:
             events.report("warning", "Only --hermetic needs the runtimes fetched.")

@@ -32,7 +32,7 @@ def parse_requirement(text: str, where: str, example: str) -> Requirement:
     try:
         return Requirement(text)
     except InvalidRequirement:
-        fix = f"Write one as pip takes it, such as {example!r}."
+        fix = f"Write a name and versions, such as {example!r}, or 'NAME @ URL'."
         raise InputError(f"{text!r}{where} is not a requirement.", fix) from None
 
 

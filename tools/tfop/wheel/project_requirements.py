@@ -29,7 +29,8 @@ def _read_test_groups(pyproject: Path) -> list[Requirement]:
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"[dependency-groups] in {pyproject} cannot be used: {error}",
-            'Write a group as `test = ["pytest", "scipy>=1.10"]`.',
+            'Make each group a list of requirements, such as ["pytest"], or of other groups that '
+            'exist, such as [{ include-group = "base" }].',
         ) from None
 
 

@@ -34,7 +34,9 @@ def _list_refusals(path: Path, size_limit: float) -> Iterator[tuple[str, str]]:
     """Yields each reason for which PyPI would refuse a file, with its fix."""
     headers = _read_metadata(path)
     for classifier in headers.get_all("Classifier", []):
-        if classifier not in trove_classifiers.classifiers:
+        if classifier.startswith("Private ::"):
+            yield f"is marked {classifier!r}", "Publish it on another index, with FOR_PYPI=0 in CI."
+        elif classifier not in trove_classifiers.classifiers:
             fix = "Take each of `classifiers` from https://pypi.org/classifiers."
             yield f"has the classifier {classifier!r}, which PyPI does not know", fix
     for wanted in map(Requirement, headers.get_all("Requires-Dist", [])):
@@ -61,6 +63,8 @@ def require_acceptable(paths: Sequence[Path], size_limit: float) -> None:
     """Raises one error that lists all that PyPI would refuse in these files."""
     refusals = []
     for path in paths:
+        if not path.is_file():
+            raise InputError(f"{path} is not a file.", "Build first, and then name each file.")
         try:
             refusals += [
                 (f"{path.name} {why}.", fix) for why, fix in _list_refusals(path, size_limit)

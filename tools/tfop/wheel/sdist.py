@@ -21,6 +21,13 @@ from tfop.wheel import metadata
 CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows it too.
 _LOCAL = re.compile(r"(\w+\+)?file:")
 _SEARCHED = 1 << 20  # So much of each file is searched for the project's own path.
+# Bazel's options that name a team's servers, or log in there. None of them changes an output.
+_SERVER_OPTIONS = ["bes_backend", "bes_header", "bes_results_url", "experimental_remote_downloader", "jobs", "remote_cache", "remote_cache_header", "remote_downloader", "remote_downloader_header", "remote_exec_header", "remote_executor", "remote_header", "remote_instance_name", "remote_proxy"]
+_RC_WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s"'\\])*"""
+_NAME = f"--(?:{'|'.join(_SERVER_OPTIONS)})"
+_SERVER_OPTION = re.compile(
+    rf"""(?<!\S)(?:{_NAME}(?:=|[ \t]+)|(?=["']{_NAME}=)){_RC_WORD}""".encode()
+)
 
 
 def _list_tfop_requirements() -> list[str]:
@@ -54,7 +61,7 @@ def _carry_tfop(document: Any) -> bool:
 
 
 def _drop_local_paths(document: Any) -> None:
-    """Removes the settings that name this machine's programs and folders."""
+    """Removes the settings that name this machine's programs and folders, or ask for its farm."""
     for tool in (table for key, table in document.items() if key.lower() == "tool"):
         for own in (table for key, table in tool.items() if key.lower() == "tfop"):
             for key, value in list(own.items()):
@@ -62,11 +69,25 @@ def _drop_local_paths(document: Any) -> None:
                     text = f"The sdist leaves out `{key}`, a path on this machine."
                     events.report("warning", text)
                     del own[key]
+                elif key.lower().replace("_", "-") == "remote-execution":
+                    del own[key]
+
+
+def _drop_servers(name: str, data: bytes) -> bytes:
+    """Returns a bazelrc without its remote cache and build farm, which a stranger cannot reach."""
+    kept = _SERVER_OPTION.sub(b"", data)
+    if kept != data:
+        events.report("log", f"The sdist's {name} leaves out --jobs and the options of servers.")
+    return kept
 
 
 def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
     """Returns each file of the sdist, as a path or as its changed content."""
     files: dict[str, Path | bytes] = {name: root / name for name in names}
+    for name in names:
+        is_plain_file = (root / name).is_file() and not (root / name).is_symlink()
+        if name.endswith(("bazelrc", ".rc")) and is_plain_file:
+            files[name] = _drop_servers(name, (root / name).read_bytes())
     document = tomlkit.parse(text := textfiles.read_text(root / "pyproject.toml"))
     if _carry_tfop(document):
         if any(name.startswith(f"{CARRIED}/") for name in files):
