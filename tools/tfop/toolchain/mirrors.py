@@ -136,7 +136,7 @@ def _require_url(channel: str, origin: str) -> None:
     if re.search(r"://[^/?#]*:(?!\d+/)\S*[/?#]\S*@", channel):
         raise InputError(
             f"{start}, whose password holds a character that ends a URL's host.",
-            "Write / as %2F, # as %23, ? as %3F and @ as %40 there, or put the login into ~/.netrc.",
+            "Write / as %2F, # as %23, ? as %3F and @ as %40 there, or use ~/.netrc.",
         )
 
 

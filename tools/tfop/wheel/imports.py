@@ -13,7 +13,7 @@ from pathlib import Path
 from tfop.binary.contents import Contents
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Failure
-from tfop.wheel.requirements import Requirements
+from tfop.wheel.required_modules import Requirements
 
 
 def _has_module(folder: Path, module: str) -> bool:

@@ -22,9 +22,12 @@ CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows
 _LOCAL = re.compile(r"(\w+\+)?file:")
 _SEARCHED = 1 << 20  # So much of each file is searched for the project's own path.
 # Bazel's options that name a team's servers, or log in there. None of them changes an output.
-_SERVER_OPTIONS = ["bes_backend", "bes_header", "bes_results_url", "experimental_remote_downloader", "jobs", "remote_cache", "remote_cache_header", "remote_downloader", "remote_downloader_header", "remote_exec_header", "remote_executor", "remote_header", "remote_instance_name", "remote_proxy"]
+_SERVER_OPTIONS = (
+    r"jobs|bes_(?:backend|header|results_url)|(?:experimental_)?remote_downloader"
+    r"|remote_(?:cache|executor|instance_name|proxy|(?:cache_|downloader_|exec_)?header)"
+)
 _RC_WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s"'\\])*"""
-_NAME = f"--(?:{'|'.join(_SERVER_OPTIONS)})"
+_NAME = f"--(?:{_SERVER_OPTIONS})"
 _SERVER_OPTION = re.compile(
     rf"""(?<!\S)(?:{_NAME}(?:=|[ \t]+)|(?=["']{_NAME}=)){_RC_WORD}""".encode()
 )

@@ -19,7 +19,7 @@ from tfop.facts import Loaded, TensorFlow
 from tfop.formats import Role
 from tfop.util import events
 from tfop.wheel import archive, extensions, imports
-from tfop.wheel.requirements import Requirements
+from tfop.wheel.required_modules import Requirements
 
 
 class Environment(NamedTuple):
