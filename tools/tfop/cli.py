@@ -60,10 +60,12 @@ def _make_overview_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tfop",
         description=f"Build, package and ship TensorFlow custom ops.\n\ncommands:{listing}",
-        usage="tfop COMMAND [options]\n       tfop COMMAND --help",
+        usage="tfop COMMAND [options] | tfop COMMAND --help | tfop --version",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="version", version=f"tfop {__version__}")
+    parser.add_argument(
+        "--version", action="version", version=f"tfop {__version__}", help=argparse.SUPPRESS
+    )
     parser.add_argument("COMMAND", choices=list(COMMANDS), help=argparse.SUPPRESS)
     return parser
 
