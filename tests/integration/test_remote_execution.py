@@ -80,7 +80,7 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
     )
     with helpers.workspace(tmp_path / "ops") as space:
         space.configure(oldest, "--hermetic")
-        log = space.bazel("build", farm.flag, "//...", code=1).stderr
+        log = space.bazel("build", farm.flag, EXPLAIN, "//...", code=1).stderr
         assert "fix: Run configure again with --remote-execution" in log
         assert "not found" not in log
         space.configure(oldest, "--remote-execution")
@@ -91,7 +91,7 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
 
         write(space.root, {"ops/scale_op/unlisted.h": ""})
         append(space.root / "ops/scale_op/op.cc", '#include "unlisted.h"\n')
-        log = space.bazel("build", farm.flag, "//...", code=1).stderr
+        log = space.bazel("build", farm.flag, EXPLAIN, "//...", code=1).stderr
         assert "The remote worker got no unlisted.h" in log
 
         farm.stop()
