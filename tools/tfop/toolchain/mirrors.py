@@ -146,11 +146,14 @@ def find_route() -> Route:
     settings: dict[str, Any] = functools.reduce(_merge, files, {})
     for key in ("channel_alias", "ssl_verify"):
         settings[key] = os.environ.get(f"CONDA_{key.upper()}") or settings.get(key)
-    channel = (os.environ.get("TFOP_CONDA_FORGE") or _choose_channel(settings)).strip().rstrip("/")
-    origin = (
-        "conda's settings name no mirror of it" if channel in _PUBLIC else "from conda's settings"
-    )
-    origin = "from TFOP_CONDA_FORGE" if os.environ.get("TFOP_CONDA_FORGE") else origin
+    named = os.environ.get("TFOP_CONDA_FORGE")
+    channel = (named or _choose_channel(settings)).strip().rstrip("/")
+    if named:
+        origin = "from TFOP_CONDA_FORGE"
+    elif channel in _PUBLIC:
+        origin = "conda's settings name no mirror of it"
+    else:
+        origin = "from conda's settings"
     _require_url(channel, origin)
     proxies = {
         f"{scheme.upper()}_PROXY": _expand(proxy)

@@ -41,13 +41,14 @@ def list_test_groups(root: Path) -> list[str]:
 
 def list_all(root: Path) -> list[str]:
     """Returns the requirements of the package and of its tests, besides TensorFlow."""
-    pyproject, own_name = root / "pyproject.toml", ""
-    listed = _read_test_groups(pyproject)
-    if "project" in textfiles.read_toml(pyproject):
-        project = metadata.read(pyproject)
-        listed, own_name = project.dependencies + listed, canonicalize_name(project.name)
-        extras = {canonicalize_name(key): own for key, own in project.optional_dependencies.items()}
-        listed.append(Requirement(f"{own_name}[{','.join(sorted(TEST_NAMES))}]"))
+    pyproject = root / "pyproject.toml"
+    if "project" not in textfiles.read_toml(pyproject):
+        return list_test_groups(root)
+    groups, project = _read_test_groups(pyproject), metadata.read(pyproject)
+    own_name = canonicalize_name(project.name)
+    extras = {canonicalize_name(key): own for key, own in project.optional_dependencies.items()}
+    test_extras = Requirement(f"{own_name}[{','.join(sorted(TEST_NAMES))}]")
+    listed = [*project.dependencies, *groups, test_extras]
     # A project may name its own extras, as in `my-ops[plots]`. It is not installed itself.
     for wanted in listed:
         if canonicalize_name(wanted.name) == own_name:
