@@ -10,6 +10,7 @@ import pytest
 
 import testbed
 from helpers import ROOT, facts, refused, run, tfop, write
+from tfop import releases
 from tfop.binary import elf
 from tfop.check import stable_symbols
 
@@ -99,7 +100,7 @@ def test_it_takes_only_old_c_functions_and_exports_only_its_own(library):
     found = elf.Library(library)
     needed = (symbol.name for symbol in found.imports if not symbol.weak)
     theirs = {name for name in needed if re.search("^TF_|tensorflow|absl|tsl", name)}
-    assert "TF_SetOutput" in theirs and theirs <= stable_symbols.read_stable_functions()
+    assert "TF_SetOutput" in theirs and theirs <= releases.read_stable_functions()
     assert sorted(found.list_exports()) == [
         f"tfop_stable_abi_{name}" for name in ("1", "shapes_1", "threads_1")
     ]
@@ -158,9 +159,7 @@ def test_static_shapes_are_the_same_on_the_oldest_release(tmp_path, library):
 def test_a_binary_from_the_newest_runs_on_every_release(library, reference, version):
     """Messages differ by release, and with them the digits of floats in any text."""
     framework = elf.Library(Path(facts(version).framework))
-    assert [
-        name for name in stable_symbols.read_stable_functions() if not framework.defines(name)
-    ] == []
+    assert [name for name in releases.read_stable_functions() if not framework.defines(name)] == []
     parts = ["threads", "calls"]
 
     def simplify(report):

@@ -1,4 +1,7 @@
-"""Pins the tools that --hermetic fetches to today's builds. Usage: lock.py PLATFORM [BUNDLE...]"""
+"""Pins the tools that --hermetic and --target fetch to today's builds.
+
+Usage: lock.py PLATFORM [BUNDLE...], with conda's name for a build machine, or lock.py targets.
+"""
 
 from __future__ import annotations
 
@@ -6,51 +9,95 @@ import asyncio
 import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import rattler
 from rattler.package import BuildString
 
+from tfop import platforms
 from tfop.errors import TfopError
-from tfop.toolchain import bundles, fetcher, mirrors
+from tfop.toolchain import bundles, cross_bundles, fetcher, mirrors
 
 # The releases of protobuf in TensorFlow's wheels. Any other is solved when a user needs it.
 _PROTOCS = ["3.8.0", "3.9.2", "3.21.9", "5.28.3", "6.31.1"]
 # A lock must suit every machine of its platform, so its packages may require no more than this.
 _OLDEST_SYSTEM = {"__glibc": "2.17", "__linux": "3.10", "__unix": "0"}
+# What the emulators of each platform offer.
+_EMULATED_SYSTEMS = {
+    "linux-aarch64": _OLDEST_SYSTEM | {"__glibc": "2.34"},
+    "win-64": {"__win": "10"},
+}
 
 
-async def solve(name: str, platform: str, channel: str, cache: Path) -> str:
-    """Returns the text of a bundle's lock file."""
-    system = [
-        rattler.GenericVirtualPackage(
-            rattler.PackageName(package), rattler.Version(version), BuildString("0")
+class Channel:
+    def __init__(self, url: str, cache: Path) -> None:
+        self._url = url
+        self._gateway = rattler.Gateway(cache_dir=cache, client=fetcher.make_client())
+
+    def solve(
+        self, specs: Sequence[str], subdir: str, system: dict[str, str]
+    ) -> list[rattler.RepoDataRecord]:
+        """Returns the packages of `specs` with all that they need, on a machine with `system`."""
+        present = [
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(package), rattler.Version(version), BuildString("0")
+            )
+            for package, version in system.items()
+        ]
+        subdirs: list[Any] = [subdir, "noarch"]
+        return asyncio.run(
+            rattler.solve(
+                [self._url],
+                specs,
+                gateway=self._gateway,
+                platforms=subdirs,
+                virtual_packages=present,
+            )
         )
-        for package, version in _OLDEST_SYSTEM.items()
-    ]
-    platforms: list[Any] = [platform, "noarch"]
-    records = await rattler.solve(
-        [channel],
-        bundles.describe_bundle(name, platform).specs,
-        gateway=rattler.Gateway(cache_dir=cache, client=fetcher.make_client()),
-        platforms=platforms,
-        virtual_packages=system,
-    )
-    if name == "runtimes":  # They depend on a second clang, and do not use it.
-        records = [record for record in records if record.file_name.startswith("compiler-rt")]
-    return fetcher.format_lock(records)
+
+    def find_newest(self, package: str) -> rattler.RepoDataRecord:
+        """Returns the newest build that fits SUBDIR/SPEC, without what it needs."""
+        subdir: Any
+        subdir, _, spec = package.partition("/")
+        lists = asyncio.run(self._gateway.query([self._url], [subdir], [spec], recursive=False))
+        records = [record for listed in lists for record in listed]
+        return max(records, key=lambda record: (record.version, record.build_number))
+
+
+def write_lock(path: Path, records: list[rattler.RepoDataRecord]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(fetcher.format_lock(records))
+
+
+def lock_tools(channel: Channel, subdir: str, names: Sequence[str]) -> None:
+    for name in names or [*bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]:
+        records = channel.solve(bundles.describe_bundle(name, subdir).specs, subdir, _OLDEST_SYSTEM)
+        if name == "runtimes":  # They depend on a second clang, and do not use it.
+            records = [record for record in records if record.file_name.startswith("compiler-rt")]
+        write_lock(bundles.LOCKS / subdir / f"{name}.txt", records)
+
+
+def lock_targets(channel: Channel) -> None:
+    for platform in platforms.PLATFORMS.values():
+        folder, subdir = bundles.LOCKS / "targets" / platform.name, platform.conda_subdir
+        write_lock(folder / "sysroot.txt", list(map(channel.find_newest, platform.packages)))
+        for version in cross_bundles.PYTHONS if platform.emulator else []:
+            specs = cross_bundles.describe_runtime(platform, version).specs
+            records = channel.solve(specs, subdir, _EMULATED_SYSTEMS[subdir])
+            write_lock(folder / f"python-{version}.txt", records)
 
 
 def main(platform: str, *names: str) -> None:
-    all_names = [*bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]
     route = mirrors.find_route()
-    (bundles.LOCKS / platform).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(route.list_variables(Path(cache)))
-        for name in names or all_names:
-            text = asyncio.run(solve(name, platform, route.channel, Path(cache)))
-            (bundles.LOCKS / platform / f"{name}.txt").write_text(text)
+        channel = Channel(route.channel, Path(cache))
+        if platform == "targets":
+            lock_targets(channel)
+        else:
+            lock_tools(channel, platform, names)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ COMMANDS = {
     "cache": ("list or remove the tools and headers in tfop's cache", "tfop cache clean"),
 }
 # What Bazel runs, with an example for the one that users see: the executable of an op_wheel.
-_ACTIONS = dict.fromkeys(["_check", "_coverage", "_protoc", "_seal"], "")
+_ACTIONS = dict.fromkeys(["_check", "_coverage", "_prebuilt", "_protoc", "_seal"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",

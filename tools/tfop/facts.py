@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from tfop import platforms
+
 
 @dataclass(frozen=True)
 class TensorFlow:
-    python: str
+    python: str  # For another platform, an emulator's launcher, or nothing if none is in use.
     python_path: str  # What the interpreter needs on PYTHONPATH to find this TensorFlow.
-    system: str  # "linux" or "darwin".
+    system: str  # As sys.platform has it.
     machine: str
     distribution: str
     version: str
     fingerprint: str  # Of the build; the same wherever it is installed.
     include_dir: str
     framework: str
-    soname: str | None  # None on macOS.
+    soname: str | None  # Only on Linux.
     cc_library: str | None
     pywrap_library: str | None
     cxx11_abi: int
@@ -35,6 +37,39 @@ class TensorFlow:
     extension_suffix: str = ""  # The interpreter's, such as ".cpython-311-x86_64-linux-gnu.so".
     python_headers: dict[str, str] = field(default_factory=dict)  # Of Python, NumPy and pybind11.
     site_folders: list[str] = field(default_factory=list)  # Where packages are installed.
+    # These are set only for the TensorFlow of another platform, which --target fetches.
+    platform_name: str | None = None
+    python_version: str = ""  # That of its wheel, such as "3.11".
+    runtime: str = ""  # The folder with that Python, if the checks need its system's libraries.
+
+    @property
+    def operating_system(self) -> platforms.System:
+        return platforms.SYSTEMS.get(self.system, platforms.LINUX)
+
+    @property
+    def platform(self) -> platforms.Platform | None:
+        return platforms.PLATFORMS.get(self.platform_name or "")
+
+    @property
+    def build_system(self) -> platforms.System:
+        """The operating system on which the compiler runs."""
+        return platforms.LINUX if self.platform else self.operating_system
+
+    @property
+    def cpu(self) -> str:
+        """The CPU by its name on Linux."""
+        return {"arm64": "aarch64", "amd64": "x86_64"}.get(self.machine.lower(), self.machine)
+
+    @property
+    def is_audited(self) -> bool:
+        """Whether tfop reads its libraries. On a Mac itself, it only loads them."""
+        return self.build_system is platforms.LINUX
+
+    @property
+    def title(self) -> str:
+        return f"TensorFlow {self.version}" + (
+            f" for {self.platform_name}" if self.platform else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -43,6 +78,7 @@ class StableSources:
 
     own: dict[str, str] = field(default_factory=dict)  # The files of third_party/tf/include.
     shipped: list[str] = field(default_factory=list)  # `releases.STABLE_SHIPPED`, in each home.
+    functions: list[str] = field(default_factory=list)  # Those of the C API that it may call.
 
 
 @dataclass(frozen=True)

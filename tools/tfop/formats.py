@@ -43,6 +43,7 @@ class Variant:
     cuda: Optional[GpuCode]
     stable_abi: bool = False  # Whether it fits every release that has the stable ABI.
     libraries: list[Needs] = field(default_factory=list)  # Those that need anything.
+    platform: str = ""  # sys.platform and platform.machine(), with a space between them.
 
     def fits(self, target: TensorFlow) -> bool:
         return loader.fits(asdict(self), target.version, target.cxx11_abi)

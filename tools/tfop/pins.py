@@ -31,9 +31,11 @@ def choose_pin(
     """
     if requested:
         return requested
-    name, *others = dict.fromkeys(target.distribution for target in targets)
+    # On some platforms, `tensorflow` only requires the distribution with the files.
+    names = ("tensorflow" if target.platform else target.distribution for target in targets)
+    name, *others = dict.fromkeys(names)
     if is_stable:
-        major, minor = releases.STABLE_SINCE
+        major, minor = targets[0].operating_system.stable_since
         name = "tensorflow" if name.startswith("tf-nightly") else name
         # tensorflow-gpu 2.12 is only a notice, which fails to install.
         return f"{name}>={major}.{minor},<{'2.12' if name == 'tensorflow-gpu' else major + 1}"

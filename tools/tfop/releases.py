@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
+from pathlib import Path
 
 Release = tuple[int, int]
 
@@ -19,7 +21,7 @@ CXX_STANDARDS: list[tuple[Release, Release, str]] = [
 # The first release with the C++11 string ABI on PyPI.
 CXX11_ABI_SINCE: Release = (2, 9)
 
-# The first release that the stable ABI supports. check/stable_functions.txt lists the C functions
+# The first release that the stable ABI supports. stable_functions.txt lists the C functions
 # that its framework library exports, and that later releases kept.
 STABLE_SINCE: Release = (2, 9)
 STABLE_MARK = "tfop_stable_abi_"  # How the exports of a stable library start.
@@ -160,6 +162,7 @@ BEST_TOOLKITS = {10: "10.2", 11: "11.8", 12: "12.9"}
 
 # What --hermetic fetches. libstdc++ 8 has C++17, and its symbols meet manylinux_2_24.
 CLANG, LIBSTDCXX, HERMETIC_CUDA = "19.1.7", "8.5.0", "12.9"
+CROSS_GCC = "13.4.0"  # Its libstdc++ and libgcc serve the other platforms of --target.
 WORKER_PYTHON = "3.11"  # What --remote-execution gives the workers.
 HERMETIC_CUDA_SINCE: Release = (2, 15)  # The first TensorFlow on CUDA 12.
 
@@ -178,9 +181,14 @@ BAD_PATHS = [
 ]
 
 TENSORFLOW_LIBRARY = re.compile(
-    r"(libtensorflow(_framework|_cc)?|_pywrap_tensorflow_internal|lib_pywrap_tensorflow_common)"
-    r"(-[0-9a-f]{8})*(\.so[\d.]*|[\d.]*\.dylib)"
+    r"(libtensorflow(_framework|_cc)?|_pywrap_tensorflow_internal|(lib)?_pywrap_tensorflow_common)"
+    r"(-[0-9a-f]{8})*(\.so[\d.]*|[\d.]*\.dylib|\.dll|\.pyd)"
 )
+
+
+@functools.cache
+def read_stable_functions() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("stable_functions.txt").read_text().split())
 
 
 def parse_release(version: str) -> Release:
@@ -210,4 +218,5 @@ def look_up_cxx_standard(version: str) -> str | None:
 
 
 HERMETIC_EXTRA = ["py-rattler>=0.30,<0.31", "pyyaml"]  # What --hermetic fetches its tools with.
+CROSS_EXTRA = ["lief>=0.16", "uv", *HERMETIC_EXTRA]  # What --target needs.
 HERMETIC_OPENMP = "openmp/libomp.so"  # In the bundle of the sysroot.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tfop import platforms
 from tfop.errors import InputError
 from tfop.util import textfiles
 
@@ -36,6 +37,7 @@ class Settings:
     fetch: str | None = None
     for_tf_serving: bool | None = None
     remote_execution: bool | None = None
+    target: str | None = None
 
 
 NOTHING = Settings()
@@ -48,7 +50,7 @@ class Choices:
     values: dict[str, str]
     variables: dict[str, str]  # All that tfop reads, as they stood then.
 
-    def drop_target(self) -> Choices:
+    def drop_python(self) -> Choices:
         """Returns the choices that still hold for another interpreter."""
         own = ["python", "header_dir", "library_dir", "library_name", "cxx11_abi"]
         return Choices(
@@ -65,6 +67,9 @@ class Option(NamedTuple):
 OPTIONS = {
     "python": Option("PATH", ["PYTHON_BIN_PATH"], "the Python whose TensorFlow to build for"),
     "hermetic": Option("SWITCH", ["TFOP_HERMETIC"], "fetch a pinned clang, and build with it"),
+    "target": Option(
+        "PLATFORM", [], f"build for {', '.join(platforms.PLATFORMS)}; implies --hermetic"
+    ),
     "remote_execution": Option("SWITCH", [], "with --hermetic, send the compiler to a build farm"),
     "compiler": Option("PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the C++ compiler"),
     "bazel_version": Option("VERSION", [], "the Bazel to generate for, if not the pinned one"),
@@ -95,7 +100,7 @@ OPTIONS = {
     "for_tf_serving": Option("SWITCH", ["FOR_TF_SERVING"], "make ops static, for a server to link"),
     "wheel_target": Option("LABEL", [], "the op_wheel to build (default //:build_pip_pkg)"),
 }
-BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "wheel_target")]
+BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "target", "wheel_target")]
 # The keys of [tool.tfop] that describe a wheel. The packager reads them, and configure does not.
 WHEEL_KEYS = ["dependencies", "exclude", "version_file"]
 
@@ -139,6 +144,8 @@ def _convert(name: str, value: Any, source: str, base: Path) -> Any:
         value = os.fspath(value)
     if not isinstance(value, str) or "\0" in value:
         raise InputError(f"{source} is {value!r}, which is not text.", "Write it in quotes.")
+    if kind == "PLATFORM":
+        return platforms.parse_name(value)
     if kind not in ("DIR", "PATH"):
         return value.strip()
     # A bare program name is looked up on PATH later. Links stay: a venv's python is one.
@@ -228,6 +235,13 @@ def choose(
     """
     file = root / "pyproject.toml"
     table = _read_table(file)
+    if "target" in table:
+        raise InputError(
+            f"{file} sets `target`, so that nobody could build the project for their own machine.",
+            "Remove it, and pass --target to configure or `tfop wheel`.",
+        )
+    if flags.target and flags.hermetic is False:
+        raise InputError("--target builds with the hermetic compiler.", "Leave out --no-hermetic.")
     variables, earlier = _select_variables(environ), earlier or Choices({}, {})
     changed = dict(variables.items() - earlier.variables.items())
     values, remembered = {}, {}
@@ -248,4 +262,5 @@ def choose(
                 if source != in_file and name not in ("bazel_version", "wheel_target"):
                     remembered[name] = str(values[name])
                 break
+    values |= {"hermetic": True} if "target" in values else {}
     return Settings(**values), Choices(remembered, variables)

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     target = state.load(Path(os.environ["TFOP_FOLDER"])).tensorflow
     linked, name = arguments.linked, arguments.output.name
-    supplied = list(filter(elf.is_elf, arguments.runfiles))
+    supplied = list(filter(elf.is_elf if target.soname else Path.is_file, arguments.runfiles))
     if arguments.module:
         checked = library_check.check_extension(target, linked, arguments.module, supplied)
     else:

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop.binary import elf, file_types
+from tfop.binary import elf, file_types, images
 from tfop.facts import TensorFlow
 from tfop.formats import Role, Roles, Variant, Variants
 from tfop.util import stored_json, textfiles
@@ -50,6 +50,17 @@ class Contents:
 
     def select_libraries(self, target: TensorFlow) -> list[elf.Library]:
         return [library for library in self.libraries if self.is_for(target, library.path)]
+
+    def read_images(self, target: TensorFlow) -> list[images.Image]:
+        """Returns the libraries for a target on macOS or Windows, if tfop audits those."""
+        if target.soname or not target.is_audited:
+            return []
+        own = [
+            images.read(path, str(path.relative_to(self.root)))
+            for path in self.files
+            if self.is_for(target, path) and file_types.is_linked_for(path, target)
+        ]
+        return [image for image in own if image.is_library]
 
     def find_non_libraries(self) -> dict[str, str]:
         """Returns the files that stand where a Linux library should, each with what it is."""

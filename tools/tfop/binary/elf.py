@@ -301,3 +301,8 @@ class Library:
         with self._report_damage():
             header = self._file.get_section_by_name(name)
             return self._read_bytes(header["sh_offset"], header["sh_size"]) if header else b""
+
+    @property
+    def notes(self) -> list[bytes]:
+        """Lists the texts in the section .comment."""
+        return self.read_section(".comment").split(b"\0")

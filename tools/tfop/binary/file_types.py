@@ -2,19 +2,103 @@
 
 from __future__ import annotations
 
+import struct
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
+from tfop import platforms
 from tfop.binary import elf
+from tfop.facts import TensorFlow
+from tfop.platforms import BinaryFormat, System
 
 LFS_POINTER = "a Git LFS pointer"
-_MACOS = "a macOS library"
+_ARCHIVE = b"!<arch>\n"
+_MACH_O, _MACH_O_FOR_SEVERAL = b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
 _KINDS_BY_START = {
     b"version https://git-lfs.github.com/spec/": LFS_POINTER,
-    b"\xcf\xfa\xed\xfe": _MACOS,
-    b"\xca\xfe\xba\xbe": _MACOS,  # For several CPUs.
+    _MACH_O: "a macOS library",
+    _MACH_O_FOR_SEVERAL: "a macOS library",
     b"MZ": "a Windows library",
-    b"!<arch>\n": "a static archive",
+    _ARCHIVE: "a static archive",
 }
+# The number by which each format's header names a CPU.
+_ELF_CPUS = {3: "i686", 21: "ppc64le", 22: "s390x", 40: "armv7l", 62: "x86_64", 183: "aarch64"}
+_MACH_O_CPUS = {0x1000007: "x86_64", 0x100000C: "aarch64"}
+_PE_CPUS = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64"}
+
+
+class MadeFor(NamedTuple):
+    """The platform of a library, a program, an object file or an archive of those."""
+
+    binary_format: BinaryFormat
+    cpus: list[str]
+    is_static: bool = False  # Whether it is an archive, or by its name an object file.
+
+    def fits(self, system: System, cpu: str) -> bool:
+        return self.binary_format == system.binary_format and cpu in self.cpus
+
+    def __str__(self) -> str:
+        titles = {system.binary_format: system.title for system in platforms.SYSTEMS.values()}
+        return f"{titles[self.binary_format]} on {' and '.join(self.cpus)}"
+
+
+def _parse_header(data: bytes, is_object: bool) -> MadeFor | None:
+    def look_up(names: dict[int, str], layout: str, *offsets: int) -> list[str]:
+        numbers = (struct.unpack_from(layout, data, offset)[0] for offset in offsets)
+        return [names.get(number, "another CPU") for number in numbers]
+
+    if data.startswith(elf.MAGIC):
+        return MadeFor("ELF", look_up(_ELF_CPUS, "<H" if data[5] == 1 else ">H", 18))
+    if data.startswith(_MACH_O):
+        return MadeFor("Mach-O", look_up(_MACH_O_CPUS, "<I", 4))
+    # A Java class starts the same, and has a number from 45 on where this has its count of parts.
+    if data.startswith(_MACH_O_FOR_SEVERAL) and (count := struct.unpack_from(">I", data, 4)[0]) < 9:
+        return MadeFor("Mach-O", look_up(_MACH_O_CPUS, ">I", *range(8, 8 + 20 * count, 20)))
+    if data.startswith(b"MZ"):
+        (start,) = struct.unpack_from("<I", data, 60)
+        is_pe = data[start : start + 4] == b"PE\0\0"
+        return MadeFor("PE", look_up(_PE_CPUS, "<H", start + 4)) if is_pe else None
+    # An object file of Windows starts with its CPU, and has no other mark.
+    if is_object and struct.unpack_from("<H", data)[0] in _PE_CPUS:
+        return MadeFor("PE", look_up(_PE_CPUS, "<H", 0))
+    return None
+
+
+def _find_platform_of_members(archive: BinaryIO) -> MadeFor | None:
+    position = archive.seek(len(_ARCHIVE))
+    while header := archive.read(60):
+        name, size = header[:16].strip(), int(header[48:58])
+        archive.read(int(name[3:]) if name.startswith(b"#1/") else 0)  # Apple's long names.
+        is_table = name in (b"/", b"//", b"/SYM64/")
+        if not is_table and (made_for := _parse_header(archive.read(64), is_object=True)):
+            return made_for
+        position = archive.seek(position + 60 + abs(size) + size % 2)
+    return None
+
+
+def find_platform(path: Path) -> MadeFor | None:
+    """Returns the platform of a file with machine code, or None for any other file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.read(4096)
+        is_static = start.startswith(_ARCHIVE) or path.suffix in (".o", ".obj")
+        try:
+            if start.startswith(_ARCHIVE):
+                made_for = _find_platform_of_members(file)
+            else:
+                made_for = _parse_header(start, is_static)
+        except (IndexError, ValueError, struct.error):
+            return None
+    return made_for and made_for._replace(is_static=is_static)
+
+
+def is_linked_for(path: Path, target: TensorFlow) -> bool:
+    """Returns whether a file is a shared library or a program for the target's platform."""
+    made_for = find_platform(path)
+    return bool(
+        made_for and not made_for.is_static and made_for.fits(target.operating_system, target.cpu)
+    )
 
 
 def identify(path: Path) -> str | None:
@@ -27,17 +111,19 @@ def identify(path: Path) -> str | None:
 
 
 def describe_unless_library(
-    path: Path, system: str = "linux", machine: str | None = None
+    path: Path, system: System = platforms.LINUX, cpu: str | None = None
 ) -> str | None:
     """Returns words for what a file is, or None if it is a shared library for that platform."""
     if path.is_dir():
         return "a folder"
-    if not elf.is_elf(path):
-        kind = identify(path)
-        return None if (kind, system) == (_MACOS, "darwin") else kind or "another kind of file"
-    if system != "linux":
-        return "a Linux library"
-    library = elf.Library(path, path.name)
-    if not library.is_shared:
-        return "a program or an object file"
-    return None if machine in (None, library.machine) else f"a library for {library.machine}"
+    if elf.is_elf(path):
+        if system.binary_format != "ELF":
+            return "a Linux library"
+        library = elf.Library(path, path.name)
+        if not library.is_shared:
+            return "a program or an object file"
+        return None if cpu in (None, library.machine) else f"a library for {library.machine}"
+    kind, made_for = identify(path), find_platform(path)
+    if not made_for or made_for.is_static or made_for.binary_format != system.binary_format:
+        return kind or "another kind of file"
+    return None if not cpu or cpu in made_for.cpus else f"a library for {made_for}"

@@ -47,8 +47,9 @@ def find_abseil_release(text: str) -> str | None:
     """Returns the Abseil release that a symbol names, such as lts_20230802."""
     if namespace := re.search(r"4absl(\d\d)(lts_\w+)", text):
         return namespace[2][: int(namespace[1])]
-    suffix = re.search(r"\bAbsl\w+_(lts_[\d_]+)", text)  # Its C functions have no namespace.
-    return suffix[1] if suffix else None
+    # Its C functions have no namespace, and Microsoft's compiler puts a namespace last.
+    other = re.search(r"\bAbsl\w+_(lts_[\d_]+)|(lts_[\d_]+)@absl@", text)
+    return other[1] or other[2] if other else None
 
 
 @functools.cache

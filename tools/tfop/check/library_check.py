@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.binary import elf
-from tfop.check import linkage, load_results, stable_symbols
+from tfop.binary import elf, images
+from tfop.check import import_audit, linkage, load_results, stable_symbols
 from tfop.check.findings import Builder, Finding, make_finding, refuse
 from tfop.check.resolver import Resolver
 from tfop.facts import LoadTest, TensorFlow
@@ -30,6 +30,8 @@ def start_early(
     target: TensorFlow, libraries: Mapping[str, Path]
 ) -> contextlib.AbstractContextManager[Callable[[], LoadTest]]:
     """Starts TensorFlow while `libraries` still compile. That start is most of a check's time."""
+    if not target.python:
+        return contextlib.nullcontext(lambda: _NOT_LOADED)
     return load_test.start(target, libraries, quick=True, lists=True)
 
 
@@ -48,6 +50,8 @@ def check_libraries(
 ) -> Checked:
     """Checks the libraries' symbols, loads them into one process, and checks what they register.
 
+    A target of another platform may have no Python. The check then ends with the symbols.
+
     Args:
       target: the TensorFlow to load them into.
       libraries: their paths by name, each after those that it needs.
@@ -63,7 +67,7 @@ def check_libraries(
     findings, has_xla = [], False
     # A wheel's Python may open a supplied library that no op library links.
     folders = [path.parent for path in supplied] if packages else []
-    if target.system == "linux":  # tfop reads only ELF files.
+    if target.soname:
         resolver = Resolver(target, supplied)
         for name, path in libraries.items():
             library = elf.Library(path, name)
@@ -78,6 +82,17 @@ def check_libraries(
             linked = [other.path for other in resolver.resolve(library).libraries]
             folders += [other.absolute().parent for other in linked if other in supplied]
             has_xla = has_xla or linkage.registers_xla_kernels(library)
+    elif target.is_audited:
+        root = Path(packages.root) if packages else None
+        for name, path in libraries.items():
+            verdict = import_audit.check_imports(
+                target, images.read(path, name), supplied, root=root, must_be_stable=must_be_stable
+            )
+            findings += verdict.findings
+            if not verdict.loads:
+                return Checked(findings, unloadable=name)
+    if not target.python:
+        return Checked(findings)
     on_demand = load_test.start(
         target,
         libraries,
@@ -128,7 +143,7 @@ def conclude_build(
     elif checked.load_test.libraries and not load_results.check_loading(checked.load_test):
         context = f"{name} would not work."
     else:
-        context = f"{name} would not load into TensorFlow {target.version}."
+        context = f"{name} would not load into {target.title}."
     refuse(checked.findings, context, builder)
-    for note in stable_symbols.list_notes(elf.Library(path)):
+    for note in stable_symbols.list_notes(elf.Library(path)) if target.soname else []:
         events.report("warning", f"{name} {note}")

@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from tfop import releases
 from tfop.binary import elf, fatbin, file_types
 from tfop.binary.contents import Contents
+from tfop.binary.images import Image
 from tfop.check import release_hints, stable_symbols, symbol_causes
 from tfop.check.findings import Finding, make_finding
-from tfop.check.resolver import Resolver, Scope
+from tfop.check.resolver import LibraryFinder, Resolver, Scope
+from tfop.facts import TensorFlow
 
 _REGISTERS = re.compile(
     r"10tensorflow10OpRegistry6GlobalEv|14kernel_factory17OpKernelRegistrar12InitInternal"
     r"|11register_op(19OpDefBuilderWrapper|20OpDefBuilderReceiver)"
     r"|^TF_Register(OpDefinition|KernelBuilder)"
+    r"|@(OpRegistry|OpKernelRegistrar@kernel_factory)@tensorflow@@"  # As Microsoft's compiler names.
 )
 _REGISTERS_XLA = "10tensorflow14XlaOpRegistrar"
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_")
@@ -37,6 +41,8 @@ class Verdict:
     notes: list[Finding] = field(default_factory=list)  # Faults that stop no op and no import.
     ops: dict[str, list[str]] | None = None  # With their kernels' devices, if it was loaded.
     defines: list[str] = field(default_factory=list)  # Those of them that it registers itself.
+    registers_ops: bool = False
+    registers_xla_kernels: bool = False
 
     @property
     def built_for(self) -> str | None:
@@ -47,11 +53,11 @@ def is_tensorflow(file_name: str) -> bool:
     return bool(releases.TENSORFLOW_LIBRARY.fullmatch(file_name))
 
 
-def registers_ops(library: elf.Library) -> bool:
+def registers_ops(library: elf.Library | Image) -> bool:
     return any(_REGISTERS.search(symbol.name) for symbol in library.imports)
 
 
-def registers_xla_kernels(library: elf.Library) -> bool:
+def registers_xla_kernels(library: elf.Library | Image) -> bool:
     """Tells by the imports, since TensorFlow lists such kernels only once it compiles a graph."""
     return any(_REGISTERS_XLA in symbol.name for symbol in library.imports)
 
@@ -64,6 +70,17 @@ def explain_non_library(name: str, kind: str) -> Finding:
     """Reports a file of another `kind` that stands where a library should."""
     entry = "not-a-library/lfs" if kind == file_types.LFS_POINTER else "not-a-library"
     return make_finding(entry, name=name, kind=kind)
+
+
+def check_platform(files: Mapping[str, Path], target: TensorFlow) -> list[Finding]:
+    """Finds machine code for another platform than the target's among files, given by name."""
+    wanted = file_types.MadeFor(target.operating_system.binary_format, [target.cpu])
+    return [
+        make_finding("wrong-architecture/prebuilt", name=name, made_for=made_for, wanted=wanted)
+        for name, path in files.items()
+        if (made_for := file_types.find_platform(path))
+        and not made_for.fits(target.operating_system, target.cpu)
+    ]
 
 
 def check_files(contents: Contents, libraries: Sequence[elf.Library]) -> list[Finding]:
@@ -99,9 +116,17 @@ def _explain_missing_libraries(
     ]
 
 
-def _explain_missing_symbols(resolver: Resolver, scope: Scope) -> list[Finding]:
-    new = [library for library in scope.libraries if library not in resolver.loaded.values()]
-    providers = scope.libraries + resolver.global_scope
+class Missing(NamedTuple):
+    """What the libraries of a scope need, and nothing in the process has."""
+
+    symbols: list[str]
+    system_versions: list[str]  # Symbol versions of glibc and libstdc++, with the library's name.
+    other_versions: dict[str, str]  # The other symbol versions, and the library that lacks each.
+
+
+def find_missing(finder: LibraryFinder, scope: Scope) -> Missing:
+    new = [library for library in scope.libraries if library not in finder.loaded.values()]
+    providers = scope.libraries + finder.global_scope
     # Each symbol version that is asked for and absent, with the library that lacks it.
     versions = {
         version: name
@@ -120,11 +145,17 @@ def _explain_missing_symbols(resolver: Resolver, scope: Scope) -> list[Finding]:
         and symbol.version not in of_system
         and not any(provider.defines(symbol.name, symbol.version) for provider in providers)
     }
-    findings = symbol_causes.explain(resolver, list(symbols), _guess_releases(scope.libraries[0]))
-    examples = [f"{version} of {versions[version]}" for version in sorted(of_system or versions)]
+    examples = [f"{version} of {versions.pop(version)}" for version in sorted(of_system)]
+    return Missing(list(symbols), examples, versions)
+
+
+def _explain_missing_symbols(resolver: Resolver, scope: Scope) -> list[Finding]:
+    symbols, of_system, versions = find_missing(resolver, scope)
+    findings = symbol_causes.explain(resolver, symbols, _guess_releases(scope.libraries[0]))
     if of_system:
-        findings.append(make_finding("system-too-old", examples))
+        findings.append(make_finding("system-too-old", of_system))
     elif versions and not findings:
+        examples = [f"{version} of {versions[version]}" for version in sorted(versions)]
         is_theirs = any(map(is_tensorflow, versions.values()))
         entry = "other-tensorflow/versions" if is_theirs else "missing-library/versions"
         findings.append(make_finding(entry, examples))
@@ -178,4 +209,12 @@ def check_linkage(
         findings = [finding for finding in findings if finding.code != "wrong-soname"]
         findings.insert(0, make_finding("bundled-tensorflow/linked", copies))
     architectures = fatbin.list_architectures(library)
-    return Verdict(library.label, loads, _guess_releases(library), architectures, findings)
+    return Verdict(
+        library.label,
+        loads,
+        _guess_releases(library),
+        architectures,
+        findings,
+        registers_ops=registers_ops(library),
+        registers_xla_kernels=registers_xla_kernels(library),
+    )

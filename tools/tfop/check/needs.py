@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tfop.binary import elf, fatbin
+from tfop.binary.images import Image
 from tfop.check.findings import Finding, make_finding
 from tfop.check.linkage import registers_ops
 from tfop.in_target import loader
@@ -24,9 +25,9 @@ class Build(NamedTuple):
     label: str
 
 
-def list_cpu_features(libraries: Iterable[elf.Library]) -> list[str]:
+def list_cpu_features(libraries: Iterable[elf.Library | Image]) -> list[str]:
     """Returns the features that they were compiled for, less those of libraries that dispatch."""
-    sections = (library.read_section(".comment").split(b"\0") for library in libraries)
+    sections = (library.notes for library in libraries)
     marks = {mark for section in sections if _DISPATCH not in section for mark in section}
     names = (mark.removeprefix(_FEATURE) for mark in marks if mark.startswith(_FEATURE))
     return sorted(name.decode(errors="replace") for name in names)

@@ -36,7 +36,7 @@ STABLE = ReleaseRange(releases.STABLE_SINCE, _UNBOUNDED)
 
 
 def guess(symbols: list[str], needed: list[str]) -> ReleaseRange | None:
-    names = "\n".join(name for name in symbols if re.search("10tensorflow|3tsl|4absl", name))
+    names = "\n".join(name for name in symbols if re.search("10tensorflow|3tsl|[4@]absl", name))
     ranges = [span for mark, span in releases.STATUS_HOMES.items() if re.search(mark, names, re.M)]
     if abseil := mangling.find_abseil_release(names):
         newest = max(releases.ABSEIL.values())[1]

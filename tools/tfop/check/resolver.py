@@ -1,4 +1,4 @@
-"""Finds the libraries that ld.so(8) would, in a process that imported TensorFlow."""
+"""Finds the libraries that ld.so(8) would, in a program or a Python with TensorFlow."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfop.binary import elf
-from tfop.facts import TensorFlow
+from tfop.facts import DynamicLinker, TensorFlow
 from tfop.probe import linker
 
 _TOKEN = re.compile(r"\$\{(\w+)\}|\$(\w+)", re.ASCII)
@@ -27,49 +27,26 @@ class Scope:
     non_libraries: list[Path] = field(default_factory=list)  # Found by name, and no library.
 
 
-class Resolver:
-    """Resolves the libraries that others need.
+class LibraryFinder:
+    """Finds the libraries that others need, in a process of `program`.
 
-    It finds the `supplied` ones by their names alone, and treats an unpacked wheel at `root` as
-    if it were installed beside TensorFlow.
+    It finds the `supplied` ones by their names alone.
     """
 
-    def __init__(
-        self, tensorflow: TensorFlow, supplied: Sequence[Path] = (), root: Path | None = None
-    ) -> None:
-        self.tensorflow = tensorflow
-        self._linker = linker.probe(tensorflow.python)
-        self._root = root
+    def __init__(self, linker: DynamicLinker, program: Path, supplied: Sequence[Path] = ()) -> None:
+        self._linker = linker
         self._opened: dict[Path, elf.Library] = {}
         self._is_folder = functools.cache(os.path.isdir)
         self._supplied = {path.name: path for path in supplied}
         self.loaded: dict[str, elf.Library] = {}
-        self.framework = self.open(Path(tensorflow.framework))
-        program = Path(tensorflow.python).resolve()
-        self._library_path = [self._expand(folder, program) for folder in self._linker.library_path]
+        self._library_path = [self._expand(folder, program) for folder in linker.library_path]
         self._program_rpath: list[str] = []
-        # Python imports TensorFlow with RTLD_LOCAL: only the interpreter's symbols are global.
         self.global_scope: list[elf.Library] = []
         if elf.is_elf(program):
-            interpreter = self.open(program)
-            self.global_scope = self._load(interpreter, self._linker.preloaded)
-            if interpreter.runpath_is_inherited:
-                self._program_rpath = self._expand_runpath(interpreter)
-        self._load(self.framework)
-        paths = {
-            "libtensorflow_cc": tensorflow.cc_library,
-            "pywrap_tensorflow_internal": tensorflow.pywrap_library,
-        }
-        # By their name in @local_config_tf, each with what it loads.
-        self.other_libraries = {
-            name: self._load(self.open(Path(path))) for name, path in paths.items() if path
-        }
-
-    def extend(self, paths: Sequence[Path]) -> Resolver:
-        """Returns a resolver that finds these by name too."""
-        other = copy.copy(self)
-        other._supplied = {path.name: path for path in paths} | self._supplied
-        return other
+            main = self.open(program)
+            self.global_scope = self._load(main, linker.preloaded)
+            if main.runpath_is_inherited:
+                self._program_rpath = self._expand_runpath(main)
 
     def open(self, path: Path) -> elf.Library:
         if path not in self._opened:
@@ -86,12 +63,7 @@ class Resolver:
         return _TOKEN.sub(lambda token: values.get(token[1] or token[2], token[0]), text)
 
     def _expand_runpath(self, library: elf.Library) -> list[str]:
-        folders = [self._expand(entry, library.path) for entry in library.runpath]
-        if self._root:
-            site = Path(self.tensorflow.framework).parent.parent
-            inside = [folder for folder in folders if folder.startswith(str(self._root))]
-            folders += [f"{site}/{os.path.relpath(folder, self._root)}" for folder in inside]
-        return folders
+        return [self._expand(entry, library.path) for entry in library.runpath]
 
     def _list_places(self, name: str, folders: list[str], user: elf.Library) -> list[str]:
         if name in self._supplied:
@@ -146,3 +118,48 @@ class Resolver:
                         inherited[path] = handed
                         scope.libraries.append(needed)
         return scope
+
+
+class Resolver(LibraryFinder):
+    """Finds libraries in a Python that imported TensorFlow.
+
+    That import keeps TensorFlow's symbols out of the global scope. An unpacked wheel at `root` is
+    treated as if it were installed beside TensorFlow.
+    """
+
+    def __init__(
+        self, tensorflow: TensorFlow, supplied: Sequence[Path] = (), root: Path | None = None
+    ) -> None:
+        self.tensorflow, self._root = tensorflow, root
+        if (platform := tensorflow.platform) and platform.emulator:
+            folders = [f"{tensorflow.runtime}/{folder}" for folder in platform.runtime_libraries]
+            program = Path(tensorflow.runtime, platform.emulator.python)
+            super().__init__(linker.describe_foreign(folders), program.resolve(), supplied)
+        else:
+            super().__init__(
+                linker.probe(tensorflow.python), Path(tensorflow.python).resolve(), supplied
+            )
+        self.framework = self.open(Path(tensorflow.framework))
+        self._load(self.framework)
+        paths = {
+            "libtensorflow_cc": tensorflow.cc_library,
+            "pywrap_tensorflow_internal": tensorflow.pywrap_library,
+        }
+        # By their name in @local_config_tf, each with what it loads.
+        self.other_libraries = {
+            name: self._load(self.open(Path(path))) for name, path in paths.items() if path
+        }
+
+    def extend(self, paths: Sequence[Path]) -> Resolver:
+        """Returns a resolver that finds these by name too."""
+        other = copy.copy(self)
+        other._supplied = {path.name: path for path in paths} | self._supplied
+        return other
+
+    def _expand_runpath(self, library: elf.Library) -> list[str]:
+        folders = super()._expand_runpath(library)
+        if self._root:
+            site = Path(self.tensorflow.framework).parent.parent
+            inside = [folder for folder in folders if folder.startswith(str(self._root))]
+            folders += [f"{site}/{os.path.relpath(folder, self._root)}" for folder in inside]
+        return folders

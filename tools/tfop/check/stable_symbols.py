@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from pathlib import Path
+from collections.abc import Iterable
 
 from tfop import releases
 from tfop.binary import elf, mangling
@@ -21,11 +20,6 @@ _NOTES = {
 }
 
 
-@functools.cache
-def read_stable_functions() -> frozenset[str]:
-    return frozenset(Path(__file__).with_name("stable_functions.txt").read_text().split())
-
-
 def is_marked(library: elf.Library) -> bool:
     """Returns whether it was compiled with the headers of the stable ABI."""
     return bool(library.find_exports(releases.STABLE_MARK, 1))
@@ -33,7 +27,7 @@ def is_marked(library: elf.Library) -> bool:
 
 def list_notes(library: elf.Library) -> list[str]:
     """Returns what its author should know of it, as sentences that lack their subject."""
-    marks = library.read_section(".comment").split(b"\0")
+    marks = library.notes
     return [text for name, text in _NOTES.items() if f"tfop-stable-note:{name}".encode() in marks]
 
 
@@ -58,22 +52,25 @@ def list_unstable_imports(resolver: Resolver, library: elf.Library) -> list[str]
         for user in own
         for symbol in user.imports
         if not symbol.weak
-        and symbol.name not in read_stable_functions()
+        and symbol.name not in releases.read_stable_functions()
         and not any(other.defines(symbol.name) for other in others)
         and is_tensorflows(symbol.name)
     ]
 
 
-def check_stable_abi(resolver: Resolver, library: elf.Library) -> list[Finding]:
+def explain_unstable(imports: list[str], exports: Iterable[str]) -> list[Finding]:
+    """Returns the findings of a stable library with these unstable imports, and all its exports."""
     findings = []
-    if imports := list_unstable_imports(resolver, library):
+    if imports:
         oldest = releases.format_release(releases.STABLE_SINCE)
         findings.append(make_finding("not-stable", imports, oldest=oldest))
-    exports = [
+    leaked = [
         mangling.demangle(name)
-        for name in library.list_exports()
+        for name in exports
         if not name.startswith(releases.STABLE_MARK) and name not in _LINKERS_OWN
     ]
-    if exports:
-        findings.append(make_finding("not-stable/exports", exports))
-    return findings
+    return findings + ([make_finding("not-stable/exports", leaked)] if leaked else [])
+
+
+def check_stable_abi(resolver: Resolver, library: elf.Library) -> list[Finding]:
+    return explain_unstable(list_unstable_imports(resolver, library), library.list_exports())

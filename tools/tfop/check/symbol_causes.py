@@ -9,6 +9,7 @@ from tfop.binary import mangling
 from tfop.check.findings import Finding, make_finding
 from tfop.check.release_hints import ReleaseRange
 from tfop.check.resolver import Resolver
+from tfop.facts import TensorFlow
 
 # Each search reads all of TensorFlow's names. Symbols past this many get the commonest cause.
 _MOST_SEARCHES = 24
@@ -90,6 +91,14 @@ def _explain_group(
         return make_finding("needs-tensorflow-library", names, file=file, label=cause)
     if cause != "other-tensorflow":
         return make_finding(cause, names, target=target)
+    return explain_other_release(target, symbols, built_for)
+
+
+def explain_other_release(
+    target: TensorFlow, symbols: list[str], built_for: ReleaseRange | None
+) -> Finding:
+    """Reports symbols of TensorFlow's that this release lacks."""
+    names = list(map(mangling.demangle, symbols))
     other = "another TensorFlow"
     if built_for and not built_for.includes(target.version):
         is_older = built_for.last < releases.parse_release(target.version)

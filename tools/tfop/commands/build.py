@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from tfop import settings
+from tfop import releases, settings
 from tfop.check.load_results import format_ops
 from tfop.errors import InputError
 from tfop.library.direct_build import build_library
@@ -20,7 +20,7 @@ _LISTS = {
     "--copt": ("copts", "OPTION", "an option for the compiler, as in --copt=-mavx"),
     "--linkopt": ("linkopts", "OPTION", "an option for the linker, as in --linkopt=-fopenmp"),
 }
-_SETTINGS = ["python", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
+_SETTINGS = ["python", "target", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +79,9 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.stable_abi, check=not arguments.no_check, jobs=arguments.jobs, **lists
         ),
     )
-    fits = "2.9 and newer" if arguments.stable_abi else library.tensorflow.version
-    ops = format_ops(library.ops)
-    print(f"Built {output} for TensorFlow {fits}: {', '.join(ops) or 'not checked'}")
+    target, ops = library.tensorflow, format_ops(library.ops)
+    oldest = releases.format_release(target.operating_system.stable_since)
+    fits = f"{oldest} and newer" if arguments.stable_abi else target.version
+    fits += f" on {target.platform_name}" if target.platform else ""
+    unknown = "audited, and not loaded" if target.platform and not arguments.no_check else ""
+    print(f"Built {output} for TensorFlow {fits}: {', '.join(ops) or unknown or 'not checked'}")

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="with --tensorflow, also install the packages that this file lists",
     )
-    settings.add_flags(parser, ["python", *settings.BUILD_OPTIONS])
+    settings.add_flags(parser, ["python", "target", *settings.BUILD_OPTIONS])
 
 
 def _read_requirements(arguments: argparse.Namespace) -> list[str]:

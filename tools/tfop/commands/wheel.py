@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-repair", action="store_true", help="do not run auditwheel, so the tag stays `linux`"
     )
-    settings.add_flags(parser, ["wheel_target", *settings.BUILD_OPTIONS])
+    settings.add_flags(parser, ["target", "wheel_target", *settings.BUILD_OPTIONS])
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -19,6 +19,7 @@ from tfop.plan.workspace_files import Bazel
 from tfop.probe import headers, hints, repository, tensorflow
 from tfop.probe.bazel import find, read_pinned_version
 from tfop.settings import NOTHING, Settings
+from tfop.toolchain import emulators
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, quoting, textfiles
 from tfop.workspace import choices, render, write
@@ -39,8 +40,8 @@ class Configured:
 
 def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine:
     compilers, launcher = tools.find_compilers(), tools.find_bazel()
-    target = compilers.tensorflow
-    workspace = repository.probe(root, target.python, not (launcher or settings.bazel_version))
+    target, interpreter = compilers.tensorflow, tools.find_own_tensorflow().python
+    workspace = repository.probe(root, interpreter, not (launcher or settings.bazel_version))
     return Machine(
         workspace=replace(workspace, fixed_bazel=releases.PINNED_BAZEL) if launcher else workspace,
         tool=repository.describe_tfop(),
@@ -78,7 +79,12 @@ def summarize(plan: Plan) -> str:
         "Bazel": f"{bazel.version} with {'MODULE.bazel' if bazel.bzlmod else 'WORKSPACE'}"
         + (", offline" if bazel.stubs else ""),
     }
-    if plan.compiler.sysroot:
+    if platform := target.platform:
+        del rows["Python"]
+        rows = {"Target": f"{platform.name}; {emulators.describe(platform)}", **rows}
+        rows["TensorFlow"] = f"{target.distribution} {target.version}, fetched for that platform"
+        rows["Compiler"] = f"clang {plan.compiler.version}, hermetic, for {platform.sysroot.triple}"
+    elif plan.compiler.sysroot:
         rows["Compiler"] = f"clang {plan.compiler.version}, hermetic, for glibc 2.17 and newer"
     rows["Compiler"] += "; sent to remote workers" if plan.worker_bundles else ""
     rows["Bazel"] += f", fetched as {marks.FOLDER}/bazel" if plan.fetched_bazel else ""
@@ -186,7 +192,9 @@ def configure(
         with locks.lock_folder(root):
             # Whoever runs configure with another environment's Python means that one's TensorFlow.
             is_meant = not fresh and choices.is_run_from_elsewhere(root) and find_spec("tensorflow")
-            resolved = choices.resolve(settings, root, fresh=fresh, keeps_target=not is_meant)
+            resolved = choices.resolve(
+                settings, root, fresh=fresh, keeps_target=not is_meant, keeps_platform=True
+            )
             resolved.report_remembered()
             plan, changed = apply(resolved, root, adopt=adopt, dry_run=dry_run)
         return Configured(

@@ -7,6 +7,7 @@ everything is checked before anything is loaded.
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import filecmp
 import functools
@@ -18,11 +19,12 @@ import json
 import mmap
 import os
 import pathlib
+import platform
 import re
 import subprocess
 import sys
 import warnings
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
 CPU_OVERRIDE = "TFOP_SKIP_CPU_CHECK"
@@ -34,7 +36,8 @@ _VARIANT_FIELDS = {
     "cxx11_abi": int,
     "folder": str,
 }
-_STABLE_SINCE = [2, 9]
+_IS_WINDOWS = sys.platform == "win32"
+_STABLE_SINCE = [2, 10] if _IS_WINDOWS else [2, 9]
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _EAX, _EBX, _ECX, _EDX = range(4)
 # The x86 features that a compiler may use beyond AVX, which TensorFlow itself needs. The cpuid
@@ -58,14 +61,15 @@ ARM_FEATURES = {
     16: {7: "crc32", 8: "atomics", 10: "fp16_vector_arithmetic", 20: "dotprod", 22: "sve"},
     26: {1: "sve2", 13: "matmul_int8", 14: "bf16"},
 }
-# Python cannot run the cpuid instruction, so this is the machine code of a C function that does:
-# void cpuid(unsigned leaf, unsigned subleaf, unsigned registers[4])
-_CPUID = bytes.fromhex(
-    "53 89f8 89f1 4989d0"  # push rbx; mov eax, edi; mov ecx, esi; mov r8, rdx
-    "0fa2"  # cpuid
-    "418900 41895804 41894808 4189500c"  # Stores eax, ebx, ecx and edx at r8.
+# Python cannot run the cpuid instruction, so this is the machine code of a C function that does.
+# It takes no arguments, since Windows passes them in other registers.
+_CPUID = (
+    "53 b8{leaf} b9{subleaf}"  # push rbx; mov eax, LEAF; mov ecx, SUBLEAF
+    "0fa2 89{register}"  # cpuid; mov eax, REGISTER
     "5b c3"  # pop rbx; ret
 )
+_REGISTER_CODES = {_EAX: "c0", _EBX: "d8", _ECX: "c8", _EDX: "d0"}
+_PAGE_EXECUTE_READWRITE = 0x40
 # 75 and 76 are the attributes for the two digits of a compute capability.
 _ASK_DRIVER = """
 import ctypes
@@ -105,8 +109,13 @@ def fits(variant: dict[str, Any], version: str, abi: int) -> bool:
     return bool(
         _parse_release(variant["tensorflow"]) == _parse_release(version)
         and _parse_nightly_date(variant["tensorflow"]) == _parse_nightly_date(version)
-        and variant["cxx11_abi"] == abi
+        and (variant["cxx11_abi"] == abi or sys.platform != "linux")  # Only libstdc++ has two.
     )
+
+
+def _quote(word: str) -> str:
+    """Quotes a word for this system's shell."""
+    return f'"{word}"' if _IS_WINDOWS else f"'{word}'"
 
 
 def _explain_mismatch(variants: list[dict[str, Any]], version: str, abi: int) -> str:
@@ -126,7 +135,7 @@ def _explain_mismatch(variants: list[dict[str, Any]], version: str, abi: int) ->
     return (
         f"{__package__} was built for TensorFlow {built_for}, "
         f"but TensorFlow {describe(version, abi)} is installed.\n"
-        f"Install a matching TensorFlow:  pip install '{variants[-1]['requirement']}'\n"
+        f"Install a matching TensorFlow:  pip install {_quote(variants[-1]['requirement'])}\n"
         f"or rebuild the package for your TensorFlow. To load it anyway, set {OVERRIDE}=1."
     )
 
@@ -230,14 +239,33 @@ def _warn_about_gpus(cuda: dict[str, Any], path: str) -> None:
             warnings.warn(f"{path}: {fault[0]} {fix}", RuntimeWarning, stacklevel=3)
 
 
+@contextlib.contextmanager
+def _make_executable(code: bytes) -> Iterator[int]:
+    """Yields the address of a copy of machine code that may be run."""
+    if _IS_WINDOWS:
+        buffer, earlier = ctypes.create_string_buffer(code), ctypes.c_ulong()
+        protect, size = ctypes.CDLL("kernel32").VirtualProtect, ctypes.c_size_t(len(code))
+        if not protect(buffer, size, _PAGE_EXECUTE_READWRITE, ctypes.byref(earlier)):
+            raise PermissionError
+        yield ctypes.addressof(buffer)
+        protect(buffer, size, earlier, ctypes.byref(earlier))
+        return
+    with mmap.mmap(-1, len(code), prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC) as memory:
+        memory.write(code)
+        yield ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
 def _ask_cpuid(leaf: int, subleaf: int, register: int) -> int:
     """Runs the cpuid instruction, and returns one of the registers that it fills."""
-    with mmap.mmap(-1, len(_CPUID), prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC) as code:
-        code.write(_CPUID)
-        signature = ctypes.CFUNCTYPE(None, ctypes.c_uint, ctypes.c_uint, ctypes.c_void_p)
-        registers = (ctypes.c_uint * 4)()
-        signature(ctypes.addressof(ctypes.c_char.from_buffer(code)))(leaf, subleaf, registers)
-    return int(registers[register])
+    code = bytes.fromhex(
+        _CPUID.format(
+            leaf=leaf.to_bytes(4, "little").hex(),
+            subleaf=subleaf.to_bytes(4, "little").hex(),
+            register=_REGISTER_CODES[register],
+        )
+    )
+    with _make_executable(code) as address:
+        return int(ctypes.CFUNCTYPE(ctypes.c_uint)(address)())
 
 
 def list_missing_cpu_features(wanted: list[str]) -> list[str]:
@@ -248,7 +276,7 @@ def list_missing_cpu_features(wanted: list[str]) -> list[str]:
     if not wanted:
         return []
     try:
-        if os.uname().machine == "x86_64":
+        if platform.machine() in ("x86_64", "AMD64"):
             words = [(_ask_cpuid(*place), names) for place, names in X86_FEATURES.items()]
         else:
             words = [(ctypes.CDLL(None).getauxval(key), ARM_FEATURES[key]) for key in ARM_FEATURES]
@@ -314,8 +342,8 @@ def _require_current() -> None:
             )
 
 
-def _read_docs(library: ctypes.CDLL) -> dict[str, str]:
-    """Returns the docs of a stable library's ops, by the op's name in lower case without _ or >."""
+def read_docs(library: ctypes.CDLL) -> dict[str, str]:
+    """Returns the docs of a stable library's ops, by the op's name."""
     docs: dict[str, str] = {}
     if hasattr(library, "tfop_stable_abi_1"):
         library.tfop_stable_abi_1.restype = ctypes.c_char_p
@@ -324,8 +352,7 @@ def _read_docs(library: ctypes.CDLL) -> dict[str, str]:
             name = library.tfop_stable_abi_1(index, ctypes.byref(doc))
             if not name:
                 break
-            key = re.sub("[_>]", "", name.decode()).lower()
-            docs[key] = (doc.value or b"").decode(errors="replace")
+            docs[name.decode()] = (doc.value or b"").decode(errors="replace")
     return docs
 
 
@@ -465,7 +492,8 @@ def opened(path: str) -> Any:
     if hasattr(library, "tfop_stable_abi_threads_1"):
         library.tfop_stable_abi_threads_1(_wrap_thread_count())
     if not hasattr(module, "_tfop_loaded"):  # TensorFlow gives a second load the same module.
-        module._tfop_loaded, docs = True, _read_docs(library)
+        module._tfop_loaded = True
+        docs = {re.sub("[_>]", "", op).lower(): doc for op, doc in read_docs(library).items()}
         if hasattr(library, "tfop_stable_abi_shapes_1"):
             infer = library.tfop_stable_abi_shapes_1
             module._op_def_library = _StableShapes(module._op_def_library, infer)
@@ -491,6 +519,28 @@ def become(variants: list[dict[str, Any]], file: str) -> None:
     spec.loader.exec_module(module)
 
 
+def _explain_failure(variant: dict[str, Any], version: str) -> str:
+    """Returns the likely cause, and the fix, for a library of this variant that does not load."""
+    here = f"{sys.platform} {platform.machine()}"
+    if variant.get("platform", here) not in ("", here):
+        return (
+            f"{__package__} was built for {variant['platform']}, and this Python is for {here}.\n"
+            "Install the package with this Python's own pip, which takes the wheel that fits."
+        )
+    if variant.get("stable_abi"):
+        return (
+            f"{__package__} fits this TensorFlow, so another library that it needs is missing or "
+            "damaged.\nReinstall the package. `tfop doctor` on its wheel names that library."
+        )
+    return (
+        f"{__package__} was built for {variant['distribution']} {variant['tensorflow']}, and "
+        f"TensorFlow {version} is installed. Builds of one version from different sources, such as "
+        "conda and PyPI, do not match.\nInstall the matching one:  pip install --force-reinstall "
+        f"{_quote(variant['requirement'])}\n"
+        "or rebuild the package for yours. `tfop doctor` on the library names the cause."
+    )
+
+
 def load(name: str) -> Any:
     """Returns the module of ops in the library `name`, a path relative to this package."""
     variants = _read_variants(os.path.join(_HERE, "_tfop_build.json"))
@@ -504,7 +554,7 @@ def load(name: str) -> Any:
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. List it in the `ops` of this package's BUILD file.")
     for library in variant.get("libraries", []):
-        if library["path"] == os.path.normpath(name):
+        if os.path.normpath(library["path"]) == os.path.normpath(name):
             _require_cpu_features(library["cpu_features"], path)
             paths = [os.path.normpath(os.path.join(folder, file)) for file in library["exclusive"]]
             _require_no_other_build(paths)
@@ -513,10 +563,4 @@ def load(name: str) -> Any:
     try:
         return opened(path)
     except tf.errors.NotFoundError as error:
-        raise ImportError(
-            f"{error}\n{__package__} was built for {variant['distribution']} "
-            f"{variant['tensorflow']}, and TensorFlow {tf.__version__} is installed. Builds of one "
-            "version from different sources, such as conda and PyPI, do not match.\n"
-            f"Install the matching one:  pip install --force-reinstall '{variant['requirement']}'\n"
-            "or rebuild the package for yours. `tfop doctor` on the library names the cause."
-        ) from None
+        raise ImportError(f"{error}\n{_explain_failure(variant, tf.__version__)}") from None

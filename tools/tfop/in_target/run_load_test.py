@@ -13,7 +13,6 @@ import importlib
 import json
 import os
 import re
-import resource
 import runpy
 import signal
 import sys
@@ -24,6 +23,7 @@ from typing import Any, Callable, NoReturn, Union
 
 MARKER = "@tfop-load-test@"
 _INVALID_ARGUMENT = 3  # One of TensorFlow's error codes.
+_IS_POSIX = os.name == "posix"  # Windows has no alarm, no core files and no fork.
 
 
 def _run_sibling(name: str) -> dict[str, Any]:
@@ -38,6 +38,12 @@ def _report(kind: str, **values: Any) -> None:
     """Prints an event for the process that started this one."""
     sys.stderr.flush()
     print("\n" + MARKER + json.dumps(dict(values, kind=kind)), flush=True)
+
+
+def _set_alarm(seconds: float) -> None:
+    """Has the process killed after that time. 0 takes that back."""
+    if _IS_POSIX:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def _refuse(name: str, code: int | None, message: str) -> NoReturn:
@@ -90,7 +96,7 @@ class _NativeTensorFlow:
         code = self._api.TF_GetCode(self._status)
         if code:
             _refuse(name, code, self._api.TF_Message(self._status).decode(errors="replace"))
-        signal.setitimer(signal.ITIMER_REAL, 0)  # The time limit is for the library's own code.
+        _set_alarm(0)  # The time limit is for the library's own code.
         _report("wrapping", name=name)
         try:
             ops = self._api.TF_GetOpList(library).read()
@@ -237,7 +243,7 @@ def _prepare_plain_load(path: str, limit: float) -> Callable[[], str]:
             os.dup2(output_writer, 1)
             os.dup2(output_writer, 2)
             if os.read(start_reader, 1):
-                signal.setitimer(signal.ITIMER_REAL, limit)
+                _set_alarm(limit)
                 ctypes.CDLL(path)
         finally:
             os._exit(0)
@@ -259,12 +265,17 @@ def _load_library(tensorflow: _TensorFlow, name: str, path: str, limit: float) -
 
     A library that fails or hangs ends the process.
     """
-    load_plainly = _prepare_plain_load(path, limit)
+    load_plainly = _prepare_plain_load(path, limit) if _IS_POSIX else str
     _report("loading", name=name)
-    signal.setitimer(signal.ITIMER_REAL, limit)
+    _set_alarm(limit)
     tensorflow.load(name, path)
-    signal.setitimer(signal.ITIMER_REAL, 0)
+    _set_alarm(0)
     return load_plainly()
+
+
+def _list_declared_ops(path: str) -> set[str]:
+    """Returns the ops that a stable library says it has, where no plain load can tell."""
+    return set() if _IS_POSIX else set(_run_sibling("loader.py")["read_docs"](ctypes.CDLL(path)))
 
 
 def _load_libraries(
@@ -289,6 +300,7 @@ def _load_libraries(
             "loaded",
             name=name,
             plain_output=plain_output,
+            taken=sorted(_list_declared_ops(path).intersection(old_ops)),
             ops=new_ops,
             kernels=[_describe_kernel(kernel) for kernel in new_kernels],
             functions=tensorflow.describe_functions([ops[op] for op in new_ops]),
@@ -318,7 +330,7 @@ def _import_packages(
     A top-level package may import only the `required` modules. A subpackage may belong to an extra,
     so it may import the `optional` ones too.
     """
-    isolation = _run_sibling("isolation.py")
+    isolation, root = _run_sibling("isolation.py"), os.path.abspath(root)
     sources = dict(isolation["list_modules"](root))
     successes = [
         _try_module(name, partial(isolation["parse"], sources[name], root)) for name in sources
@@ -357,8 +369,12 @@ def main(
         xla: Whether to check the XLA kernels.
         lists: Whether to list ops and kernels through the C API. An import always lists them.
     """
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    if _IS_POSIX:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    libraries = {name: os.path.abspath(path) for name, path in libraries.items()}
     sys.path[:0] = [packages.pop("fetched")] if packages else []
     tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
     ops, served_ops, own_kernels = _load_libraries(tensorflow, libraries, limit)

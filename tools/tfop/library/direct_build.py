@@ -5,16 +5,17 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop.binary import elf
+from tfop import platforms
+from tfop.binary import file_types
 from tfop.cc_wrapper import agreement, depfile, messages
 from tfop.cc_wrapper.main import Outcome
-from tfop.check import library_check, load_results, log_causes
+from tfop.check import library_check, linkage, load_results, log_causes
+from tfop.check.findings import refuse
 from tfop.errors import CompileError, InputError, translate_os_errors
 from tfop.facts import TensorFlow
 from tfop.library import parallel, precompiled
@@ -22,7 +23,7 @@ from tfop.plan import cuda_choice, include_tree, stable_headers
 from tfop.plan.direct_commands import BuildOptions, Commands, identify_language
 from tfop.probe import cores, headers
 from tfop.settings import NOTHING, Settings
-from tfop.toolchain import user_cache
+from tfop.toolchain import emulators, user_cache
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, process
 from tfop.util.files import make_absolute
@@ -59,6 +60,11 @@ def _drop_tensorflow_folders(options: BuildOptions) -> BuildOptions:
 
 def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
     """Finds the tools, and lays TensorFlow's headers out in the cache as configure would."""
+    platform = platforms.find_target(settings.target)
+    if not options.stable_abi:
+        platforms.refuse_lack(platform, "ordinary")
+    if options.uses_openmp():
+        platforms.refuse_lack(platform, "openmp")
     machine = ToolFinder(settings).find_compilers()
     target = machine.tensorflow
     gpu = cuda_choice.choose(settings, machine) if settings.cuda else None
@@ -147,13 +153,18 @@ def list_search_folders(commands: Commands) -> list[str]:
 def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Library:
     """Builds a library, and refuses it if it would not work."""
     target, name = commands.machine.tensorflow, linked.name
-    if not (commands.options.check and target.soname):
+    if target.platform:
+        prebuilt = {name: Path(name) for name in names if not identify_language(name)}
+        refuse(linkage.check_platform(prebuilt, target), builder="direct")
+    if not (commands.options.check and target.is_audited):
         return Library(linked, target, {}, _compile_and_link(commands, names, linked))
+    target = emulators.equip(target)
     with library_check.start_early(target, {name: linked}) as started:
         inputs = _compile_and_link(commands, names, linked)
         checked = library_check.check_libraries(
             target,
             {name: linked},
+            supplied=[] if target.soname else list(map(Path, inputs)),
             must_be_stable=commands.options.stable_abi,
             skips_sanitized=True,
             must_register=[name],
@@ -175,7 +186,7 @@ def _require_usable(names: list[str], output: Path, settings: Settings, stable_a
             cause = "the stable ABI has no GPU kernels" if stable_abi else "CUDA is off"
             fix = "Leave it out, or build with --cuda" + " and without --stable-abi" * stable_abi
             raise InputError(f"{name} is a CUDA source, and {cause}.", f"{fix}.")
-    is_library = output.is_file() and (elf.is_elf(output) or sys.platform == "darwin")
+    is_library = (made_for := file_types.find_platform(output)) and not made_for.is_static
     if output.exists() and (not is_library or any(map(output.samefile, names))):
         raise InputError(f"{output} exists, and is not an earlier result.", "Name another with -o.")
 

@@ -59,7 +59,7 @@ def prepare(commands: Commands, jobs: int) -> list[str]:
     home = folder / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
     # A file that the user forces in may change. The wrapper's option separates paths with commas.
     is_off = any(word.startswith((pch.OFF, "-include", "-imacros")) for word in options)
-    if is_off or machine.tensorflow.system != "linux" or "," in str(home):
+    if is_off or not machine.tensorflow.build_system.precompiles or "," in str(home):
         return []
     is_first_build = not home.exists()
     home.mkdir(parents=True, exist_ok=True)

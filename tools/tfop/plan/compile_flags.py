@@ -3,6 +3,7 @@
 `make` has the options of every source, and `list_tensorflow_flags` those that TensorFlow needs.
 Bazel gets them through the generated toolchain. direct_commands.py makes commands of them for
 builds without Bazel, and hermetic_flags.py adds what points a fetched compiler at its sysroot.
+An option that only one operating system needs stands with that system, in platforms.py.
 """
 
 from __future__ import annotations
@@ -12,20 +13,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tfop import platforms
 from tfop.cc_wrapper import agreement
 from tfop.errors import TfopError
 from tfop.facts import Compiler, TensorFlow
 from tfop.in_target import loader
 from tfop.plan import hermetic_flags
 
-_CPUS = {"arm64": "aarch64", "amd64": "x86_64", "ppc64le": "ppc", "armv7l": "arm"}
+_BAZEL_CPUS = {"ppc64le": "ppc", "armv7l": "arm"}
 # Without it, gcc makes the static data of an inline function or a template one for the whole
 # process, so that two libraries with a class of one name would share it.
 OWN_STATICS = "-fno-gnu-unique"
 # New releases deprecate Status and errors::*, and old ones lack what replaces them. Each use would
 # print a dozen lines.
 NO_DEPRECATIONS = "-Wno-deprecated-declarations"
-STABLE_ELF_FLAGS = ["-fno-plt"]  # A stable kernel makes a dozen small calls into TensorFlow.
 WITH_CUDA_FLAGS = ["-DGOOGLE_CUDA=1"]  # For every source of a library that has CUDA sources.
 NVCC_FLAGS = ["-nvcc_options=relaxed-constexpr"]  # For the CUDA sources themselves.
 
@@ -34,6 +35,8 @@ NVCC_FLAGS = ["-nvcc_options=relaxed-constexpr"]  # For the CUDA sources themsel
 class Toolchain:
     os: str
     cpu: str
+    host_os: str  # Where the compiler runs.
+    host_cpu: str
     include_dirs: list[str]
     flags: dict[str, list[str]]
     tools: dict[str, str]
@@ -71,7 +74,7 @@ def list_tensorflow_flags(
         "-fPIC",
         *(f"-D{macro}" for macro in list_defines(target)),
         f"-D{agreement.THREADS}",
-        *(STABLE_ELF_FLAGS if stable_abi and target.soname else []),
+        *(target.operating_system.stable_compile_flags if stable_abi else []),
     ]
 
 
@@ -79,7 +82,7 @@ def list_link_flags(target: TensorFlow, xla: bool = False) -> list[str]:
     paths = [target.framework, (target.cc_library or target.pywrap_library) if xla else None]
     places = [os.path.split(path) for path in paths if path]
     folders = list(dict.fromkeys(f"-L{folder}" for folder, _ in places))
-    if target.system == "darwin":
+    if not target.soname:
         stems = (name.removeprefix("lib").removesuffix(".dylib") for _, name in places)
         return [*folders, *(f"-l{stem}" for stem in stems)]
     # Where --as-needed is the default, a library would be dropped if it came before the sources.
@@ -96,30 +99,31 @@ def list_compiler_flags(target: TensorFlow, compiler: Compiler) -> tuple[list[st
     if not compiler.sysroot:
         return _list_mangling_flags(compiler), []
     compiling, linking = (
-        hermetic_flags.make_absolute(hermetic_flags.TARGETING + flags, compiler, target.machine)
-        for flags in (hermetic_flags.COMPILING, hermetic_flags.LINKING)
+        hermetic_flags.make_absolute(hermetic_flags.list_targeting(target) + flags, compiler)
+        for flags in (hermetic_flags.list_compiling(target), hermetic_flags.list_linking(target))
     )
     return compiling + _list_mangling_flags(compiler), linking
 
 
-def _plan_wrapper_flags(compiler: Compiler, cpu: str) -> dict[str, list[str]]:
+def _plan_wrapper_flags(target: TensorFlow, compiler: Compiler) -> dict[str, list[str]]:
     """Returns the flags that the wrapper adds, since Bazel's would reach nvcc's host too."""
     cuda, compiling = '*" -x cuda "* | *" -xcuda "*', '*" -c "*'
     if not compiler.sysroot:
         return {compiling: _list_mangling_flags(compiler)} if _list_mangling_flags(compiler) else {}
-    own = hermetic_flags.TARGETING + hermetic_flags.COMPILING + _list_mangling_flags(compiler)
+    own = hermetic_flags.list_targeting(target) + hermetic_flags.list_compiling(target)
+    own += _list_mangling_flags(compiler)
     return {
-        cuda: hermetic_flags.make_relative(hermetic_flags.HOSTING, cpu),
-        compiling: hermetic_flags.make_relative(own, cpu),
-        "*": hermetic_flags.make_relative(own + hermetic_flags.LINKING, cpu),
+        cuda: hermetic_flags.make_relative(hermetic_flags.list_hosting(target)),
+        compiling: hermetic_flags.make_relative(own),
+        "*": hermetic_flags.make_relative(own + hermetic_flags.list_linking(target)),
     }
 
 
 def list_cpu_macros(target: TensorFlow) -> dict[str, str]:
     """Returns the CPU features that the loader checks, each with the compiler's macro for it."""
-    if target.system == "darwin":
+    if not target.operating_system.note:
         return {}
-    if target.machine == "x86_64":
+    if target.cpu == "x86_64":
         names = (name for word in loader.X86_FEATURES.values() for name in word.values())
         return {name: f"__{name.upper()}__" for name in names}
     names = (name for word in loader.ARM_FEATURES.values() for name in word.values())
@@ -141,17 +145,17 @@ def choose_gcov(compiler: Compiler) -> list[str]:
 
 def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     """Plans the toolchain. Its flags are those of Bazel's own Unix toolchain, with a few more."""
-    is_linux = tensorflow.system != "darwin"
-    if is_linux and tensorflow.cxx11_abi not in compiler.string_abis:
+    system, build_system = tensorflow.operating_system, tensorflow.build_system
+    is_elf, cpu = system.binary_format == "ELF", _BAZEL_CPUS.get(tensorflow.cpu, tensorflow.cpu)
+    if is_elf and tensorflow.cxx11_abi not in compiler.string_abis:
         raise TfopError(
             f"{compiler.command[-1]} ignores -D_GLIBCXX_USE_CXX11_ABI=1, which TensorFlow "
             f"{tensorflow.version} needs. The compiler of manylinux2014 and CentOS 7 does that.",
             "Build in a manylinux_2_28 image, or name another compiler with --compiler.",
         )
-    link = ["-headerpad_max_install_names"]
-    if is_linux:
-        link = [f"-fuse-ld={compiler.linker}"] if compiler.linker else []
-        link += ["-Wl,-no-as-needed", "-Wl,-z,relro,-z,now"]
+    link = system.link_flags
+    if is_elf:
+        link = [f"-fuse-ld={compiler.linker}", *link] if compiler.linker else [*link]
         # For prebuilt archives, and gcc as nvcc's host. GNU ld lacks the option.
         link += ["-Wl,--no-gnu-unique"] if compiler.linker in ("gold", "lld") else []
     # Both keep the paths of linked headers relative, as Bazel needs them.
@@ -163,23 +167,24 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     # A cached compile may name the headers of the same compiler at another path.
     movable = any(not folder.startswith("/usr/") for folder in compiler.include_dirs)
     folders = ["/"] if movable else compiler.include_dirs
-    # On macOS, Bazel gives its archiver the options of Apple's libtool.
-    tools = compiler.tools if is_linux else compiler.tools | {"ar": "/usr/bin/libtool"}
+    tools = compiler.tools | build_system.tools
     if compiler.sysroot:
         folders = list(hermetic_flags.OPENED.values())
         tools = {name: f"bin/{name}" for name in tools}
     # With -pthread, which many BUILD files add, their sources can share the precompiled header.
     common = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", "-pthread"]
     common += ["-Werror=return-type"]  # Such a function runs on into whatever code follows it.
-    common += [NO_DEPRECATIONS]
-    common += [OWN_STATICS] if is_linux and compiler.family == "gcc" else []
+    common += [NO_DEPRECATIONS, *system.compile_flags]
+    common += [OWN_STATICS] if is_elf and compiler.family == "gcc" else []
     return Toolchain(
-        os="linux" if is_linux else "osx",
-        cpu=_CPUS.get(tensorflow.machine, tensorflow.machine),
+        os=system.bazel_name,
+        cpu=cpu,
+        host_os=build_system.bazel_name,
+        host_cpu=platforms.OWN_CPU if tensorflow.platform else cpu,
         include_dirs=folders,
         tools=tools,
-        precompile=compiler.family if is_linux else "",
-        wrapped=_plan_wrapper_flags(compiler, tensorflow.machine),
+        precompile=compiler.family if build_system.precompiles else "",
+        wrapped=_plan_wrapper_flags(tensorflow, compiler),
         flags={
             "compile_flags": common + heap,
             "coverage_compile_flags": ["--coverage"],
@@ -187,7 +192,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
             # clang would leave the members of Tensor to TensorFlow's own, absent debug info.
             "dbg_compile_flags": ["-g", *["-fstandalone-debug"] * (compiler.family == "clang")],
             "link_flags": link,
-            "link_libs": ["-lstdc++" if is_linux else "-lc++", "-lm", "-pthread"],
+            "link_libs": system.link_libs,
             "opt_compile_flags": [
                 "-g0",
                 "-O2",
@@ -195,7 +200,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
                 "-ffunction-sections",
                 "-fdata-sections",
             ],
-            "opt_link_flags": ["-Wl,--gc-sections" if is_linux else "-Wl,-dead_strip"],
+            "opt_link_flags": [system.strip_flag],
             "unfiltered_compile_flags": [
                 *relative,
                 "-Wno-builtin-macro-redefined",

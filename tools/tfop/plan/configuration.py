@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tfop import pins, releases
+from tfop import pins, platforms, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.formats import GpuCode, Variant, Variants
@@ -63,6 +63,7 @@ class Plan:
     headers: Headers
     stable_headers: Headers
     stable_objection: str
+    refusals: dict[str, str]  # The message for each feature that the platform lacks.
     python_headers: Headers
     cuda_headers: Headers
     protoc: Protoc
@@ -107,8 +108,15 @@ def _describe_variants(tensorflow: TensorFlow, gpu: cuda_choice.Cuda | None) -> 
         cuda=GpuCode(gpu.toolkit.version, tensorflow.cuda_version, gpu.architectures, gpu.mismatch)
         if gpu
         else None,
+        platform=f"{tensorflow.system} {tensorflow.machine}",
     )
     return Variants([variant])
+
+
+def _list_refusals(platform: platforms.Platform | None) -> dict[str, str]:
+    lacks = platform.lacks if platform else {}
+    errors = {name: platforms.explain_lack(platform, name) for name in lacks if platform}
+    return {name: f"{error.cause} {error.fix}" for name, error in errors.items()}
 
 
 def _refuse_odd_paths(machine: Machine, major: int) -> None:
@@ -143,7 +151,8 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         "libtensorflow_cc": tensorflow.cc_library,
         "pywrap_tensorflow_internal": tensorflow.pywrap_library,
     }
-    libraries = {name: path for name, path in candidates.items() if path}
+    links_any = tensorflow.operating_system.links != "nothing"
+    libraries = {name: path for name, path in candidates.items() if path and links_any}
     cuda_libraries = toolkit.libraries if toolkit else {}
 
     def name_link(path: str) -> str:
@@ -153,7 +162,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
     tf_links |= python_headers.links | stable_tree.links
     tf_links |= {f"watched/{index}": file.path for index, file in enumerate(watched)}
     tf_links |= {f"site/{index}": path for index, path in enumerate(tensorflow.site_folders)}
-    if machine.compiler.sysroot:
+    if machine.compiler.sysroot and not tensorflow.platform:
         tf_links[releases.HERMETIC_OPENMP] = (
             f"{machine.compiler.sysroot}/{releases.HERMETIC_OPENMP}"
         )
@@ -182,6 +191,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         headers=tf_headers,
         stable_headers=stable_tree,
         stable_objection=stable_headers.find_objection(tensorflow),
+        refusals=_list_refusals(tensorflow.platform),
         python_headers=python_headers,
         cuda_headers=cuda_headers,
         protoc=machine.protoc,
@@ -200,7 +210,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
             if not re.search(r"[,:\\]|[^ -~]", name)
         ],
         worker_bundles=list(machine.worker_bundles),
-        shares_tmp=tensorflow.system == "linux"
+        shares_tmp=tensorflow.build_system is platforms.LINUX
         and any(path.startswith("/tmp/") for path in places),
         elsewhere=elsewhere,
     )

@@ -20,7 +20,7 @@ _LANGUAGES = {
     r"\.cu(\.cc|\.cpp)?": "cuda",
     r"(?-i:\.c)": "c",
     r"\.(c|cc|cpp|cxx|c\+\+)": "c++",
-    r"\.(o|a|so(\.\d+)*|dylib)": "",
+    r"\.(o|a|so(\.\d+)*|dylib|dll|lib)": "",
 }
 _CXX_STANDARD = re.compile(r"--?std=\w+\+\+")
 
@@ -36,6 +36,15 @@ class BuildOptions:
     linkopts: Sequence[str] = ()
     check: bool = True
     jobs: int | None = None  # How many compilers run at once. By default, one for each core.
+
+    def uses_openmp(self) -> bool:
+        given = {*self.copts, *self.linkopts, *(f"-l{name}" for name in self.libraries)}
+        return not given.isdisjoint(hermetic_flags.OPENMP_OPTIONS)
+
+
+def _pass_to_linker(flags: list[str], **values: str) -> list[str]:
+    """Fills the values in. Unlike -Wl, -Xlinker lets them hold commas."""
+    return [word for flag in flags for word in ("-Xlinker", flag.format_map(values))]
 
 
 def identify_language(name: str) -> str:
@@ -64,7 +73,7 @@ class Commands:
         target, host = self.machine.tensorflow, self.machine.compiler
         words = compile_flags.list_compiler_flags(target, host)[0]
         if language == "cuda" and self.machine.cuda_host:
-            words = hermetic_flags.make_absolute(hermetic_flags.HOSTING, host, target.machine)
+            words = hermetic_flags.make_absolute(hermetic_flags.list_hosting(target), host)
             host = self.machine.cuda_host
         flags = compile_flags.make(target, host).flags
         words += [*flags["compile_flags"], *flags["opt_compile_flags"], "-fPIC"]
@@ -99,7 +108,7 @@ class Commands:
         words = [*host.command, "-shared", "-o", output]
         words += compile_flags.list_compiler_flags(target, host)[1]
         words += compile_flags.make(target, host).flags["link_flags"]
-        return words + (["-Xlinker", f"-soname={soname}"] if target.soname else [])
+        return words + _pass_to_linker(target.operating_system.naming_flags, name=soname)
 
     def link_stub(self, output: str) -> list[str]:
         """Returns the command for an empty library with the framework's name.
@@ -112,6 +121,7 @@ class Commands:
     def link(self, inputs: list[str], stub: str, output: str) -> list[str]:
         """Returns the command that links the op library."""
         target, options = self.machine.tensorflow, self.options
+        system = target.operating_system
         flags = compile_flags.make(target, self.machine.compiler).flags
         words = self._start_link(output, os.path.basename(output))
         words += [*flags["opt_link_flags"], *inputs]
@@ -119,22 +129,18 @@ class Commands:
             f"-l{name}" for name in options.libraries if "tensorflow_framework" not in name
         ]
         shared = [name for name in inputs if not name.endswith((".o", ".a"))]
-        sysroot = self.machine.compiler.sysroot
-        given = {*options.copts, *options.linkopts, *libraries}
-        if sysroot and given.intersection(hermetic_flags.OPENMP_OPTIONS):
+        if (sysroot := self.machine.compiler.sysroot) and options.uses_openmp():
             shared.append(f"{sysroot}/{releases.HERMETIC_OPENMP}")
             words.append(shared[-1])
         for folder in [*map(make_absolute, options.library_dirs), *map(os.path.dirname, shared)]:
-            words += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
+            words += [f"-L{folder}", *_pass_to_linker(system.runpath_flags, folder=folder)]
         words += [f"-L{os.path.dirname(target.framework)}"]
         words += libraries
         if self.gpu:  # Before TensorFlow, which exports a CUDA runtime too.
             runtime = self.gpu.toolkit.libraries["cudart_static"]
             words += [runtime, "-ldl", "-lrt", f"-L{os.path.dirname(runtime)}"]
-        words += [stub] if target.soname else compile_flags.list_link_flags(target)
-        if options.stable_abi and target.soname:
+        words += {"stub": [stub], "framework": [target.framework], "nothing": []}[system.links]
+        if options.stable_abi:
             script = f"{self.headers_home}/{stable_headers.EXPORTS}"
-            words += ["-Xlinker", f"--version-script={script}", "-ldl"]
-        elif options.stable_abi:
-            words += [f"-Wl,-exported_symbol,_{releases.STABLE_MARK}*"]
+            words += _pass_to_linker(system.stable_link_flags, exports=script)
         return [*words, *options.linkopts, *flags["link_libs"]]

@@ -1,11 +1,11 @@
-"""The flags that point a compiler at the hermetic sysroot and libstdc++, and at nothing else."""
+"""The flags that point a compiler at the hermetic sysroot, and at nothing else."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from tfop import releases
-from tfop.facts import Compiler
+from tfop import platforms, releases
+from tfop.facts import Compiler, TensorFlow
 from tfop.util import marks
 
 # toolchain/cc opens the bundles as these, so that no output names the cache: a precompiled
@@ -13,40 +13,55 @@ from tfop.util import marks
 OPENED = {"home": "/proc/self/fd/8", "clang": "/proc/self/fd/9", "runtimes": "/proc/self/fd/7"}
 LINK = "sysroot"  # In the generated folder, for a debugger.
 
-_CXX = f"{{home}}/{{triple}}/include/c++/{releases.LIBSTDCXX}"
-_LIBSTDCXX = [_CXX, f"{_CXX}/{{triple}}", f"{_CXX}/backward"]
-_SYSROOT = "--sysroot={home}/{triple}/sysroot"
 _DEBUGGING = f"-fdebug-prefix-map={{home}}={marks.FOLDER}/current/{LINK}"
-TARGETING = ["--no-default-config", "--target={triple}", _SYSROOT]
-COMPILING = [
-    f"-resource-dir={{clang}}/lib/clang/{releases.parse_release(releases.CLANG)[0]}",
-    "--start-no-unused-arguments",  # For C.
-    *(f"-stdlib++-isystem{folder}" for folder in _LIBSTDCXX),
-    "--end-no-unused-arguments",
-    "-idirafter{home}/include",  # For omp.h.
-]
-LINKING = [
-    f"--gcc-install-dir={{home}}/lib/gcc/{{triple}}/{releases.LIBSTDCXX}",
-    "-L{home}/lib",
-    "-fuse-ld=lld",
-    # TensorFlow needs newer symbols than the sysroot's, and gets them from the machine.
-    "-Wl,--allow-shlib-undefined",
-    # What newer releases of libstdc++ and glibc have built in.
-    "-Wl,--push-state,--as-needed,-lstdc++fs,-ldl,-lrt,-lutil,--pop-state",
-]
 OPENMP_OPTIONS = ["-fopenmp", "-fopenmp=libomp", "-lgomp", "-lomp"]  # Each links the one runtime.
-# For gcc as nvcc's host.
-HOSTING = [_SYSROOT, "-nostdinc++", *(f"-isystem{folder}" for folder in _LIBSTDCXX)]
-HOSTING += ["-fno-canonical-system-headers"]
-HOSTING += ["-D__remove_cv=__remove_cv_alias"]  # An alias in libstdc++ 8, and gcc 13's keyword.
 
 
-def make_absolute(flags: list[str], compiler: Compiler, cpu: str) -> list[str]:
+def _describe_sysroot(target: TensorFlow) -> platforms.Sysroot:
+    return (
+        target.platform.sysroot if target.platform else platforms.describe_own_sysroot(target.cpu)
+    )
+
+
+def list_targeting(target: TensorFlow) -> list[str]:
+    """Returns the flags of both a compile and a link."""
+    sysroot = _describe_sysroot(target)
+    return ["--no-default-config", f"--target={sysroot.triple}", f"--sysroot={sysroot.root}"]
+
+
+def list_compiling(target: TensorFlow) -> list[str]:
+    sysroot = _describe_sysroot(target)
+    return [
+        f"-resource-dir={{clang}}/lib/clang/{releases.parse_release(releases.CLANG)[0]}",
+        "--start-no-unused-arguments",  # For C.
+        *(f"-stdlib++-isystem{folder}" for folder in sysroot.cxx_headers),
+        "--end-no-unused-arguments",
+        *sysroot.compile_flags,
+    ]
+
+
+def list_linking(target: TensorFlow) -> list[str]:
+    return ["-fuse-ld=lld", *_describe_sysroot(target).link_flags]
+
+
+def list_hosting(target: TensorFlow) -> list[str]:
+    """Returns the flags for gcc as nvcc's host."""
+    sysroot = _describe_sysroot(target)
+    return [
+        f"--sysroot={sysroot.root}",
+        "-nostdinc++",
+        *(f"-isystem{folder}" for folder in sysroot.cxx_headers),
+        "-fno-canonical-system-headers",
+        "-D__remove_cv=__remove_cv_alias",  # An alias in libstdc++ 8, and gcc 13's keyword.
+    ]
+
+
+def make_absolute(flags: list[str], compiler: Compiler) -> list[str]:
     """Returns the flags for a command outside Bazel."""
     places = {"home": compiler.sysroot, "clang": Path(compiler.command[0]).parents[1]}
-    return [flag.format(triple=f"{cpu}-conda-linux-gnu", **places) for flag in flags]
+    return [flag.format_map(places) for flag in flags]
 
 
-def make_relative(flags: list[str], cpu: str) -> list[str]:
+def make_relative(flags: list[str]) -> list[str]:
     """Returns the flags for toolchain/cc."""
-    return [flag.format(triple=f"{cpu}-conda-linux-gnu", **OPENED) for flag in [*flags, _DEBUGGING]]
+    return [flag.format_map(OPENED) for flag in [*flags, _DEBUGGING]]

@@ -118,6 +118,9 @@ def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
     files |= {f"{name}.h": f'#include "{own}.h"\n' for name, own in _list_forwarders().items()}
     for name in ("version", "release_version"):
         files[f"{_CORE}/public/{name}.h"] = _render_version_header(tensorflow)
+    if tensorflow.operating_system.links == "nothing":
+        calls = "".join(f"TFOP_FUNCTION({name})\n" for name in sources.functions)
+        files["tfop/stable_functions.h"] = calls
     script = f"{{\n  global: {releases.STABLE_MARK}*;\n  local: *;\n}};\n"
     return Headers(
         roots=[ROOT, _SHIPPED],

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from tfop import releases
-from tfop.binary import elf
+from tfop.binary import elf, images
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, TensorFlow
 from tfop.util import process
@@ -184,7 +184,11 @@ def adapt_to(compiler: Compiler, target: TensorFlow) -> Compiler:
     From version 18 on, clang mangles some templates differently, and an op must match TensorFlow.
     """
     major, _ = releases.parse_release(compiler.version)
-    if compiler.family != "clang" or major < 18 or not target.soname:
+    if compiler.family != "clang" or major < 18 or not target.is_audited:
         return compiler
-    new_names = elf.Library(Path(target.framework)).find_exports("TnNSt9enable_if", 1)
+    if target.soname:
+        new_names = elf.Library(Path(target.framework)).find_exports("TnNSt9enable_if", 1)
+    else:
+        exports = images.read_exports(Path(target.framework))
+        new_names = [name for name in exports if "TnNSt3__19enable_if" in name]
     return dataclasses.replace(compiler, must_mangle_as_17=not new_names)

@@ -59,7 +59,8 @@ def read_stable_sources(target: TensorFlow) -> StableSources:
     }
     homes, names = releases.HEADER_HOMES, releases.STABLE_SHIPPED.split()
     paths = (f"{home}/{name}" for home in homes for name in names)
-    return StableSources(own, [path for path in paths if Path(target.include_dir, path).exists()])
+    shipped = [path for path in paths if Path(target.include_dir, path).exists()]
+    return StableSources(own, shipped, sorted(releases.read_stable_functions()))
 
 
 def probe(target: TensorFlow) -> ShippedHeaders:

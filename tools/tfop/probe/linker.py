@@ -59,3 +59,8 @@ def probe(python: str) -> DynamicLinker:
         cache=_read_cache(),
         system_folders=[folder for folder in system_path if not folder.endswith(suffixes)],
     )
+
+
+def describe_foreign(folders: list[str]) -> DynamicLinker:
+    """Describes the ld.so of another platform, whose system libraries lie in `folders`."""
+    return DynamicLinker({}, [""], [], [], {}, folders)

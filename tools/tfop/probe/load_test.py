@@ -71,9 +71,11 @@ def _parse_events(result: process.Result) -> LoadTest | None:
         kind = event.pop("kind")
         if kind == "loaded":
             duplicate = _DUPLICATE_OP.search(event.pop("plain_output"))
+            taken = [f"Op with name {op}" for op in event.pop("taken")]
+            dropped = duplicate[0] if duplicate else next(iter(taken), "")
             event["kernels"] = [Kernel(**fields) for fields in event["kernels"]]
             event["functions"] = [Function(**fields) for fields in event["functions"]]
-            libraries.append(Loaded(**event, dropped=duplicate[0] if duplicate else ""))
+            libraries.append(Loaded(**event, dropped=dropped))
         elif kind == "unsure":
             return None
         elif kind == "unimportable":
@@ -125,6 +127,7 @@ def start(
         packages: The Python modules to import afterwards.
         xla: Whether to check that the XLA kernels match their ops.
     """
+    quick = quick and target.operating_system.links != "nothing"
     variables = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true", **os.environ}
     variables[loader.CPU_OVERRIDE] = "1"  # A wheel may be for newer CPUs than this one.
     for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):

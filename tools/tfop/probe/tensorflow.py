@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import hashlib
 import os
 import re
@@ -11,12 +12,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tfop import releases
+from tfop import platforms, releases
 from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
+from tfop.platforms import Platform, System
 from tfop.probe import distribution, headers, python
-from tfop.settings import Settings
+from tfop.settings import NOTHING, Settings
 from tfop.util.files import find_first, hash_files, hash_path, read_if_present
 
 # Tensor::DebugString returns a std::string, so its name shows the string ABI.
@@ -36,9 +38,9 @@ def refuse_windows(system: str) -> None:
     """Raises an error if `system`, a value of sys.platform, is Windows."""
     if system in ("win32", "cygwin", "msys"):
         raise TfopError(
-            "Native Windows is not supported: TensorFlow's Windows wheels do not export what a "
-            "custom op needs.",
-            "Build inside WSL2 (`wsl --install`), with a Linux Python and TensorFlow.",
+            "On Windows itself, tfop runs only `tfop test`. It builds on Linux and macOS.",
+            "Build inside WSL2 (`wsl --install`), with a Linux Python and TensorFlow. There, "
+            f"--target {platforms.WINDOWS_X86_64.name} gives a wheel for Windows.",
         )
 
 
@@ -48,7 +50,12 @@ def _find_library(folders: list[Path], stem: str, version: str) -> str | None:
     return find_first(folder / name for folder in folders for name in names)
 
 
-def _find_framework(settings: Settings, folders: list[Path], version: str) -> str:
+def _find_own_framework(system: System, folders: list[Path], version: str) -> str | None:
+    names = [name.format(major=version.split(".")[0]) for name in system.frameworks]
+    return find_first(folder / name for folder in folders for name in names)
+
+
+def _find_framework(settings: Settings, system: System, folders: list[Path], version: str) -> str:
     """Returns the library that ops link: the one that the settings name, or TensorFlow's own."""
     if settings.library_dir or settings.library_name:
         folder, name = Path(settings.library_dir or folders[0]), settings.library_name
@@ -60,7 +67,7 @@ def _find_framework(settings: Settings, folders: list[Path], version: str) -> st
                 "(--library-dir, --library-name).",
             )
         return path
-    path = _find_library(folders, _FRAMEWORK, version)
+    path = _find_own_framework(system, folders, version)
     if not path:
         raise TfopError(
             f"TensorFlow {version} in {folders[0]} has no {_FRAMEWORK}: it is a monolithic build, "
@@ -119,6 +126,8 @@ def _detect_abi(interpreter: str, version: str, library: elf.Library | None) -> 
     standard = releases.look_up_cxx_standard(version)
     if abis and standard:
         return abis[0], standard
+    if not interpreter:  # It is for another platform. Only libstdc++ has two string ABIs.
+        return abis[0] if abis else 0, standard or releases.CXX_STANDARDS[-1][2]
     answer = python.ask(interpreter, "sysconfig")
     flag = re.search(r"-std=(\S+)", " ".join(answer["compile_flags"]))
     return answer["cxx11_abi"], flag[1] if flag else standard or releases.CXX_STANDARDS[-1][2]
@@ -169,7 +178,31 @@ def _list_site_folders(site: Path, search_path: list[str]) -> list[str]:
 
 def probe(settings: Settings) -> TensorFlow:
     """Describes the TensorFlow that the settings select, or says why no op can be built for it."""
-    interpreter, location = _locate(settings)
+    return _describe(*_locate(settings), settings)
+
+
+def probe_fetched(platform: Platform, site: Path, python_version: str, runtime: str) -> TensorFlow:
+    """Describes the TensorFlow of another platform, which lies in `site`."""
+    location = {
+        "package": site / "tensorflow",
+        "prefix": site.parent,
+        "path": [],
+        "system": platform.system.name,
+        "machine": platform.machine,
+        "extension_suffix": "",
+    }
+    described = _describe("", location, NOTHING)
+    return dataclasses.replace(
+        described,
+        python_path="",
+        platform_name=platform.name,
+        python_version=python_version,
+        runtime=runtime,
+    )
+
+
+def _describe(interpreter: str, location: dict[str, Any], settings: Settings) -> TensorFlow:
+    system = platforms.SYSTEMS.get(location["system"], platforms.LINUX)
     site, prefix = Path(location["package"]).parent, Path(location["prefix"])
     owner = distribution.find(site, interpreter)
     install = f"{shlex.quote(interpreter)} -m pip install"
@@ -190,8 +223,8 @@ def probe(settings: Settings) -> TensorFlow:
             "headers with --header-dir.",
         )
     folders = [package, *([prefix / "lib"] if (prefix / "conda-meta").is_dir() else [])]
-    framework = _find_framework(settings, folders, owner.version)
-    library = elf.Library(Path(framework)) if location["system"] != "darwin" else None
+    framework = _find_framework(settings, system, folders, owner.version)
+    library = elf.Library(Path(framework)) if system.binary_format == "ELF" else None
     abi, standard = _detect_abi(interpreter, owner.version, library)
     if settings.cxx11_abi is not None and settings.cxx11_abi != abi:
         raise InputError(
@@ -203,7 +236,7 @@ def probe(settings: Settings) -> TensorFlow:
     # The fingerprint stands for this build of TensorFlow. pip's record covers the installed files.
     # A library or headers that the settings name elsewhere are in no record, so they are hashed.
     foreign_libraries = []
-    if not _is_same_file(framework, _find_library(folders, _FRAMEWORK, owner.version)):
+    if not _is_same_file(framework, _find_own_framework(system, folders, owner.version)):
         foreign_libraries.append(framework)
         if cc_library := _find_library([Path(framework).parent], "libtensorflow_cc", owner.version):
             foreign_libraries.append(cc_library)
@@ -253,6 +286,6 @@ def probe(settings: Settings) -> TensorFlow:
         watched=hash_files(watched_files) | foreign_digests,
         protobuf=headers.read_protobuf_version(include),
         extension_suffix=location["extension_suffix"],
-        python_headers=headers.find_python_headers(location, include),
+        python_headers=headers.find_python_headers(location, include) if interpreter else {},
         site_folders=_list_site_folders(site, location["path"]),
     )

@@ -6,7 +6,9 @@ This package runs in the target Python, which may be as old as 3.7 and need not 
 
 from __future__ import annotations
 
+import os
 import tempfile
+import unittest
 from typing import Any, Callable, Iterable
 
 import tensorflow as tf
@@ -32,6 +34,7 @@ def opcheck(
 
     Raises:
         AssertionError: Lists each failed check, the smallest input that shows it, and the fix.
+        unittest.SkipTest: On Windows, which cannot fork the processes that the checks run in.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line instead of this function.
     skipped = {skip} if isinstance(skip, str) else set(skip)
@@ -44,6 +47,8 @@ def opcheck(
             "opcheck needs eager execution. Call it outside tf.function and tf.Graph, and on "
             "TensorFlow 1 after tf.compat.v1.enable_eager_execution()."
         )
+    if not hasattr(os, "fork"):
+        raise unittest.SkipTest("opcheck runs only on Linux and macOS.")
     with worker_client.connect() as worker, tempfile.TemporaryDirectory() as folder:
         subject = Subject(function, inputs, attributes, worker, folder)
         failures = trials.run_trials(subject, skipped)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
-import resource
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -162,6 +161,8 @@ def limit_memory(extra_bytes: int) -> None:
     """Makes allocations fail once this process has grown by `extra_bytes`."""
     context.ensure_initialized()  # Its threads have stacks, which count too.
     if sys.platform == "linux":
+        import resource
+
         with open("/proc/self/statm") as sizes:
             used = int(sizes.read().split()[5]) * resource.getpagesize()
         hard_limit = resource.getrlimit(resource.RLIMIT_DATA)[1]

@@ -12,7 +12,6 @@ import multiprocessing
 import os
 import pickle
 import re
-import resource
 import signal
 import sys
 import tempfile
@@ -108,6 +107,8 @@ class _Child:
 
 def serve(descriptor: int) -> None:
     """Answers the requests of worker_client.py, until that process closes the connection."""
+    import resource  # Windows lacks it, and must be able to import this package.
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     connection, built_in_ops, child = Connection(descriptor), list_ops(), None
     while True:

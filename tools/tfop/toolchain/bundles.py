@@ -38,7 +38,7 @@ SPECS = {
     "python": [f"python {releases.WORKER_PYTHON}.*"],  # For the compiler's wrapper, on a worker.
 }
 _LIBRARIES = r"lib/[^/]*\.so[\d.]*"
-_LLVM_TOOLS = "ar|cov|dwp|nm|objcopy|objdump|strip|symbolizer"
+_LLVM_TOOLS = "ar|cov|dwp|libtool-darwin|nm|objcopy|objdump|strip|symbolizer"
 # Of these bundles, only the files that match are kept. They are then the same bytes in any cache,
 # so that a build farm gets each of them once, from whichever machine.
 _FILES_TO_KEEP = {

@@ -88,6 +88,7 @@ class Bundle(NamedTuple):
     pinned: Sequence[str] = ()  # The lock: lines of SHA-256, size and path. It overrides `specs`.
     finish: Callable[[Path], None] | None = None  # Runs on the folder before it is moved in place.
     kept: str = ""  # A pattern for the only files to keep. Such a bundle works in any folder.
+    subdir: str | None = None  # conda's name for the platform that runs it, if that is another.
 
     def locate(self) -> Path:
         """Returns the bundle's folder in the cache. Its name changes with the packages."""
@@ -156,6 +157,7 @@ def _run_fetcher(bundle: Bundle, scratch: Path, downloads: Path) -> None:
         "home": _NO_PLACE if bundle.kept else str(bundle.locate()),
         "downloads": str(downloads),
         "verifies": route.verifies,
+        "subdir": bundle.subdir,
     }
     path = os.pathsep.join([str(resources.PACKAGE.parent), *filter(None, sys.path)])
     message = ""
@@ -185,7 +187,7 @@ def _run_fetcher(bundle: Bundle, scratch: Path, downloads: Path) -> None:
         raise _explain_failure(bundle.name, route, message or f"Exit code {child.returncode}.")
 
 
-def install(bundle: Bundle) -> Path:
+def install(bundle: Bundle, may_fetch: bool = True) -> Path:
     """Returns the bundle's folder, and fetches it first if the cache lacks it.
 
     A bundle that is in the cache needs neither the network nor py-rattler.
@@ -193,6 +195,11 @@ def install(bundle: Bundle) -> Path:
     home = bundle.locate()
     if bundle.is_installed():
         return home
+    if not may_fetch:
+        raise TfopError(
+            f"The cache does not hold {bundle.name} yet, and this command fetches nothing.",
+            "Run `tfop configure --hermetic` once, with any --target.",
+        )
     _require_rattler()
     with user_cache.explain_write_errors():
         home.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Makes a Python environment for a TensorFlow release with uv, and keeps it in the cache."""
+"""Installs a TensorFlow release with uv, for this machine or another, into the cache."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import hashlib
 import importlib.util
 import os
 import re
+import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tfop import releases
 from tfop.errors import InputError, TfopError
+from tfop.platforms import Platform
 from tfop.releases import Release
 from tfop.toolchain import conda, pip_settings, user_cache
-from tfop.util import locks, process
+from tfop.util import events, locks, process
 
 # Each row covers the TensorFlow releases up to its first field. It gives the first and last minor
 # version of Python 3 that have wheels, and the limits that those releases need but do not declare.
@@ -42,6 +44,10 @@ def parse_versions(text: str) -> list[str]:
     return sorted(versions, key=releases.parse_release)
 
 
+def _look_up_needs(version: str) -> tuple[int, int, list[str]]:
+    return next(row[1:] for row in _NEEDS if releases.parse_release(version) <= row[0])
+
+
 def format_requirement(version: str) -> str:
     return f"tensorflow=={version}" + (".*" if version.count(".") == 1 else "")
 
@@ -50,14 +56,19 @@ def _run_uv(*arguments: str, variables: dict[str, str] | None = None) -> process
     """Runs uv: the one in tfop's own environment, or else the one on PATH."""
     uv = [sys.executable, "-m", "uv"] if importlib.util.find_spec("uv") else ["uv"]
     fix = (
-        "--tensorflow makes its environments with uv. Install it with "
-        f"`{sys.executable} -m pip install uv`, or name environments with --python."
+        "--tensorflow and --target install TensorFlow with uv. Install it with "
+        f"`{sys.executable} -m pip install uv`."
     )
     has_own_cache = {"UV_CACHE_DIR", "XDG_CACHE_HOME"} & os.environ.keys()
     uv += [] if has_own_cache or os.access(Path.home(), os.W_OK) else ["--no-cache"]
     # It runs in the cache, so that no project's settings for uv apply. Downloads may take hours.
     cache = str(user_cache.locate())
     return process.run([*uv, *arguments], fix=fix, timeout=86400, env=variables, cwd=cache)
+
+
+def locate_interpreter(environment: Path) -> Path:
+    """Returns the Python of a virtual environment."""
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def _find_python(version: str, first: int, last: int) -> str:
@@ -67,7 +78,7 @@ def _find_python(version: str, first: int, last: int) -> str:
         return result.output.strip().splitlines()[-1]  # Any warnings come first.
     try:
         bundle = conda.Bundle(f"python-3.{last}", [f"python 3.{last}.*", "pip"])
-        return str(conda.install(bundle) / "bin/python")
+        return str(conda.install(bundle) / ("python.exe" if os.name == "nt" else "bin/python"))
     except TfopError as error:
         if not _run_uv("python", "install", "--no-bin", f"3.{last}").code:
             return f"3.{last}"
@@ -87,13 +98,12 @@ def fetch(version: str, base_python: str | None = None, requirements: Sequence[s
     """
     digest = hashlib.sha256(repr(sorted(requirements)).encode()).hexdigest()[:8]
     folder = user_cache.locate() / f"tensorflow-{version}{f'-{digest}' if requirements else ''}"
-    python, complete_mark = folder / "bin/python", folder / user_cache.COMPLETE
+    python, complete_mark = locate_interpreter(folder), folder / user_cache.COMPLETE
     folder.mkdir(parents=True, exist_ok=True)
     with locks.lock_folder(folder):
         if complete_mark.exists() and python.exists():
             return str(python)
-        release = releases.parse_release(version)
-        first, last, limits = next(row[1:] for row in _NEEDS if release <= row[0])
+        first, last, limits = _look_up_needs(version)
         requirement = format_requirement(version)
         base_python = base_python or _find_python(version, first, last)
         packages = ["pip", requirement, *limits, *requirements]
@@ -110,3 +120,67 @@ def fetch(version: str, base_python: str | None = None, requirements: Sequence[s
                 )
         complete_mark.touch()
     return str(python)
+
+
+def choose_emulated_python(version: str) -> str:
+    """Returns the version of Python for which a release is installed for another platform."""
+    return f"3.{min(_look_up_needs(version)[1], 11)}"
+
+
+def install_for(
+    platform: Platform, version: str, site: Path, requirements: Sequence[str]
+) -> process.Result:
+    """Installs another platform's packages, for the Python of this TensorFlow, into `site`."""
+    minor = int(choose_emulated_python(version).partition(".")[2])
+    options = ["--python-platform", platform.uv_name, "--only-binary=:all:", "--target", str(site)]
+    options += ["--python", _find_python(version, minor, minor)]
+    # Bytecode is the same on all platforms, and an emulator would take minutes to make it.
+    options += ["--compile-bytecode"] if platform.emulator else []
+    variables = pip_settings.translate_for_uv() | {"MACOSX_DEPLOYMENT_TARGET": "15.0"}
+    return _run_uv("--quiet", "pip", "install", *options, *requirements, variables=variables)
+
+
+def list_requirements(version: str) -> list[str]:
+    """Returns what installs a working TensorFlow of this version."""
+    return [format_requirement(version), *_look_up_needs(version)[2]]
+
+
+@user_cache.explain_write_errors()
+def fetch_for(
+    platform: Platform, version: str, finish: Callable[[Path], None], may_fetch: bool = True
+) -> Path:
+    """Returns a folder with the packages of this TensorFlow for another platform.
+
+    `finish` runs on that folder once, before it counts as complete.
+    """
+    if releases.parse_release(version) < platform.oldest_tensorflow:
+        oldest = releases.format_release(platform.oldest_tensorflow)
+        raise InputError(
+            f"For {platform.name}, tfop needs TensorFlow {oldest} or newer, and this is {version}.",
+            f"Name a newer one, as in --tensorflow {oldest}.",
+        )
+    folder = user_cache.locate() / f"tensorflow-{version}-{platform.name}"
+    site, complete_mark = folder / "site-packages", folder / user_cache.COMPLETE
+    if complete_mark.exists():
+        return site
+    if not may_fetch:
+        raise TfopError(
+            f"The cache does not hold TensorFlow {version} for {platform.name} yet, and this "
+            "command fetches nothing.",
+            f"Run `tfop configure --target {platform.name}` once.",
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    with locks.lock_folder(folder):
+        if not complete_mark.exists():
+            events.report("log", f"Fetching TensorFlow {version} for {platform.name} into {folder}")
+            shutil.rmtree(site, ignore_errors=True)  # What an interrupted run left.
+            result = install_for(platform, version, site, list_requirements(version))
+            if result.code:
+                raise TfopError(
+                    f"uv could not install TensorFlow {version} for {platform.name}:"
+                    + result.format_tail(30),
+                    "Fix what uv reports, or name another release with --tensorflow.",
+                )
+            finish(site)
+            complete_mark.touch()
+    return site

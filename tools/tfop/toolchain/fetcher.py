@@ -57,7 +57,12 @@ def make_client(verifies: bool = True, timeout: int = 86400) -> rattler.Client:
 
 
 async def _fetch(
-    specs: list[str], pinned: list[str], home: str, downloads: str, verifies: bool
+    specs: list[str],
+    pinned: list[str],
+    home: str,
+    downloads: str,
+    verifies: bool,
+    subdir: str | None,
 ) -> None:
     channel, scratch = os.environ["TFOP_CONDA_FORGE"], Path.cwd()
     records = [_parse_lock_line(channel, line) for line in pinned]
@@ -72,6 +77,7 @@ async def _fetch(
         records,
         scratch / "prefix",
         cache_dir=scratch / "packages",
+        platform=rattler.Subdir(subdir) if subdir else None,
         show_progress=False,
         alternative_target_prefix=home,
     )

@@ -7,7 +7,7 @@ import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tfop import releases
+from tfop import platforms, releases
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, Compilers, Protoc, TensorFlow, Toolkit
 from tfop.plan.cuda_choice import require_cuda_build
@@ -35,22 +35,39 @@ class ToolFinder:
             )
         if "runtimes" in self._asked and not settings.hermetic:
             events.report("warning", "Only --hermetic needs the runtimes fetched.")
+        self._own_tensorflow: TensorFlow | None = None
+        self._platform = platforms.find_target(settings.target)
+        if settings.cuda:
+            platforms.refuse_lack(self._platform, "cuda")
+        if settings.for_tf_serving:
+            platforms.refuse_lack(self._platform, "serving")
+
+    def find_own_tensorflow(self) -> TensorFlow:
+        """Returns the TensorFlow that is installed on this machine."""
+        self._own_tensorflow = self._own_tensorflow or tensorflow.probe(self._settings)
+        return self._own_tensorflow
+
+    def find_tensorflow(self) -> TensorFlow:
+        """Returns the TensorFlow to build for: this machine's, or its release for --target."""
+        own = self.find_own_tensorflow()
+        if not self._platform:
+            return own
+        from tfop.toolchain import foreign_tensorflow
+
+        return foreign_tensorflow.fetch(self._platform, own.version, self._may_fetch)
 
     def _fetch_bundle(self, name: str) -> tuple[Path, Path]:
         """Returns a bundle's folder, and the file that lists its packages."""
-        from tfop.toolchain import bundles, conda, user_cache
+        from tfop.toolchain import bundles, conda, cross_bundles, user_cache
 
-        bundle = bundles.describe_bundle(name)
-        if not bundle.is_installed():
-            if not self._may_fetch:
-                raise TfopError(
-                    f"The cache does not hold {name} yet, and this command fetches nothing.",
-                    "Run `tfop configure --hermetic` once.",
-                )
-            if not bundle.pinned:
-                text = f"tfop pins no builds of {name} for this machine, so it takes the newest."
-                events.report("warning", text)
-        home = conda.install(bundle)
+        if name == "sysroot" and self._platform:
+            bundle = cross_bundles.describe_sysroot(self._platform)
+        else:
+            bundle = bundles.describe_bundle(name)
+        if self._may_fetch and not bundle.pinned and not bundle.is_installed():
+            text = f"tfop pins no builds of {name} for this machine, so it takes the newest."
+            events.report("warning", text)
+        home = conda.install(bundle, self._may_fetch)
         return home, home / user_cache.PACKAGES
 
     def _find_optional(self, name: str, wanted: bool) -> Path | None:
@@ -68,7 +85,7 @@ class ToolFinder:
 
     def find_protoc(self, target: TensorFlow) -> Protoc:
         home, asked = None, "protoc" in self._asked
-        if target.protobuf:
+        if target.protobuf and not (self._platform and "proto" in self._platform.lacks):
             try:
                 wanted = asked or bool(self._settings.hermetic)
                 home = self._find_optional(f"protoc-{target.protobuf}", wanted)
@@ -91,6 +108,9 @@ class ToolFinder:
         runtimes = self._find_optional("runtimes", "runtimes" in self._asked)
         host = compiler.describe_hermetic(clang, sysroot, [first, second])
         major = releases.parse_release(releases.CLANG)[0]
+        if self._platform:  # The runtimes are this machine's.
+            archiver = f"{clang}/bin/{self._platform.archiver}-{major}"
+            return dataclasses.replace(host, tools=host.tools | {"ar": archiver})
         return dataclasses.replace(
             host, runtimes=f"{runtimes}/lib/clang/{major}" if runtimes else None
         )
@@ -147,7 +167,7 @@ class ToolFinder:
         with ThreadPoolExecutor(1) as pool:
             # A hermetic compiler waits its turn, so nothing is fetched for an unusable TensorFlow.
             early = None if settings.hermetic else pool.submit(self.find_compiler)
-            target = tensorflow.probe(settings)
+            target = self.find_tensorflow()
         if settings.cuda:
             require_cuda_build(target)
         host = compiler.adapt_to(early.result() if early else self.find_compiler(), target)

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import hashlib
 import os
+import platform
 import re
 import shutil
 import tempfile
@@ -58,7 +59,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _name_own_scratch() -> str:
-    return f"{PARTIAL}-{os.uname().nodename}@"
+    return f"{PARTIAL}-{platform.node()}@"
 
 
 @contextlib.contextmanager

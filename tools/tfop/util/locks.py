@@ -30,16 +30,18 @@ def lock_folder(folder: Path) -> Iterator[None]:
     It prefers the kernel's lock, which writes no file and ends with the process. That also spares
     configure the import of filelock, which would make it a third slower.
     """
-    import fcntl  # Windows lacks it, and must get far enough to see tfop's refusal.
-
     with contextlib.ExitStack() as stack:
-        descriptor = os.open(folder, os.O_RDONLY)
-        stack.callback(os.close, descriptor)
         try:
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             events.report("log", f"Waiting for another tfop to finish in {folder}")
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-        except OSError:  # Network file systems may be unable to lock a folder.
+        except (FileNotFoundError, PermissionError):
+            raise
+        except (ImportError, OSError):  # Windows and some network file systems lock no folder.
             stack.enter_context(_lock_with_file(folder))
         yield

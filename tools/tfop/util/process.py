@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import selectors
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -35,29 +35,38 @@ def choose_timeout(default: float) -> float:
     return default
 
 
+def _read_output(descriptor: int, output: bytearray) -> None:
+    """Reads until the end, or until there is too much."""
+    with open(descriptor, "rb", buffering=0) as pipe:
+        while len(output) <= _MAX_OUTPUT and (chunk := pipe.read(1 << 16)):
+            output += chunk
+
+
 def _collect(child: subprocess.Popen[bytes], program: str, fix: str, timeout: float) -> Result:
-    """Reads a child's output until it ends."""
+    """Reads a child's output until it ends. A thread does that, since Windows cannot poll a pipe."""
     assert child.stdout
-    output = bytearray()
-    deadline = time.monotonic() + timeout
-    with selectors.DefaultSelector() as selector:
-        selector.register(child.stdout, selectors.EVENT_READ)
-        try:
-            while True:
-                seconds_left = deadline - time.monotonic()
-                if seconds_left <= 0 or not selector.select(seconds_left):
-                    raise subprocess.TimeoutExpired(program, timeout)
-                chunk = os.read(child.stdout.fileno(), 1 << 16)
-                if not chunk:
-                    return Result(child.wait(seconds_left), output.decode(errors="replace"))
-                output += chunk
-                if len(output) > _MAX_OUTPUT:
-                    raise TfopError(f"{program} prints without end.", fix)
-        except subprocess.TimeoutExpired:
-            raise TfopError(
-                f"{program} did not answer within {timeout:g} seconds.",
-                f"{fix} If it is only slow, set TFOP_TIMEOUT to more seconds.",
-            ) from None
+    output, deadline = bytearray(), time.monotonic() + timeout
+    arguments = (os.dup(child.stdout.fileno()), output)
+    reader = threading.Thread(target=_read_output, args=arguments, daemon=True)
+    reader.start()
+    reader.join(timeout)
+    if len(output) > _MAX_OUTPUT:
+        raise TfopError(f"{program} prints without end.", fix)
+    if not reader.is_alive():
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return Result(child.wait(deadline - time.monotonic()), output.decode(errors="replace"))
+    raise TfopError(
+        f"{program} did not answer within {timeout:g} seconds.",
+        f"{fix} If it is only slow, set TFOP_TIMEOUT to more seconds.",
+    )
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    """Kills a child and, where the system can, its own children."""
+    with contextlib.suppress(OSError):
+        if hasattr(os, "killpg"):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.kill()
 
 
 @contextlib.contextmanager
@@ -96,8 +105,7 @@ def start(
             yield finish
         finally:
             if child.returncode is None:
-                with contextlib.suppress(OSError):
-                    os.killpg(child.pid, signal.SIGKILL)
+                _kill(child)
 
 
 def run(

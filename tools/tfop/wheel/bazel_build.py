@@ -22,6 +22,7 @@ from tfop.toolchain import environments, user_cache
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, process
 from tfop.util.files import hash_files
+from tfop.wheel import tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
 from tfop.workspace import bazel_runner, choices, state, write
@@ -113,7 +114,7 @@ def _build_payload(
 ) -> Payload:
     """Configures and builds for one TensorFlow, and lays the files out in `scratch`."""
     plan, label = workspace.configure(request), _name_target(request)
-    events.report("step", f"Building for TensorFlow {plan.tensorflow.version}")
+    events.report("step", f"Building for {plan.tensorflow.title}")
     events.report("detail", workflow.summarize(plan))
     scratch.mkdir()
     # Before the build, so that an edit made during it counts as a later one.
@@ -158,8 +159,10 @@ def build_payloads(
 ) -> Iterator[tuple[list[Payload], Path]]:
     """Yields a payload for the TensorFlow of each of `requests`, and the folder that has them."""
     tensorflow.refuse_windows(sys.platform)
-    targets = [tensorflow.probe(request.settings) for request in requests]
-    _require_distinct(targets)
+    finders = [ToolFinder(request.settings) for request in requests]
+    _require_distinct([finder.find_own_tensorflow() for finder in finders])
+    targets = [finder.find_tensorflow() for finder in finders]
+    tags.require_fitting_policy(options.plat, targets[0])
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         payloads: list[Payload] = []
@@ -207,6 +210,8 @@ def build_wheel(
             events.report("step", f"Fetching TensorFlow {version}")
             interpreters.append(environments.fetch(version))
         per_python = [dataclasses.replace(settings, python=path) for path in interpreters]
-        requests = [choices.resolve(flags, root) for flags in per_python or [settings]]
+        requests = [
+            choices.resolve(flags, root, keeps_platform=True) for flags in per_python or [settings]
+        ]
         requests[0].report_remembered()
         return build(root, requests, Path(output or root / "dist"), options)

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from tfop import releases
+from tfop import platforms, releases
 from tfop.binary.contents import scan
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.probe import repository
-from tfop.toolchain import environments
+from tfop.toolchain import emulators, environments
 from tfop.util import events, marks, process
 from tfop.util.files import is_environment
 from tfop.wheel import archive, metadata, project_requirements
@@ -38,6 +38,12 @@ class _Wheel(NamedTuple):
     files: set[Path]
     releases: list[str]  # Those that it was built for.
     extras: list[str]
+    platform: platforms.Platform | None  # If it is for another than this machine.
+
+
+class _Installed(NamedTuple):
+    python: Path
+    site: Path
 
 
 def _read_wheel(path: Path) -> _Wheel:
@@ -49,12 +55,14 @@ def _read_wheel(path: Path) -> _Wheel:
         root = Path(scratch).resolve() / "wheel"
         archive.unpack(path, root)
         contents = scan(root)
-        headers = metadata.read_headers(archive.find_dist_info(root) / "METADATA")
+        info = archive.find_dist_info(root)
+        headers = metadata.read_headers(info / "METADATA")
         versions = {releases.parse_release(variant.tensorflow) for variant in contents.variants}
         return _Wheel(
             {file.relative_to(root) for file in contents.files},
             list(map(releases.format_release, sorted(versions))),
             list(map(canonicalize_name, headers.get_all("Provides-Extra", []))),
+            platforms.find_foreign([tag.platform for tag in metadata.read_tags(info)]),
         )
 
 
@@ -99,27 +107,52 @@ def _place_test_files(root: Path, packed: set[Path]) -> dict[Path, Path]:
     }
 
 
-def _install(base: str, folder: Path, release: str, requirements: Sequence[str]) -> Path:
-    """Makes an environment on top of one that has only TensorFlow. Returns its site-packages."""
+def _require_installed(result: process.Result, installer: str, release: str) -> None:
+    if result.code:
+        raise TfopError(
+            f"{installer} cannot install the wheel beside TensorFlow {release}:"
+            + result.format_tail(12),
+            "Name the releases that the wheel was built for, or build it for this one with "
+            f"`tfop wheel --tensorflow`. Otherwise correct what {installer} reports.",
+        )
+
+
+def _install(folder: Path, release: str, requirements: Sequence[str]) -> _Installed:
+    """Makes an environment on top of one that has only TensorFlow."""
+    base, python = environments.fetch(release), environments.locate_interpreter(folder)
     fix = "Run `tfop cache clean`, and try again."
 
     def locate_packages(python: str | Path) -> Path:
         question = "import sysconfig; print(sysconfig.get_path('purelib'))"
-        return Path(process.run([str(python), "-I", "-c", question], fix=fix).output.strip())
+        command = [str(python), "-I", "-X", "utf8", "-c", question]
+        return Path(process.run(command, fix=fix).output.strip())
 
     process.run([base, "-I", "-m", "venv", "--without-pip", str(folder)], fix=fix)
-    site = locate_packages(folder / "bin/python")
-    (site / "tensorflow.pth").write_text(f"{locate_packages(base)}\n", encoding="utf-8")
+    site = locate_packages(python)
+    line = f"import sys; sys.path.append({str(locate_packages(base))!a})\n"
+    (site / "tensorflow.pth").write_text(line)
     wanted = [*requirements, environments.format_requirement(release)]
-    command = [str(folder / "bin/python"), "-I", "-m", "pip", "install", "--quiet", *wanted]
-    result = process.run(command, fix=fix, timeout=_INSTALL_SECONDS)
-    if result.code:
-        raise TfopError(
-            f"pip cannot install the wheel beside TensorFlow {release}:{result.format_tail(12)}",
-            "Name the releases that the wheel was built for, or build it for this one with "
-            "`tfop wheel --tensorflow`. Otherwise correct what pip reports.",
+    command = [str(python), "-I", "-m", "pip", "install", "--quiet", *wanted]
+    _require_installed(process.run(command, fix=fix, timeout=_INSTALL_SECONDS), "pip", release)
+    return _Installed(python, site)
+
+
+def _install_for_emulator(
+    platform: platforms.Platform, folder: Path, release: str, requirements: Sequence[str]
+) -> _Installed:
+    installed = _Installed(folder / "bin/python", folder / "site-packages")
+    folder.mkdir()
+    version = environments.choose_emulated_python(release)
+    if not emulators.write_launcher(platform, version, installed.site, installed.python):
+        raise InputError(
+            f"The wheel is for {platform.name}, and {emulators.explain_absence(platform)}.",
+            "Run `tfop test` on a machine of that platform.",
         )
-    return site
+    wanted = [*requirements, *environments.list_requirements(release)]
+    _require_installed(
+        environments.install_for(platform, release, installed.site, wanted), "uv", release
+    )
+    return installed
 
 
 def _run_test(python: Path, runner: Path, site: Path, test: Path) -> bool:
@@ -168,12 +201,17 @@ def run_tests(
         events.report("step", f"Installing the wheel beside TensorFlow {release}")
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name).resolve()
-            site = _install(environments.fetch(release), scratch / "env", release, wanted)
+            if read.platform:
+                python, site = _install_for_emulator(
+                    read.platform, scratch / "env", release, wanted
+                )
+            else:
+                python, site = _install(scratch / "env", release, wanted)
             write.create_files(scratch / "runner", render.render_test_runner())
             for file, place in places.items():
                 (site / place).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(root / file, site / place)
-            python, runner = scratch / "env/bin/python", scratch / "runner/run_tests.py"
+            runner = scratch / "runner/run_tests.py"
             for test in tests:
                 passed = _run_test(python, runner, site, places[test])
                 events.report("detail", f"  {test}: {'passed' if passed else 'FAILED'}")

@@ -37,7 +37,7 @@ def _format_search_path() -> str:
     return os.pathsep.join(folders)
 
 
-def _run_patchelf(*arguments: str) -> None:
+def run_patchelf(*arguments: str) -> None:
     program = shutil.which("patchelf", path=_format_search_path()) or "patchelf"
     result = process.run([program, *arguments], fix=_INSTALL, timeout=600)
     if result.code:
@@ -72,9 +72,9 @@ def _set_runpaths(contents: Contents) -> list[str]:
         if kept != library.runpath:
             kind = ["--force-rpath"] if library.runpath_is_inherited and library.runpath else []
             # Setting overwrites the old text. Removing alone would leave it in the file.
-            _run_patchelf(*kind, "--set-rpath", ":".join(kept), str(library.path))
+            run_patchelf(*kind, "--set-rpath", ":".join(kept), str(library.path))
             if not kept:
-                _run_patchelf("--remove-rpath", str(library.path))
+                run_patchelf("--remove-rpath", str(library.path))
     return removed
 
 
@@ -170,7 +170,10 @@ def repair(
     if not contents.libraries:
         raise InputError("The wheel holds no library.", "List the op libraries in its `deps`.")
     machine = contents.libraries[0].machine
-    policy = policy or os.environ.get("AUDITWHEEL_PLAT") or "auto"
+    # A manylinux image names its own policy, which says nothing of a build for another CPU.
+    images_own = os.environ.get("AUDITWHEEL_PLAT", "")
+    is_for_it = tags.find_policy_cpu(images_own) in ("", machine)
+    policy = policy or (is_for_it and images_own) or "auto"
     policy += "" if policy == "auto" or policy.endswith(machine) else f"_{machine}"
     folders = [str(path.parent) for path in supplied] + _set_runpaths(contents)
     folders += [os.environ.get("LD_LIBRARY_PATH", "")]

@@ -42,6 +42,7 @@ def _require_mergeable(payloads: Sequence[Payload]) -> None:
             "Use one version of Python for all, and build a wheel for each Python.",
         )
     moved = [library.path.name for library in filter(linkage.registers_ops, contents.binaries)]
+    moved += [Path(name).name for name, role in contents.roles.items() if role != "dependency"]
     if places := list(imports.find_direct_loads(contents, moved)):
         raise TfopError(
             f"{', '.join(places[:3])} loads an op library by its path. A wheel for several "

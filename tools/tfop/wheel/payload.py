@@ -14,7 +14,7 @@ from pyproject_metadata import StandardMetadata
 
 from tfop import pins, settings
 from tfop.binary.contents import Contents, scan
-from tfop.check import linkage, needs, stable_symbols
+from tfop.check import import_audit, linkage, needs, stable_symbols
 from tfop.check.resolver import Resolver
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
@@ -63,6 +63,9 @@ class Payload:
             exclusive = [relate(linked.path) for linked in needs.list_exclusive(library, libraries)]
             if features or exclusive:
                 listed.append(Needs(relate(library.path), features, exclusive))
+        for image in self.contents.read_images(self.target):
+            if features := needs.list_cpu_features([image]):
+                listed.append(Needs(relate(image.path), features, []))
         return replace(
             self.contents.variants[0],
             requirement=pins.choose_pin([self.target], self.is_stable),
@@ -109,14 +112,18 @@ def _read_project(
 
 def _is_stable(contents: Contents, target: TensorFlow, supplied: Sequence[Path]) -> bool:
     """Tells by the files themselves, so that a library from any rule or tool counts."""
-    if not any(map(stable_symbols.is_marked, contents.binaries)):
+    images = contents.read_images(target)
+    if any(map(import_audit.is_marked, images)):
+        bound = [image.path for image in images if import_audit.list_unstable_imports(image)]
+    elif any(map(stable_symbols.is_marked, contents.binaries)):
+        resolver = Resolver(target, [*supplied, *(binary.path for binary in contents.binaries)])
+        bound = [
+            binary.path
+            for binary in contents.binaries
+            if stable_symbols.list_unstable_imports(resolver, binary)
+        ]
+    else:
         return False
-    resolver = Resolver(target, [*supplied, *(binary.path for binary in contents.binaries)])
-    bound = [
-        binary.path
-        for binary in contents.binaries
-        if stable_symbols.list_unstable_imports(resolver, binary)
-    ]
     # protoc's modules need a protobuf at least as new, which older releases exclude.
     bound += [path for path in contents.files if path.name.endswith("_pb2.py")]
     if bound:
@@ -142,6 +149,9 @@ def prepare(
     manifest = checksums.read_manifest(runfiles / manifest_name)
     _require_packable(configuration, manifest)
     target, workspace = configuration.tensorflow, state.find_workspace(generated)
+    tags.require_fitting_policy(options.plat, target)
+    if target.platform and options.editable:
+        raise TfopError("An editable install is for this machine.", "Leave out `target`.")
     root, patterns = scratch / "wheel", []
     checksums.require_present(manifest, runfiles)
     try:
@@ -158,20 +168,22 @@ def prepare(
         checksums.require_unchanged(manifest, runfiles)
     contents, stem = scan(root, roles), metadata.format_stem(project)
     stage.require_no_foreign_data(manifest, contents, supplied)
+    if target.platform:
+        stage.require_one_platform(contents, target)
     stage.warn_of_omissions(manifest, workspace)
     python = tags.choose_python(contents, target.extension_suffix)
     platforms = [tags.name_plain_platform(target)]
     excluded = exclusion.link_excluded(contents, supplied, patterns, scratch / "excluded")
     if options.verify:
         stage.require_not_sanitized(contents)
-    if target.system == "linux" and options.repair and not options.editable:
+    if target.soname and options.repair and not options.editable:
         events.report("step", "Repairing the wheel")
         contents, platforms = manylinux.repair(contents, stem, options.plat, patterns, supplied)
-    elif target.system == "linux":
+    elif target.soname:
         wanted = [path for path in supplied if not exclusion.is_excluded(path.name, patterns)]
         contents = manylinux.bundle(contents, stem, wanted)
     exclusion.require_effect(contents, patterns)
-    if features := needs.list_cpu_features(contents.libraries):
+    if features := needs.list_cpu_features([*contents.libraries, *contents.read_images(target)]):
         events.report(
             "warning",
             f"The wheel runs only on CPUs with {', '.join(features)}. For every CPU that "

@@ -15,13 +15,14 @@ from tfop import pins
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.probe import load_test, python
+from tfop.toolchain import environments
 from tfop.util import events, process
 
 
 def _list_modules(distribution: metadata.Distribution) -> Iterator[str]:
     """Yields its outermost packages and modules, and the namespace packages that hold them."""
     files = {file.parts for file in distribution.files or []}
-    modules = [parts for parts in files if parts[-1].endswith((".py", ".so"))]
+    modules = [parts for parts in files if parts[-1].endswith((".py", ".pyd", ".so"))]
     for parts in modules:
         for depth in range(1, len(parts) + 1):
             yield ".".join([*parts[: depth - 1], parts[depth - 1].partition(".")[0]])
@@ -44,10 +45,14 @@ class Requirements:
         self.fetched = scratch  # Where `fetch` installs what the target lacks.
         self._tried: set[str] = set()
         scratch.mkdir(exist_ok=True)
-        where = python.ask(target.python, "locate")
-        self._path = [str(scratch), *where["path"]]
-        full = ".".join(map(str, where["version"]))
+        if target.platform:
+            path, full = target.site_folders, f"{target.python_version}.0"
+        else:
+            where = python.ask(target.python, "locate")
+            path, full = where["path"], ".".join(map(str, where["version"]))
+        self._path = [str(scratch), *path]
         self._markers = {"python_full_version": full, "python_version": full.rpartition(".")[0]}
+        self._markers |= target.platform.markers if target.platform else {}
 
     def _list_direct(self, user: metadata.Distribution, extras: set[str]) -> Iterator[Requirement]:
         for line in user.requires or []:
@@ -146,6 +151,11 @@ class Requirements:
         return len(self._resolve(with_extras=True)[1]) > len(self._resolve(with_extras=False)[1])
 
     def _install(self, wanted: str) -> None:
+        if platform := self._target.platform:
+            environments.install_for(
+                platform, self._target.version, self.fetched, ["--no-deps", wanted]
+            )
+            return
         # An isolated build hides pip with these variables, and uv's environments have no pip.
         hiding = ("PYTHONPATH", "PYTHONNOUSERSITE")
         variables = {name: value for name, value in os.environ.items() if name not in hiding}
@@ -160,6 +170,8 @@ class Requirements:
     def advise(self) -> str:
         """Returns a sentence on the absent requirements, whose modules nobody can know."""
         names = " or ".join(dict.fromkeys(wanted.name for wanted in self._resolve(True)[1]))
+        if names and self._target.platform:
+            return f"If {names} has it, that has no wheel for {self._target.platform_name}."
         return names and (
             f"If {names} has it, install that for {self._target.python}, so that the wheel can be "
             "verified."

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop import platforms
 from tfop.binary import elf, file_types
 from tfop.binary.contents import Contents
 from tfop.check.findings import make_finding, refuse
-from tfop.check.linkage import explain_non_library, is_sanitized, is_tensorflow
+from tfop.check.linkage import check_platform, explain_non_library, is_sanitized, is_tensorflow
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Role
@@ -34,7 +35,7 @@ def read_prefix(manifest: Manifest) -> str:
 
 def _require_real(name: str, source: Path, role: Role | None, target: TensorFlow) -> None:
     if role:
-        kind = file_types.describe_unless_library(source, target.system, target.machine)
+        kind = file_types.describe_unless_library(source, target.operating_system, target.cpu)
         if kind:
             refuse([explain_non_library(name, kind)])
     elif source.is_file() and file_types.identify(source) == file_types.LFS_POINTER:
@@ -104,6 +105,16 @@ def require_no_foreign_data(manifest: Manifest, contents: Contents, supplied: li
             "Copy it into your package with a genrule, and list the copy. If the wheel does not "
             "need it, remove it from `data`.",
         )
+
+
+def require_one_platform(contents: Contents, target: TensorFlow) -> None:
+    """Refuses what would not work in a wheel for another platform, such as this machine's code."""
+    files = {str(path.relative_to(contents.root)): path for path in contents.files}
+    refuse(check_platform(files, target), "The wheel would not work on its platform.")
+    exports = [name for image in contents.read_images(target) for name in image.exports]
+    exports += [name for binary in contents.libraries for name in binary.find_exports("PyInit_", 1)]
+    if any(name.startswith("PyInit_") for name in exports):
+        platforms.refuse_lack(target.platform, "extension")
 
 
 def require_not_sanitized(contents: Contents) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from packaging.tags import Tag
 
-from tfop import releases
+from tfop import platforms
 from tfop.binary.contents import Contents
-from tfop.errors import TfopError
+from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.wheel import extensions
 
@@ -49,9 +49,30 @@ def choose_python(contents: Contents, suffix: str) -> tuple[str, str]:
 
 def name_plain_platform(target: TensorFlow) -> str:
     """Returns the platform of a wheel that is not repaired."""
-    if target.system == "darwin":
-        return f"macosx_{releases.OLDEST_MACOS.replace('.', '_')}_{target.machine}"
-    return f"linux_{target.machine}"
+    return target.operating_system.plain_tag.format(machine=target.machine)
+
+
+def find_policy_cpu(policy: str) -> str:
+    """Returns the CPU that a policy such as manylinux_2_28_x86_64 names, or nothing."""
+    return re.sub(r"^(auto|[a-z]*linux(\d+|_\d+_\d+)?)_?", "", policy)
+
+
+def require_fitting_policy(policy: str | None, target: TensorFlow) -> None:
+    """Refuses a --plat for another platform than the build's, before anything is built."""
+    if not policy:
+        return
+    other = platforms.find_foreign([policy])
+    if other and other != target.platform:
+        cause = f"--plat {policy} only names a tag, and this build is for {name_plain_platform(target)}."
+        raise InputError(cause, f"To build for that platform, pass --target {other.name}.")
+    if not target.soname:
+        system = target.operating_system.title
+        raise InputError(f"--plat is for Linux, and this build is for {system}.", "Leave it out.")
+    if "linux" in policy and find_policy_cpu(policy) not in ("", target.machine):
+        cause = (
+            f"--plat {policy} is for another CPU than this build, which is for {target.machine}."
+        )
+        raise InputError(cause, "Leave the CPU out, as in --plat manylinux_2_28.")
 
 
 def find_oldest_glibc(tags: Collection[Tag]) -> tuple[int, ...]:

@@ -17,6 +17,7 @@ from tfop.check.findings import refuse
 from tfop.errors import TfopError
 from tfop.facts import Loaded, TensorFlow
 from tfop.formats import Role
+from tfop.toolchain import emulators
 from tfop.util import events
 from tfop.wheel import archive, extensions, imports
 from tfop.wheel.required_modules import Requirements
@@ -39,9 +40,9 @@ def _guess_role(library: elf.Library, needed: set[str]) -> Role | None:
     return "op-or-empty" if links or linkage.registers_ops(library) else None
 
 
-def _list_op_libraries(contents: Contents, target: TensorFlow) -> dict[str, Role]:
+def list_op_libraries(contents: Contents, target: TensorFlow) -> dict[str, Role]:
     """Returns the op libraries with their roles, each after those that it needs."""
-    if target.system == "darwin":
+    if not target.soname:
         return {
             name: role
             for name, role in contents.roles.items()
@@ -93,7 +94,7 @@ def _verify_installed(
     target, root = environment.target, contents.root
     unpacked = imports.find_unpacked(contents, environment.sources, requirements)
     refuse(unpacked, "The wheel is incomplete.")
-    roles, modules = _list_op_libraries(contents, target), _list_modules(contents, target)
+    roles, modules = list_op_libraries(contents, target), _list_modules(contents, target)
     if not roles:
         fix = "List one in the `ops` or `deps` that it packs."
         raise TfopError("The wheel holds no op library.", fix)
@@ -112,9 +113,9 @@ def _verify_installed(
     lacks_module = any(failure.missing_module for failure in checked.load_test.import_failures)
     if lacks_module and requirements.fetch():
         checked = check(packages=requirements.describe_packages(root, modules))
-    test, context = checked.load_test, f"The wheel would not work on TensorFlow {target.version}."
+    test, context = checked.load_test, f"The wheel would not work on {target.title}."
     if checked.unloadable:
-        context = f"On TensorFlow {target.version}, {checked.unloadable} does not load."
+        context = f"On {target.title}, {checked.unloadable} does not load."
     # An op may be absent only because the import that would register it failed.
     refuse(
         [finding for finding in checked.findings if finding.code != "kernel-without-op"], context
@@ -151,12 +152,22 @@ def _verify_installed(
 
 def verify_wheel(root: Path, environment: Environment) -> list[Loaded]:
     """Installs a copy of the unpacked wheel at `root`, loads it, and returns its op libraries."""
-    events.report("step", f"Loading the wheel into TensorFlow {environment.target.version}")
+    target = emulators.equip(environment.target)
+    verb = "Loading the wheel into" if target.python else "Auditing the wheel against"
+    events.report("step", f"{verb} {target.title}")
     with tempfile.TemporaryDirectory() as scratch:
         site = shutil.copytree(root, Path(scratch).resolve() / "site", symlinks=True)
         for folder in list(site.glob("*.data/p*lib")):
             shutil.copytree(folder, site, dirs_exist_ok=True)
             shutil.rmtree(folder)
         info, fetched = archive.find_dist_info(site), site.with_name("requirements")
-        requirements = Requirements(info, environment.target, fetched)
-        return _verify_installed(scan(site), requirements, environment)
+        requirements = Requirements(info, target, fetched)
+        loaded = _verify_installed(scan(site), requirements, environment._replace(target=target))
+    if target.platform and not target.python:
+        events.report(
+            "warning",
+            f"The wheel was audited and not loaded, since {emulators.explain_absence(target.platform)}"
+            f". {target.title} has every symbol that it needs. Before you publish it, run "
+            "`tfop test WHEEL` on that platform.",
+        )
+    return loaded

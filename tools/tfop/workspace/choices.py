@@ -54,7 +54,12 @@ def is_run_from_elsewhere(root: Path) -> bool:
 
 
 def resolve(
-    flags: Settings, root: Path, *, fresh: bool = False, keeps_target: bool = True
+    flags: Settings,
+    root: Path,
+    *,
+    fresh: bool = False,
+    keeps_target: bool = True,
+    keeps_platform: bool = False,
 ) -> Resolved:
     """Returns the settings for the workspace at `root`.
 
@@ -63,12 +68,15 @@ def resolve(
       root: the workspace, or any folder.
       fresh: whether to forget all the stored choices.
       keeps_target: whether the stored Python holds where nothing names another.
+      keeps_platform: whether a stored --target holds. Most commands work for this machine.
     """
+    if flags.target is None and not keeps_platform:
+        flags = dataclasses.replace(flags, target="")
     stored = None if fresh else read_stored(root)
     plain = settings.choose(flags, root)[1]
     resolved, choices = settings.choose(flags, root, earlier=stored)
     if stored and (not keeps_target or resolved.python != stored.values.get("python")):
-        resolved, choices = settings.choose(flags, root, earlier=stored.drop_target())
+        resolved, choices = settings.choose(flags, root, earlier=stored.drop_python())
     if not (stored or fresh) and resolved.cuda is None and state.was_for_cuda(root / marks.FOLDER):
         raise TfopError(
             "Another version of tfop configured this workspace for CUDA, and stored no settings.",

@@ -44,6 +44,7 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
             plan=plan,
             threads_define=agreement.THREADS,
             flags=compile_flags,
+            system=plan.tensorflow.operating_system,
             releases=releases,
             question=compiler.QUESTION,
             watched={
@@ -65,7 +66,7 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
             program=posixpath.basename(program),
         )
     for name in plan.bazel.stubs:
-        tree = render_stub_repository(name, plan.toolchain.os, plan.toolchain.cpu)
+        tree = render_stub_repository(name, plan.toolchain.host_os, plan.toolchain.host_cpu)
         files |= {f"offline/{name}/{path}": text for path, text in tree.items()}
     return files
 
