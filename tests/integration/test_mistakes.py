@@ -53,10 +53,10 @@ def test_protos_and_extensions(tmp_path, oldest, bazel):
         assert (space.root / "bazel-bin/src/p/my_file_pb2.py").exists()
 
         space.configure(oldest, "--for-tf-serving")
-        kinds = space.bazel("query", "--output=label_kind", "op.so").stdout
         needed = space.bazel("query", "deps(op.so)").stdout
-        assert kinds.startswith("cc_library") and "libtensorflow_framework" not in needed
         space.bazel("build", "op.so")
+        assert "libtensorflow_framework" not in needed
+        assert list(space.root.glob("bazel-bin/op_archives/*op_objects.a"))
 
         space.env |= {"TFOP_CACHE": tmp_path / "empty", "PATH": f"{other}:{os.environ['PATH']}"}
         space.configure(oldest, "--fresh")

@@ -18,7 +18,7 @@ from rattler.package import BuildString
 
 from tfop import platforms
 from tfop.errors import TfopError
-from tfop.toolchain import bundles, cross_bundles, fetcher, mirrors
+from tfop.toolchain import cross_bundles, fetcher, mirrors, tool_bundles
 
 # The releases of protobuf in TensorFlow's wheels. Any other is solved when a user needs it.
 _PROTOCS = ["3.8.0", "3.9.2", "3.21.9", "5.28.3", "6.31.1"]
@@ -72,16 +72,18 @@ def write_lock(path: Path, records: list[rattler.RepoDataRecord]) -> None:
 
 
 def lock_tools(channel: Channel, subdir: str, names: Sequence[str]) -> None:
-    for name in names or [*bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]:
-        records = channel.solve(bundles.describe_bundle(name, subdir).specs, subdir, _OLDEST_SYSTEM)
+    for name in names or [*tool_bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]:
+        records = channel.solve(
+            tool_bundles.describe_bundle(name, subdir).specs, subdir, _OLDEST_SYSTEM
+        )
         if name == "runtimes":  # They depend on a second clang, and do not use it.
             records = [record for record in records if record.file_name.startswith("compiler-rt")]
-        write_lock(bundles.LOCKS / subdir / f"{name}.txt", records)
+        write_lock(tool_bundles.LOCKS / subdir / f"{name}.txt", records)
 
 
 def lock_targets(channel: Channel) -> None:
     for platform in platforms.PLATFORMS.values():
-        folder, subdir = bundles.LOCKS / "targets" / platform.name, platform.conda_subdir
+        folder, subdir = tool_bundles.LOCKS / "targets" / platform.name, platform.conda_subdir
         write_lock(folder / "sysroot.txt", list(map(channel.find_newest, platform.packages)))
         for version in cross_bundles.PYTHONS if platform.emulator else []:
             specs = cross_bundles.describe_runtime(platform, version).specs
@@ -102,6 +104,6 @@ def main(platform: str, *names: str) -> None:
 
 if __name__ == "__main__":
     try:
-        main(*sys.argv[1:] or [bundles.detect_platform()])
+        main(*sys.argv[1:] or [tool_bundles.detect_platform()])
     except TfopError as error:
         sys.exit(f"error: {error}")

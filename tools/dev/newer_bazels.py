@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 import provide
-from tfop.toolchain import bundles
+from tfop.toolchain import tool_bundles
 from tfop.toolchain.conda import Bundle, install
 from tfop.workspace import render
 
@@ -78,8 +78,8 @@ def program(major: int) -> Path:
         return provide.conda_bazel(VERSIONS[major])
     # It does not solve for want of two Java tools, so the list has its other dependencies.
     pinned = Path(__file__).with_name("bazel-8.txt").read_text().splitlines()
-    bundle = Bundle(f"bazel-{VERSIONS[8]}", [], pinned, bundles.finish_bazel)
-    return install(bundle) / bundles.BAZEL_LAUNCHER
+    bundle = Bundle(f"bazel-{VERSIONS[8]}", [], pinned, tool_bundles.finish_bazel)
+    return install(bundle) / tool_bundles.BAZEL_LAUNCHER
 
 
 def _from_debian(folder: Path) -> None:

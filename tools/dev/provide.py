@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfop.errors import TfopError
-from tfop.toolchain import bundles
+from tfop.toolchain import tool_bundles
 from tfop.toolchain.conda import Bundle, install
 from tfop.util import events, terminal
 
@@ -51,9 +51,9 @@ def once(name: str) -> Iterator[Path | None]:
 
 def conda(name: str, *specs: str) -> Path:
     """Returns a folder with these conda-forge packages, or without `specs`, tfop's own bundle."""
-    finish = bundles.finish_bazel if name.startswith("bazel") else None
+    finish = tool_bundles.finish_bazel if name.startswith("bazel") else None
     try:
-        bundle = Bundle(name, specs, (), finish) if specs else bundles.describe_bundle(name)
+        bundle = Bundle(name, specs, (), finish) if specs else tool_bundles.describe_bundle(name)
         with events.send_to(terminal.show):
             return install(bundle)
     except TfopError as error:
@@ -72,8 +72,8 @@ def write_script(path: Path, body: str) -> Path:
 def conda_bazel(version: str) -> Path:
     """Returns a launcher of conda-forge's Bazel, alone in its folder."""
     if version == PINNED_BAZEL and sys.platform == "linux":
-        return conda("bazel") / bundles.BAZEL_LAUNCHER
-    return conda(f"bazel-{version}", f"bazel =={version}") / bundles.BAZEL_LAUNCHER
+        return conda("bazel") / tool_bundles.BAZEL_LAUNCHER
+    return conda(f"bazel-{version}", f"bazel =={version}") / tool_bundles.BAZEL_LAUNCHER
 
 
 def download(url: str, sha256: str, path: Path) -> None:

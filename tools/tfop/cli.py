@@ -25,6 +25,10 @@ COMMANDS = {
     "build": ("compile sources into one op library, without Bazel", "tfop build op.cc -o op.so"),
     "repair": ("make any op wheel a manylinux wheel", "tfop repair ops.whl -w wheelhouse"),
     "doctor": ("say whether an op will load, and why not", "tfop doctor dist/ops.whl"),
+    "bundle": (
+        "write a model's op libraries for a server without Python",
+        "tfop bundle my_model dist/ops.whl -o ops",
+    ),
     "flags": (
         "print the flags for Make, CMake or g++",
         "g++ -shared op.cc -o op.so $(tfop flags --cflags --ldflags)",
@@ -62,7 +66,9 @@ def _make_overview_parser() -> argparse.ArgumentParser:
         description=f"Build, package and ship TensorFlow custom ops.\n\ncommands:{listing}",
         usage="tfop COMMAND [options] | tfop COMMAND --help | tfop --version",
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
     )
+    parser.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
     parser.add_argument(
         "--version", action="version", version=f"tfop {__version__}", help=argparse.SUPPRESS
     )

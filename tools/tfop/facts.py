@@ -246,7 +246,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Model:
-    op_count: int
+    ops: list[str]
     python_ops: list[str]  # Those that call back into Python.
     custom_nodes: list[Node]  # The distinct uses of ops that TensorFlow lacks.
     type_names: dict[int, str]

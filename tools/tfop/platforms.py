@@ -84,8 +84,9 @@ MACOS = System(
     links="framework",
     stable_since=releases.STABLE_SINCE,
     compile_flags=[],
-    link_flags=["-headerpad_max_install_names"],
-    link_libs=["-lc++", "-lm", "-pthread"],
+    # These libraries come first. TensorFlow's re-exports some of their names, and not always.
+    link_flags=["-headerpad_max_install_names", "-lc++", "-lSystem"],
+    link_libs=[],
     strip_flag="-Wl,-dead_strip",
     naming_flags=["-install_name", "@rpath/{name}"],
     runpath_flags=["-rpath", "{folder}"],
@@ -187,7 +188,7 @@ class Platform:
     name: str
     system: System
     machine: str  # As Python and a wheel's tag have it there.
-    legacy_cpu: str  # For Bazel's --cpu, which older `select`s ask.
+    bazel_options: list[str]  # They include --cpu, which older `select`s ask for.
     uv_name: str
     conda_subdir: str
     tags: list[str]  # Patterns for the platform tag of anyone's wheel. The first fits tfop's.
@@ -227,7 +228,7 @@ LINUX_AARCH64 = Platform(
     name="linux-aarch64",
     system=LINUX,
     machine="aarch64",
-    legacy_cpu="aarch64",
+    bazel_options=["--cpu=aarch64"],
     uv_name="aarch64-manylinux_2_34",
     conda_subdir="linux-aarch64",
     tags=["*linux*_aarch64"],
@@ -270,7 +271,7 @@ WINDOWS_X86_64 = Platform(
     name="windows-x86_64",
     system=WINDOWS,
     machine="AMD64",
-    legacy_cpu="x64_windows",
+    bazel_options=["--cpu=x64_windows"],
     uv_name="x86_64-pc-windows-msvc",
     conda_subdir="win-64",
     tags=["win_amd64"],
@@ -314,7 +315,8 @@ MACOS_ARM64 = Platform(
     name="macos-arm64",
     system=MACOS,
     machine="arm64",
-    legacy_cpu="darwin_arm64",
+    # That feature links Objective-C's runtime, which is in Apple's SDK.
+    bazel_options=["--cpu=darwin_arm64", "--features=-macos_default_link_flags"],
     uv_name="aarch64-apple-darwin",
     conda_subdir="osx-arm64",
     tags=["macosx_*_arm64", "macosx_*_universal2"],
@@ -338,7 +340,7 @@ MACOS_ARM64 = Platform(
 )
 PLATFORMS = {platform.name: platform for platform in (LINUX_AARCH64, WINDOWS_X86_64, MACOS_ARM64)}
 OWN_CPU = "x86_64"
-OWN = f"linux-{OWN_CPU}"  # The only machine that builds for the others. As a target, it is --hermetic.
+OWN = f"linux-{OWN_CPU}"  # Only it builds for the others. As a target, it means --hermetic.
 
 # What is refused, and the fix.
 _FEATURES: dict[Feature, tuple[str, str]] = {

@@ -21,6 +21,8 @@ CXX_STANDARDS: list[tuple[Release, Release, str]] = [
 # The first release with the C++11 string ABI on PyPI.
 CXX11_ABI_SINCE: Release = (2, 9)
 
+SERVING_CXX11_ABI = 0  # TensorFlow Serving's .bazelrc sets it, whatever the release.
+
 # The first release that the stable ABI supports. stable_functions.txt lists the C functions
 # that its framework library exports, and that later releases kept.
 STABLE_SINCE: Release = (2, 9)

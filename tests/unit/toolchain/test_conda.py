@@ -23,7 +23,7 @@ import trustme
 
 from helpers import ROOT, run, tfop, write
 from tfop.errors import TfopError
-from tfop.toolchain import bundles, conda, mirrors
+from tfop.toolchain import conda, mirrors, tool_bundles
 from tfop.util import textfiles
 from tfop.util.events import send_to
 
@@ -345,9 +345,9 @@ def test_without_the_extra_the_message_gives_the_pip_command(mirror, monkeypatch
     assert not mirror.asked and not mirror.cache.exists()
 
 
-@pytest.mark.parametrize("name", bundles.SPECS)
+@pytest.mark.parametrize("name", tool_bundles.SPECS)
 def test_the_lock_has_what_the_specs_name(name):
-    bundle = bundles.describe_bundle(name, "linux-64")
+    bundle = tool_bundles.describe_bundle(name, "linux-64")
     files = [line.rpartition("/")[2] for line in bundle.pinned]
     for package, _, version in (spec.partition(" ") for spec in bundle.specs):
         assert [file for file in files if file.startswith(f"{package}-{version.strip('=.*')}")]

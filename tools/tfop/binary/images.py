@@ -64,7 +64,9 @@ def _read_mach_o(path: Path, label: str) -> Image | None:
         return None
     kinds, version = mach_o.Header.FILE_TYPE, binary.build_version
     own = mach_o.LoadCommand.TYPE.ID_DYLIB
-    exports = frozenset(symbol.name.removeprefix("_") for symbol in binary.exported_symbols)
+    table = binary.dyld_exports_trie or binary.dyld_info  # Unlike the symbols, it has re-exports.
+    entries = [entry for entry in (table.exports if table else []) if entry.symbol]
+    exports = frozenset(entry.symbol.name.removeprefix("_") for entry in entries)
     imports = [
         Import(bound.symbol.name.removeprefix("_"), bound.library and bound.library.name, is_weak)
         for bound in binary.bindings

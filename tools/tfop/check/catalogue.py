@@ -21,6 +21,7 @@ class Entry:
     fix: str = ""
     fix_in_bazel: str = ""
     fix_without_bazel: str = ""
+    fix_in_bundle: str = ""
     example: str = ""
     # These say how to find the cause in a log.
     stage: str = ""

@@ -10,7 +10,8 @@ from tfop.check import catalogue
 from tfop.errors import TfopError
 
 # What builds the library. Some fixes speak of BUILD files, and others of `tfop build`'s options.
-Builder = Literal["bazel", "direct", "unknown"]
+# `tfop bundle` only takes libraries, and has fixes of its own too.
+Builder = Literal["bazel", "bundle", "direct", "unknown"]
 _EXAMPLES = 3
 _QUOTED_LINES = 12
 
@@ -45,6 +46,7 @@ class Finding:
 
     def format_fix(self, builder: Builder) -> str:
         special = {"bazel": self.entry.fix_in_bazel, "direct": self.entry.fix_without_bazel}
+        special["bundle"] = self.entry.fix_in_bundle
         return (special.get(builder) or self.entry.fix).format_map(self.values).strip()
 
     def format_cause(self) -> str:

@@ -23,7 +23,7 @@ _REGISTERS = re.compile(
     r"10tensorflow10OpRegistry6GlobalEv|14kernel_factory17OpKernelRegistrar12InitInternal"
     r"|11register_op(19OpDefBuilderWrapper|20OpDefBuilderReceiver)"
     r"|^TF_Register(OpDefinition|KernelBuilder)"
-    r"|@(OpRegistry|OpKernelRegistrar@kernel_factory)@tensorflow@@"  # As Microsoft's compiler names.
+    r"|@(OpRegistry|OpKernelRegistrar@kernel_factory)@tensorflow@@"  # On Windows.
 )
 _REGISTERS_XLA = "10tensorflow14XlaOpRegistrar"
 _SYSTEM_VERSION = re.compile(r"(GLIBC|GLIBCXX|CXXABI|GCC)_")

@@ -10,6 +10,7 @@ from tfop import api, settings
 from tfop.commands import doctor_report
 from tfop.errors import InputError
 from tfop.util import terminal, textfiles
+from tfop.util.events import Event
 
 MAX_LOG_BYTES = 16 << 20
 
@@ -34,7 +35,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--verbose", action="store_true", help="list every library and fault")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.add_argument(
+        "--tensorflow", metavar="RELEASE", help="fetch this release, and judge by it"
+    )
+    parser.add_argument(
+        "--target",
+        metavar="PLATFORM",
+        help="the platform of a library or a folder; a wheel says it",
+    )
+    parser.add_argument(
+        "--host",
+        metavar="PROGRAM",
+        help="judge by a server or a libtensorflow.so, which has no Python",
+    )
     settings.add_flags(parser, ["python"])
+
+
+def _show_fetching(event: Event) -> None:
+    """Shows only what goes to standard error, so that --json gives JSON alone."""
+    if event.kind in ("log", "progress"):
+        terminal.show(event)
 
 
 def _read_log() -> str:
@@ -48,8 +68,15 @@ def run(arguments: argparse.Namespace) -> int:
     paths = [path for path in arguments.paths if path != "-"]
     log = _read_log() if "-" in arguments.paths else None
     flags = settings.read_flags(vars(arguments))
-    # The report is all that the doctor prints, so that --json gives JSON alone.
-    result = api.audit(paths, flags, log=log, load=arguments.load, progress=lambda _: None)
+    result = api.audit(
+        paths,
+        flags,
+        log=log,
+        load=arguments.load,
+        release=arguments.tensorflow,
+        host=arguments.host,
+        progress=_show_fetching,
+    )
     reports, target, count = list(result.reports), result.tensorflow, len(result.findings)
     if log is not None:
         reports.insert(arguments.paths.index("-"), reports.pop())
@@ -59,7 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps({**document, "reports": reports}, indent=2, default=convert))
     else:
         if target:
-            terminal.say(f"Against {target.distribution} {target.version} of {target.python}")
+            origin = "from PyPI" if target.platform else f"of {target.python}"
+            terminal.say(f"Against {target.distribution} {target.version} {origin}")
         for report in reports:
             doctor_report.show(report, arguments.verbose)
         terminal.say("Problems were found." if count else "No problems found.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from tfop import platforms
 from tfop.scaffold.projects import generate_ci
 
 
@@ -19,6 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tfop-requirement", metavar="SPEC", help="the pip requirement by which CI installs tfop"
     )
     parser.add_argument(
+        "--target",
+        metavar="LIST",
+        default="",
+        help=f"on GitHub, also release wheels for {', '.join(platforms.PLATFORMS)}",
+    )
+    parser.add_argument(
         "--all-platforms",
         action="store_true",
         help="on GitHub, also test on Bazel 8 and 9, macOS and aarch64",
@@ -31,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.tensorflow,
         arguments.tfop_requirement,
         arguments.all_platforms,
+        arguments.target,
     )
     print("\n".join(f"Wrote {name}" for name in written.names))
     if "file://" in written.tfop_requirement:

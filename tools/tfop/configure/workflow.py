@@ -93,7 +93,7 @@ def summarize(plan: Plan) -> str:
         rows["CUDA"] += f"\n{'':12}{', '.join(gpu.architectures)}"
         rows["CUDA"] += f"; host: {plan.cuda_host.command[-1]}" if plan.cuda_host else ""
     if plan.for_tf_serving:
-        rows["Serving"] = "op libraries are static, for a server to link; there is no wheel"
+        rows["Serving"] = "op libraries are archives, for the server to link; there is no wheel"
     return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
 
 

@@ -11,17 +11,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.binary import elf, file_types
+from tfop import platforms
+from tfop.binary import elf, file_types, images
 from tfop.binary.contents import scan
-from tfop.check import library_check, linkage, load_results, log_causes, needs
+from tfop.check import import_audit, library_check, linkage, load_results, log_causes, needs
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
-from tfop.doctor import folder_check, model_ops, self_test
+from tfop.doctor import folder_check, host_check, model_ops, self_test
 from tfop.doctor.report import Report
 from tfop.errors import InputError, TfopError
 from tfop.facts import Loaded, TensorFlow
 from tfop.probe import repository, saved_models, tensorflow
 from tfop.settings import NOTHING, Settings
+from tfop.toolchain import emulators, environments, foreign_tensorflow
 from tfop.util import events
 from tfop.util.files import read_if_present
 from tfop.wheel import archive
@@ -52,21 +54,42 @@ class _Examined(NamedTuple):
     has_xla: bool = False
 
 
-def _probe_target(settings: Settings) -> TensorFlow:
-    try:
-        target = tensorflow.probe(settings)
-    except TfopError as error:
-        raise InputError(error.cause, error.fix) from None
-    if target.system != "linux":
-        raise InputError("The doctor reads only Linux libraries.", "Run it on Linux.")
-    return target
+class _Targets:
+    """Finds the TensorFlow to judge by: this machine's, or the same release of another platform."""
+
+    def __init__(self, settings: Settings, release: str | None) -> None:
+        if release and len(environments.parse_versions(release)) > 1:
+            raise InputError("The doctor judges by one release.", "Name one with --tensorflow.")
+        self._settings, self._release = settings, release and release.strip()
+        self.named_platform = platforms.find_target(settings.target)
+        self.used: dict[str | None, TensorFlow] = {}  # By the name of its platform.
+
+    def _find_own(self) -> TensorFlow:
+        python = environments.fetch(self._release) if self._release else self._settings.python
+        try:
+            target = tensorflow.probe(replace(self._settings, python=python))
+        except TfopError as error:
+            raise InputError(error.cause, error.fix) from None
+        if not target.is_audited:
+            raise InputError("The doctor reads libraries only on Linux.", "Run it on Linux.")
+        return target
+
+    def find(self, platform: platforms.Platform | None = None) -> TensorFlow:
+        name = platform.name if platform else None
+        if name not in self.used:
+            if platform:
+                version = self._release or self._find_own().version
+                self.used[name] = foreign_tensorflow.fetch(platform, version)
+            else:
+                self.used[name] = self._find_own()
+        return self.used[name]
 
 
-def _explain_log(text: str, settings: Settings) -> Report:
+def _explain_log(text: str, settings: Settings, release: str | None) -> Report:
     try:
-        resolver = Resolver(_probe_target(settings))
+        resolver = Resolver(_Targets(settings, release).find())
     except TfopError:
-        if settings.python:
+        if settings.python or release:
             raise
         resolver = None  # The names alone still say much.
     findings, has_harmless = log_causes.explain(text, resolver)
@@ -83,12 +106,14 @@ def _explain_log(text: str, settings: Settings) -> Report:
 
 def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined:
     """Loads each op library that should load, in a process of its own."""
-    verdicts, loaded, has_xla = [], [], False
+    verdicts, loaded, target = [], [], emulators.equip(target)
+    if target.platform and not target.python:
+        cause = f"--load cannot work, since {emulators.explain_absence(target.platform)}."
+        raise InputError(cause, "Leave it out: the doctor then checks the symbols.")
+    has_xla = any(verdict.registers_xla_kernels for verdict in report.libraries)
     for verdict in report.libraries:
-        library = elf.Library(root / verdict.name)
-        has_xla = has_xla or linkage.registers_xla_kernels(library)
-        if verdict.loads and linkage.registers_ops(library):
-            checked = library_check.check_libraries(target, {verdict.name: library.path})
+        if verdict.loads and verdict.registers_ops:
+            checked = library_check.check_libraries(target, {verdict.name: root / verdict.name})
             own = checked.load_test.libraries  # This one, or none if it failed.
             new = [finding for finding in checked.findings if finding not in verdict.findings]
             verdict = replace(
@@ -103,17 +128,21 @@ def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined
     return _Examined(replace(report, libraries=verdicts), loaded, has_xla)
 
 
-def _check_system(wheel: Path, root: Path) -> list[Finding]:
-    """Reports a wheel that its name or its WHEEL file says is not for Linux."""
-    tags = " ".join([wheel.name, *map(read_if_present, root.glob("*.dist-info/WHEEL"))])
-    match = re.search(r"-(macosx_\w+|win(32|_\w+))", tags)
-    if not match:
-        return []
-    system, name = (
-        "macOS" if match[1].startswith("mac") else "Windows",
-        wheel.name.partition("-")[0],
-    )
-    return [make_finding("wrong-architecture/system", system=system, platform=match[1], name=name)]
+def _list_platform_tags(wheel: Path, root: Path) -> list[str]:
+    """Returns the platforms in a wheel's name and in its WHEEL file."""
+    text = "\n".join([wheel.name, *map(read_if_present, root.glob("*.dist-info/WHEEL"))])
+    return re.findall(r"[-.](macosx_\w+|win32|win_\w+|\w*linux\w+)", text)
+
+
+def _check_system(wheel: Path, tags: list[str]) -> list[Finding]:
+    """Reports a wheel for a macOS or a Windows that tfop has no TensorFlow of."""
+    name = wheel.name.partition("-")[0]
+    return [
+        make_finding("wrong-architecture/system", system=system, platform=tag, name=name)
+        for start, system in (("macosx", "macOS"), ("win", "Windows"))
+        for tag in tags
+        if tag.startswith(start)
+    ][:1]
 
 
 def _check_library_file(name: str, target: TensorFlow) -> Report:
@@ -121,8 +150,15 @@ def _check_library_file(name: str, target: TensorFlow) -> Report:
     if not path.is_file():
         fix = "Name a .so, a wheel, a folder or a model."
         raise InputError(f"{name} is no file or folder.", fix)
+    if target.platform and (unfit := linkage.check_platform({name: path}, target)):
+        return Report(name, unfit)
+    if not target.soname and file_types.is_linked_for(path, target):
+        verdict = import_audit.check_imports(target, images.read(path, name))
+        return Report(name, [], [verdict], lead=next(iter(verdict.findings), None))
     if kind := file_types.identify(path):
         fix = linkage.explain_non_library(name, kind).fix
+        if (made_for := file_types.find_platform(path)) and not made_for.is_static:
+            fix += " To judge it for its own platform, name that with --target."
         raise InputError(f"{name} is {kind}, not an ELF library.", fix)
     if not elf.is_elf(path):
         fix = f"If it is a log, run `tfop doctor - < {shlex.quote(name)}`."
@@ -135,17 +171,21 @@ def _check_library_file(name: str, target: TensorFlow) -> Report:
     return Report(name, [], [verdict], lead=next(iter(verdict.findings), None))
 
 
-def _examine(name: str, target: TensorFlow, load: bool, builds: list[needs.Build]) -> _Examined:
+def _examine(name: str, targets: _Targets, load: bool, builds: list[needs.Build]) -> _Examined:
     """Checks one library, wheel or folder. `builds` has those of the earlier ones, and grows."""
     path = Path(name)
     looks_like_wheel = path.suffix.lower() == ".whl" or zipfile.is_zipfile(path)
     is_wheel = path.is_file() and looks_like_wheel and not elf.is_elf(path)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch if is_wheel else path).resolve()
+        platform = targets.named_platform
         if is_wheel:
             archive.unpack(path, root)
-            if foreign := _check_system(path, root):
-                return _Examined(Report(name, foreign))
+            tags = _list_platform_tags(path, root)
+            platform = platforms.find_foreign(tags) or platform
+            if not platform and (unknown := _check_system(path, tags)):
+                return _Examined(Report(name, unknown))
+        target = targets.find(platform)
         if root.is_dir():
             contents = scan(root)
             report = folder_check.check_folder(target, contents, name, is_wheel)
@@ -156,13 +196,15 @@ def _examine(name: str, target: TensorFlow, load: bool, builds: list[needs.Build
             report, root = _check_library_file(name, target), Path.cwd()
         if not report.libraries and not report.findings:
             raise InputError(
-                f"{name} holds no Linux shared library, and is no model.",
+                f"{name} holds no {target.operating_system.title} shared library, and is no model.",
                 "Name the wheel or folder with the ops' .so files, or one with a saved_model.pb.",
             )
+        if platform:
+            report.facts["Platform"] = f"{platform.name}, and not this machine"
         return _load_libraries(report, root, target) if load else _Examined(report)
 
 
-def _examine_all(names: list[str], target: TensorFlow, load: bool) -> list[Report]:
+def _examine_all(names: list[str], targets: _Targets, load: bool) -> list[Report]:
     files = {name: file for name in names if (file := saved_models.find_file(Path(name)))}
     others = [name for name in names if name not in files]
     if files and others and not load:
@@ -173,12 +215,12 @@ def _examine_all(names: list[str], target: TensorFlow, load: bool) -> list[Repor
     examined, builds = {}, list[needs.Build]()
     for name in others:
         events.report("step", f"Reading {name}")
-        examined[name] = _examine(name, target, load, builds)
+        examined[name] = _examine(name, targets, load, builds)
     reports = {name: result.report for name, result in examined.items()}
     loaded = {name: result.loaded for name, result in examined.items()}
     has_xla = any(result.has_xla for result in examined.values())
     for name, file in files.items():
-        model = saved_models.read(file, target)
+        model = saved_models.read(file, targets.find())
         reports[name] = model_ops.check_model(name, model, loaded, has_xla)
     return [reports[name] for name in names]
 
@@ -189,23 +231,38 @@ def audit(
     *,
     log: str | None = None,
     load: bool = False,
+    release: str | None = None,
+    host: str | Path | None = None,
     progress: events.Listener | None = None,
 ) -> Audit:
     """Checks libraries, wheels, folders, models and a log. With none, it checks the machine.
 
-    Only with `load` are the named libraries run, in a child process.
+    Only with `load` are the named libraries run, in a child process. A `release` of TensorFlow is
+    fetched, and takes the place of the installed one. With a `host`, a program without Python, the
+    paths are checked against that program instead.
     """
     with events.send_to(progress):
         names = list(map(str, [paths] if isinstance(paths, (str, Path)) else paths))
         try:
             root = repository.find_root()
             settings = choices.resolve(settings, root).settings
+            if host is not None:
+                if not names or load or release or log is not None or settings.target:
+                    cause = (
+                        "--host compares a program with op libraries, and takes no other option."
+                    )
+                    raise InputError(cause, "Run `tfop doctor --host PROGRAM DIR`.")
+                return Audit(None, [host_check.check_host(str(host), name) for name in names])
             if not names and log is None:
+                if release or settings.target:
+                    cause = "--tensorflow and --target say what to judge a library or a wheel by."
+                    raise InputError(cause, "Name one, or leave them out to check this machine.")
                 events.report("step", "Checking this machine")
                 return Audit(None, [self_test.check_machine(settings, root)])
-            target = _probe_target(settings) if names else None
-            reports = _examine_all(names, target, load) if target else []
-            return Audit(target, reports + ([] if log is None else [_explain_log(log, settings)]))
+            targets = _Targets(settings, release)
+            reports = _examine_all(names, targets, load)
+            reports += [] if log is None else [_explain_log(log, settings, release)]
+            return Audit(targets.used.get(None) or next(iter(targets.used.values()), None), reports)
         except OSError as error:
             cause = f"Cannot read {error.filename}: {error.strerror}."
             raise InputError(cause, "Check its permissions.") from None

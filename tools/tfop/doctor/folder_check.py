@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from tfop import pins, releases
 from tfop.binary import elf
 from tfop.binary.contents import Contents
-from tfop.check import linkage, needs, release_hints
+from tfop.check import import_audit, linkage, needs, release_hints
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
 from tfop.doctor.report import OTHER_RELEASE, Report
@@ -29,18 +31,21 @@ def check_on_this_machine(
 ) -> linkage.Verdict:
     """Checks a library's symbols, and also this machine's CPU and GPUs, which a build may not."""
     verdict = linkage.check_linkage(resolver, library, beside)
+    if resolver.tensorflow.platform:
+        return verdict
     of_cpu = needs.check_cpu(resolver.resolve(library).libraries) if verdict.loads else []
     findings = verdict.findings + needs.check_gpus(library) + of_cpu
     return replace(verdict, loads=verdict.loads and not of_cpu, findings=findings)
 
 
-def _list_tensorflow_requirements(info: Path) -> list[Requirement]:
+def _list_tensorflow_requirements(info: Path, target: TensorFlow) -> list[Requirement]:
     """Returns the TensorFlows that a wheel requires on its own Python, in any extra."""
-    headers, markers, required = metadata.read_headers(info / "METADATA"), {}, []
+    headers, required = metadata.read_headers(info / "METADATA"), []
+    markers = target.platform.markers if target.platform else {}
     for tag in metadata.read_tags(info):
         if tag.abi.startswith("cp3"):
             version = f"3.{tag.interpreter.removeprefix('cp3')}"
-            markers = {"python_version": version, "python_full_version": version}
+            markers |= {"python_version": version, "python_full_version": version}
     places = [markers | {"extra": extra} for extra in ["", *headers.get_all("Provides-Extra", [])]]
     for line in headers.get_all("Requires-Dist", []):
         with contextlib.suppress(InvalidRequirement):
@@ -59,7 +64,7 @@ def _check_pin(required: list[Requirement], variants: list[Variant]) -> list[Fin
     return [make_finding("loose-pin", loose)] if loose else []
 
 
-def _check_variants(variants: list[Variant], target: TensorFlow) -> list[Finding]:
+def check_variants(variants: list[Variant], target: TensorFlow) -> list[Finding]:
     fitting = [variant for variant in variants if variant.fits(target)]
     if variants and not fitting:
         stable = str(release_hints.STABLE)
@@ -125,7 +130,13 @@ def _choose_lead(report: Report, target: TensorFlow, required: list[Requirement]
     return first
 
 
-def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel: bool) -> Report:
+class _Libraries(NamedTuple):
+    verdicts: list[linkage.Verdict]
+    findings: list[Finding]  # Of all of them together.
+    imports: list[str]
+
+
+def _check_elf_files(target: TensorFlow, contents: Contents, is_wheel: bool) -> _Libraries:
     # A folder may be an environment, where TensorFlow's own libraries are no copies.
     installed = Path(target.framework).parent.resolve()
     libraries = [
@@ -135,12 +146,44 @@ def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel:
     ]
     own = [library for library in libraries if not linkage.is_tensorflow(library.path.name)]
     resolver = Resolver(target, root=contents.root if is_wheel else None)
-    verdicts = _check_all(resolver, own, [library.path for library in libraries])
-    findings = linkage.check_files(contents, libraries) + _check_variants(contents.variants, target)
-    info = next(contents.root.glob("*.dist-info/WHEEL"), None) if is_wheel else None
-    required = _list_tensorflow_requirements(info.parent) if info else []
-    imports = (symbol.name for library in own for symbol in library.imports if not symbol.weak)
-    if info and any("10tensorflow" in name for name in imports):
+    return _Libraries(
+        _check_all(resolver, own, [library.path for library in libraries]),
+        linkage.check_files(contents, libraries),
+        [symbol.name for library in own for symbol in library.imports if not symbol.weak],
+    )
+
+
+def _check_images(target: TensorFlow, contents: Contents, info: Path | None) -> _Libraries:
+    """Checks the libraries for macOS or Windows. A package may load those that others need."""
+    images = contents.read_images(target)
+    own = [image for image in images if not linkage.is_tensorflow(image.path.name)]
+    copies = [image.label for image in images if image not in own]
+    tags = " ".join(tag.platform for tag in metadata.read_tags(info)) if info else ""
+    promised = [releases.parse_release(tag) for tag in re.findall(r"macosx_\w+", tags)]
+    oldest = max([*promised, releases.parse_release(releases.OLDEST_MACOS)])
+    paths = [image.path for image in own]
+    # Another tool's wheel may hold libraries for several platforms on purpose.
+    names = (
+        contents.roles if own else [str(path.relative_to(contents.root)) for path in contents.files]
+    )
+    findings = linkage.check_platform({name: contents.root / name for name in names}, target)
+    findings += [make_finding("bundled-tensorflow", copies)] if copies else []
+    return _Libraries(
+        [import_audit.check_imports(target, image, paths, oldest_system=oldest) for image in own],
+        findings,
+        [symbol.name for image in own for symbol in image.imports if not symbol.weak],
+    )
+
+
+def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel: bool) -> Report:
+    info = next((path.parent for path in contents.root.glob("*.dist-info/WHEEL") if is_wheel), None)
+    if target.soname:
+        verdicts, findings, imports = _check_elf_files(target, contents, is_wheel)
+    else:
+        verdicts, findings, imports = _check_images(target, contents, info)
+    findings += check_variants(contents.variants, target)
+    required = _list_tensorflow_requirements(info, target) if info else []
+    if info and any("10tensorflow" in name or "@tensorflow@" in name for name in imports):
         findings += _check_pin(required, contents.variants)
     report = Report(subject, findings, verdicts)
     return replace(report, lead=_choose_lead(report, target, required))

@@ -54,7 +54,7 @@ def check_model(
         op: name for name in reversed([*loaded]) for library in loaded[name] for op in library.ops
     }
     lacking = sorted({node.op for node in model.custom_nodes})
-    facts = {"Ops": f"{model.op_count}, of which TensorFlow lacks {len(lacking)}"}
+    facts = {"Ops": f"{len(model.ops)}, of which TensorFlow lacks {len(lacking)}"}
     facts |= {op: f"from {suppliers[op]}" if op in suppliers else "MISSING" for op in lacking}
     if model.python_ops:
         facts["Python"] = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tfop import pins, platforms, releases
@@ -90,7 +90,12 @@ def _make_build_id(
 ) -> str:
     tensorflow = machine.tensorflow
     parts: list[Any] = [machine.tool.version, tensorflow.fingerprint, tensorflow.abseil]
-    parts += [machine.compiler.fingerprint, toolchain.flags, toolchain.wrapped]
+    parts += [
+        tensorflow.cxx11_abi,
+        machine.compiler.fingerprint,
+        toolchain.flags,
+        toolchain.wrapped,
+    ]
     parts += [machine.cuda_host.fingerprint] if machine.cuda_host else []
     parts += [gpu.nvcc_flags, list(gpu.toolkit.watched.values())] if gpu else []
     digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
@@ -133,6 +138,9 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
     """Makes the plan. `elsewhere` is the generated folder, if that is not the workspace's own."""
     bazel = workspace_files.make(settings, machine.workspace, elsewhere)
     _refuse_odd_paths(machine, bazel.major)
+    if settings.for_tf_serving:
+        serving = replace(machine.tensorflow, cxx11_abi=releases.SERVING_CXX11_ABI)
+        machine = replace(machine, tensorflow=serving)
     tensorflow = machine.tensorflow
     gpu = cuda_choice.choose(settings, machine) if settings.cuda else None
     toolkit = gpu.toolkit if gpu else None

@@ -44,7 +44,7 @@ def read(path: Path, target: TensorFlow) -> Model:
         fix = "Name a SavedModel's folder or a frozen graph. If this is one, copy or save it again."
         raise InputError(f"{path} cannot be read as a model: {answer['error'][:300]}.", fix)
     return Model(
-        op_count=len(answer["used"]),
+        ops=answer["used"],
         python_ops=[op for op in _PYTHON_OPS if op in answer["used"]],
         custom_nodes=[Node(**node) for node in answer["custom"]],
         type_names={number: name for name, number in answer["type_names"].items()},

@@ -8,21 +8,21 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop import pins, releases
+from tfop import pins, platforms, releases
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
 from tfop.probe import bazel, compiler, hints, origin, python, repository, tensorflow
 from tfop.scaffold import layout, names, taken
 from tfop.scaffold.op_kinds import TEMPLATES, NewOp
-from tfop.settings import Settings, choose
+from tfop.settings import Settings, choose, parse_list
 from tfop.toolchain import environments
 from tfop.util import events, locks, textfiles
 from tfop.workspace import choices, render, write
 
 _XLA_HEADER = "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 _NEWER_BAZELS = ["8.x", "9.x"]
-_OTHER_RUNNERS = ["ubuntu-24.04-arm", "macos-15"]
+_OTHER_RUNNERS = [platforms.LINUX_AARCH64.github_runner, platforms.MACOS_ARM64.github_runner]
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,23 @@ def _read_tfop_requirement(root: Path) -> str | None:
     return next((text for text in map(str, listed) if re.match(r"tfop\s*[\[@=<>~]", text)), None)
 
 
-def generate_ci(provider: str, tensorflows: str, tfop: str | None, all_platforms: bool) -> CiFiles:
+def _parse_targets(text: str, provider: str, oldest_version: str) -> list[platforms.Platform]:
+    """Returns the platforms in a list, other than the one that every release has."""
+    names = dict.fromkeys(map(platforms.parse_name, parse_list(text, "--target")))
+    targets = [platforms.PLATFORMS[name] for name in names if name != platforms.OWN]
+    if targets and provider != "github":
+        raise InputError(
+            "A release tests each wheel on its own platform, and tfop knows only GitHub's runners.",
+            "Leave out --target, or generate for github.",
+        )
+    for platform in targets:
+        environments.require_release(platform, oldest_version)
+    return targets
+
+
+def generate_ci(
+    provider: str, tensorflows: str, tfop: str | None, all_platforms: bool, targets: str = ""
+) -> CiFiles:
     root = repository.find_root()
     versions = environments.parse_versions(tensorflows)
     pins.format_specifier(versions)  # One wheel must be able to serve them all.
@@ -170,6 +186,7 @@ def generate_ci(provider: str, tensorflows: str, tfop: str | None, all_platforms
         versions=versions,
         tfop_requirement=requirement if tfop or not own else None,
         extra_jobs=extra if all_platforms else [],
+        targets=_parse_targets(targets, provider, versions[0]),
     )
     write.create_files(root, files)
     home = "pyproject.toml" if own and not tfop else "ci/tfop_requirement.py"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfop import platforms
 from tfop.platforms import Platform
-from tfop.toolchain.bundles import LOCKS
+from tfop.toolchain.tool_bundles import LOCKS
 from tfop.toolchain.conda import Bundle
 from tfop.util.files import read_if_present
 

@@ -93,7 +93,7 @@ def write_launcher(platform: Platform, python_version: str, site: Path, launcher
 
 
 def equip(target: TensorFlow) -> TensorFlow:
-    """Returns the TensorFlow with a Python that runs here, if it lacks one and an emulator exists."""
+    """Gives the TensorFlow of another platform a Python that runs here, if an emulator exists."""
     if not target.platform:
         return target
     site = Path(target.site_folders[0])

@@ -140,6 +140,15 @@ def install_for(
     return _run_uv("--quiet", "pip", "install", *options, *requirements, variables=variables)
 
 
+def require_release(platform: Platform, version: str) -> None:
+    if releases.parse_release(version) < platform.oldest_tensorflow:
+        oldest = releases.format_release(platform.oldest_tensorflow)
+        raise InputError(
+            f"For {platform.name}, tfop needs TensorFlow {oldest} or newer, and this is {version}.",
+            f"Name only releases from {oldest} on with --tensorflow.",
+        )
+
+
 def list_requirements(version: str) -> list[str]:
     """Returns what installs a working TensorFlow of this version."""
     return [format_requirement(version), *_look_up_needs(version)[2]]
@@ -153,12 +162,7 @@ def fetch_for(
 
     `finish` runs on that folder once, before it counts as complete.
     """
-    if releases.parse_release(version) < platform.oldest_tensorflow:
-        oldest = releases.format_release(platform.oldest_tensorflow)
-        raise InputError(
-            f"For {platform.name}, tfop needs TensorFlow {oldest} or newer, and this is {version}.",
-            f"Name a newer one, as in --tensorflow {oldest}.",
-        )
+    require_release(platform, version)
     folder = user_cache.locate() / f"tensorflow-{version}-{platform.name}"
     site, complete_mark = folder / "site-packages", folder / user_cache.COMPLETE
     if complete_mark.exists():

@@ -58,12 +58,12 @@ class ToolFinder:
 
     def _fetch_bundle(self, name: str) -> tuple[Path, Path]:
         """Returns a bundle's folder, and the file that lists its packages."""
-        from tfop.toolchain import bundles, conda, cross_bundles, user_cache
+        from tfop.toolchain import conda, cross_bundles, tool_bundles, user_cache
 
         if name == "sysroot" and self._platform:
             bundle = cross_bundles.describe_sysroot(self._platform)
         else:
-            bundle = bundles.describe_bundle(name)
+            bundle = tool_bundles.describe_bundle(name)
         if self._may_fetch and not bundle.pinned and not bundle.is_installed():
             text = f"tfop pins no builds of {name} for this machine, so it takes the newest."
             events.report("warning", text)
@@ -77,9 +77,9 @@ class ToolFinder:
         if wanted and self._may_fetch:
             return self._fetch_bundle(name)[0]
         if any(user_cache.locate().glob(f"{name}-*")):  # Importing the rest would slow configure.
-            from tfop.toolchain import bundles
+            from tfop.toolchain import tool_bundles
 
-            if (bundle := bundles.describe_bundle(name)).is_installed():
+            if (bundle := tool_bundles.describe_bundle(name)).is_installed():
                 return bundle.locate()
         return None
 
@@ -193,6 +193,6 @@ class ToolFinder:
         with contextlib.suppress(bazel.AbsentError):
             bazel.find()
             return None
-        from tfop.toolchain import bundles
+        from tfop.toolchain import tool_bundles
 
-        return str(self._fetch_bundle("bazel")[0] / bundles.BAZEL_LAUNCHER)
+        return str(self._fetch_bundle("bazel")[0] / tool_bundles.BAZEL_LAUNCHER)

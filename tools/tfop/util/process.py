@@ -43,7 +43,7 @@ def _read_output(descriptor: int, output: bytearray) -> None:
 
 
 def _collect(child: subprocess.Popen[bytes], program: str, fix: str, timeout: float) -> Result:
-    """Reads a child's output until it ends. A thread does that, since Windows cannot poll a pipe."""
+    """Reads a child's output until it ends, in a thread, since Windows cannot poll a pipe."""
     assert child.stdout
     output, deadline = bytearray(), time.monotonic() + timeout
     arguments = (os.dup(child.stdout.fileno()), output)

@@ -63,7 +63,8 @@ def require_fitting_policy(policy: str | None, target: TensorFlow) -> None:
         return
     other = platforms.find_foreign([policy])
     if other and other != target.platform:
-        cause = f"--plat {policy} only names a tag, and this build is for {name_plain_platform(target)}."
+        own = name_plain_platform(target)
+        cause = f"--plat {policy} only names a tag, and this build is for {own}."
         raise InputError(cause, f"To build for that platform, pass --target {other.name}.")
     if not target.soname:
         system = target.operating_system.title

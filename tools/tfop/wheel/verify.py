@@ -164,10 +164,10 @@ def verify_wheel(root: Path, environment: Environment) -> list[Loaded]:
         requirements = Requirements(info, target, fetched)
         loaded = _verify_installed(scan(site), requirements, environment._replace(target=target))
     if target.platform and not target.python:
+        reason = emulators.explain_absence(target.platform)
         events.report(
             "warning",
-            f"The wheel was audited and not loaded, since {emulators.explain_absence(target.platform)}"
-            f". {target.title} has every symbol that it needs. Before you publish it, run "
-            "`tfop test WHEEL` on that platform.",
+            f"The wheel was audited and not loaded, since {reason}. TensorFlow has every symbol "
+            "that it needs. Before you publish it, run `tfop test WHEEL` on that platform.",
         )
     return loaded

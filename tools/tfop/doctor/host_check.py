@@ -1,0 +1,84 @@
+"""Says whether a program without Python has what op libraries need. It runs neither."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from pathlib import Path
+
+from tfop import releases
+from tfop.binary import elf, mangling
+from tfop.binary.contents import list_files
+from tfop.check import linkage, stable_symbols
+from tfop.check.findings import Finding, make_finding
+from tfop.check.resolver import LibraryFinder
+from tfop.doctor.report import Report
+from tfop.errors import InputError
+from tfop.probe import linker
+
+PRELOAD = "preload"  # The folder of a bundle with the libraries for LD_PRELOAD.
+
+
+def _open_host(name: str) -> elf.Library:
+    path = Path(name if Path(name).exists() else shutil.which(name) or name).resolve()
+    if not elf.is_elf(path):
+        raise InputError(
+            f"{name} is not a Linux program or library.",
+            "Name the server's own program, not a script that starts it, or libtensorflow.so.",
+        )
+    return elf.Library(path, name)
+
+
+def _list_op_libraries(path: Path, has_framework: bool) -> list[elf.Library]:
+    """Returns those at `path` that such a host takes: a bundle has copies for each kind."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist.", "Name the folder that `tfop bundle` wrote.")
+    files = [file for file in (list_files(path) if path.is_dir() else [path]) if elf.is_elf(file)]
+    copies = [file for file in files if file.parent == path / PRELOAD]
+    files = copies if copies and not has_framework else [f for f in files if f not in copies]
+    libraries = list(filter(linkage.registers_ops, map(elf.Library, files)))
+    if not libraries:
+        raise InputError(f"{path} holds no op library.", "Name a folder from `tfop bundle`.")
+    return libraries
+
+
+def _explain_faults(
+    finder: LibraryFinder, host: elf.Library, library: elf.Library
+) -> list[Finding]:
+    if library.machine != host.machine:
+        return [make_finding("wrong-architecture", machine=library.machine, wanted=host.machine)]
+    scope, name = finder.resolve(library), Path(host.label).name
+    findings = [
+        make_finding("host-lacks-symbols/library", library=needed, host=name)
+        if linkage.is_tensorflow(needed)
+        else make_finding("missing-library", [needed], user=user.path.name)
+        for needed, user in scope.missing.items()
+    ]
+    if findings:
+        return findings
+    missing = linkage.find_missing(finder, scope)
+    if missing.symbols:
+        entry = "host-lacks-symbols" + ("" if stable_symbols.is_marked(library) else "/ordinary")
+        names, oldest = map(mangling.demangle, missing.symbols), releases.STABLE_SINCE
+        findings.append(
+            make_finding(entry, list(names), host=name, oldest=releases.format_release(oldest))
+        )
+    if missing.system_versions:
+        findings.append(make_finding("system-too-old", missing.system_versions))
+    return findings
+
+
+def check_host(program: str, subject: str) -> Report:
+    """Checks the op libraries at `subject` against a program, or the library that it loads."""
+    host = _open_host(program)
+    finder = LibraryFinder(linker.probe(sys.executable), host.path)
+    has_framework = any(name.startswith("libtensorflow_framework") for name in finder.loaded)
+    verdicts = []
+    for library in _list_op_libraries(Path(subject), has_framework):
+        findings = _explain_faults(finder, host, library)
+        verdicts.append(linkage.Verdict(library.label, not findings, None, [], findings))
+    way = "TF_LoadLibrary or LD_PRELOAD" if has_framework else "LD_PRELOAD"
+    facts = {"Host": f"{program}, through {way}"}
+    if absent := list(finder.resolve(host).missing):
+        facts["Not read"] = f"{', '.join(absent)}, which the host needs and this machine lacks"
+    return Report(subject, [], verdicts, facts)

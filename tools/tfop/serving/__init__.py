@@ -1,0 +1,1 @@
+"""`tfop bundle`: the op libraries of a model, for a program without Python."""

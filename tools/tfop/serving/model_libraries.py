@@ -1,0 +1,159 @@
+"""Takes the op libraries that a model needs out of wheels, and writes them into a folder."""
+
+from __future__ import annotations
+
+import filecmp
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tfop import platforms
+from tfop.binary import elf
+from tfop.binary.contents import Contents, scan
+from tfop.check import library_check, linkage, needs
+from tfop.check.findings import refuse
+from tfop.doctor import folder_check, model_ops
+from tfop.errors import InputError, TfopError, translate_os_errors
+from tfop.facts import Loaded, Model, TensorFlow
+from tfop.probe import repository, saved_models, tensorflow
+from tfop.serving import preload
+from tfop.settings import Settings
+from tfop.toolchain import environments
+from tfop.util import events
+from tfop.wheel import archive, metadata, verify
+from tfop.workspace import choices
+
+LISTING = "libraries.txt"
+
+
+class Bundled(NamedTuple):
+    tensorflow: TensorFlow
+    libraries: list[Loaded]  # In the order in which to load them.
+    preload_objection: str  # Why there are no copies for LD_PRELOAD, or nothing if there are.
+
+
+def _find_tensorflow(flags: Settings, release: str | None) -> TensorFlow:
+    settings = choices.resolve(flags, repository.find_root()).settings
+    if release is not None:
+        versions = environments.parse_versions(release)
+        if len(versions) > 1 or flags.python:
+            cause = "--tensorflow names the one release of the host, and takes no --python."
+            raise InputError(cause, "Leave one out.")
+        settings = replace(settings, python=environments.fetch(versions[0]))
+    target = tensorflow.probe(settings)
+    if not target.soname:
+        raise InputError("tfop bundle works only on Linux.", "Run it on Linux.")
+    return target
+
+
+def _read_model(path: Path, target: TensorFlow) -> Model:
+    file = saved_models.find_file(path)
+    if not file:
+        raise InputError(
+            f"{path} is not a model.",
+            "Name a SavedModel's folder or a frozen graph first, and then the wheels.",
+        )
+    model = saved_models.read(file, target)
+    if model.python_ops:
+        raise TfopError(
+            f"The model calls Python code ({', '.join(model.python_ops)}), which it does not hold.",
+            "Replace tf.py_function and tf.numpy_function by ops, and save the model again.",
+        )
+    return model
+
+
+def _unpack(wheel: Path, root: Path, target: TensorFlow) -> Contents:
+    if not wheel.is_file() or elf.is_elf(wheel):
+        raise InputError(f"{wheel} is not a wheel.", "Name the .whl files that have the ops.")
+    archive.unpack(wheel, root)
+    tags = metadata.read_tags(archive.find_dist_info(root))
+    if other := platforms.find_foreign([tag.platform for tag in tags]):
+        raise InputError(
+            f"{wheel.name} is for {other.name}, and tfop bundle loads the ops on this machine.",
+            "Name this machine's wheel, or run the command on a Linux machine of that platform.",
+        )
+    contents = scan(root)
+    if unfit := folder_check.check_variants(contents.variants, target):
+        fix = "Name the host's release with --tensorflow, and a wheel that is built for it."
+        raise TfopError(f"{wheel.name}: {unfit[0].cause}", fix)
+    return contents
+
+
+def _load(root: Path, names: Sequence[str], target: TensorFlow, subject: str) -> list[Loaded]:
+    libraries = {name: root / name for name in names}
+    checked = library_check.check_libraries(target, libraries)
+    refuse(checked.findings, f"{subject} would not work on TensorFlow {target.version}.")
+    return checked.load_test.libraries
+
+
+def _select(contents: Contents, loaded: list[Loaded], model: Model) -> list[elf.Library]:
+    """Returns the op libraries of a wheel that the model needs, each after those that it needs."""
+    by_name = {library.label: library for library in contents.libraries}
+    needed = {
+        library.name
+        for library in loaded
+        if {*library.ops, *(kernel.op for kernel in library.kernels)} & set(model.ops)
+    }
+    # TensorFlow does not list XLA's kernels, so a library with only those may serve any of the ops.
+    needed |= {
+        library.name
+        for library in (loaded if needed else [])
+        if not library.ops and linkage.registers_xla_kernels(by_name[library.name])
+    }
+    return [by_name[library.name] for library in loaded if library.name in needed]
+
+
+def _copy(library: elf.Library, staged: Path) -> None:
+    """Copies a library to its path in the wheel, so that its runpath still holds."""
+    copy = staged / library.label
+    if copy.exists() and not filecmp.cmp(library.path, copy, shallow=False):
+        raise TfopError(f"Two wheels have different files {library.label}.", "Name one of them.")
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(library.path, copy)
+    copy.chmod(0o755)
+
+
+def _fill(staged: Path, wheels: Sequence[Path], model: Model, target: TensorFlow) -> Bundled:
+    names: dict[str, None] = {}
+    for index, wheel in enumerate(wheels):
+        events.report("step", f"Reading {wheel.name}")
+        contents = _unpack(wheel, staged.with_name(f"wheel-{index}"), target)
+        listed = list(verify.list_op_libraries(contents, target))
+        ops = _select(contents, _load(contents.root, listed, target, wheel.name), model)
+        for library in needs.list_linked(ops, contents.select_libraries(target)):
+            _copy(library, staged)
+        names |= dict.fromkeys(library.label for library in ops)
+    # These are the files that the host gets, together in one process.
+    loaded, libraries = _load(staged, list(names), target, "The bundle"), scan(staged).libraries
+    ops = [library for name in names for library in libraries if library.label == name]
+    has_xla = any(map(linkage.registers_xla_kernels, ops))
+    findings = model_ops.check_model("", model, {"": loaded}, has_xla).findings
+    refuse(findings, "The wheels do not supply all that the model needs.", "bundle")
+    (staged / LISTING).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
+    objection = preload.find_objection(ops, libraries)
+    if ops and not objection:
+        preload.write_copies(ops, staged)
+    return Bundled(target, loaded, objection)
+
+
+@translate_os_errors()
+def write_bundle(
+    model: Path, wheels: Sequence[Path], folder: Path, flags: Settings, release: str | None
+) -> Bundled:
+    """Fills `folder` with the libraries that the model needs. It gets all of them or none."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        cause = f"{folder} exists, and tfop never overwrites a file."
+        raise InputError(cause, "Remove it, or name a new or empty folder with -o.")
+    target = _find_tensorflow(flags, release)
+    described = _read_model(model, target)
+    with tempfile.TemporaryDirectory() as scratch:
+        (staged := Path(scratch, "bundle").resolve()).mkdir()
+        bundled = _fill(staged, wheels, described, target)
+        place = folder.resolve()
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=place.parent, prefix=".tfop-") as beside:
+            shutil.copytree(staged, Path(beside, "bundle")).replace(place)
+    return bundled
