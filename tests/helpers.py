@@ -15,8 +15,10 @@ from pathlib import Path
 
 import provide
 import testbed
+from tfop import platforms
 from tfop.probe import tensorflow
 from tfop.settings import Settings
+from tfop.toolchain import emulators, foreign_tensorflow
 
 ROOT = provide.ROOT
 SAMPLES = ["BUILD", "LICENSE", "samples.toml", "tensorflow_time_two", "tensorflow_zero_out"]
@@ -163,6 +165,13 @@ def workspace(root, bazel=provide.PINNED_BAZEL):
 @functools.cache
 def facts(version):
     return tensorflow.probe(Settings(python=testbed.tensorflow(version)))
+
+
+def emulate(target, release):
+    """Returns a Python of another platform that runs under an emulator, and has this TensorFlow."""
+    platform = platforms.PLATFORMS[target]
+    testbed.find_tool(platform.emulator.programs[0])
+    return emulators.equip(foreign_tensorflow.fetch(platform, release)).python
 
 
 def site_of(python):

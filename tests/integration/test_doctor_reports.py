@@ -116,7 +116,9 @@ def test_a_helper_that_no_op_needs_is_no_problem(made, newest, tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("tag", "system"), [("macosx_11_0_arm64", "macOS"), ("win32", "Windows")])
+@pytest.mark.parametrize(
+    ("tag", "system"), [("macosx_10_14_x86_64", "macOS"), ("win32", "Windows")]
+)
 def test_a_wheel_for_another_system(tmp_path, tag, system):
     wheel = make_wheel(tmp_path, {"other/op.so": "not ELF"})
     wheel = wheel.rename(tmp_path / f"other-1.0-py3-none-{tag}.whl")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import helpers
 import testbed
 from helpers import ROOT, facts, refused, run, tfop, write
 from tfop import releases
@@ -172,6 +173,17 @@ def test_a_binary_from_the_newest_runs_on_every_release(library, reference, vers
 
     report = observe(testbed.tensorflow(version), library, *parts)
     assert list_differences(simplify(report), simplify(reference), parts) == []
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("target", ["linux-aarch64", "windows-x86_64"])
+def test_another_platform_gives_the_values_of_this_one(tmp_path, library, newest, target):
+    built = build(tmp_path, newest, *STABLE, "--target", target, "--copt=-O1", "--no-check")
+    parts = ["threads", "calls", "newer", "generated", "shapes", "saved"]
+    for version in ("2.16", testbed.NEWEST):
+        ours = observe(helpers.emulate(target, version), built, *parts)
+        theirs = observe(testbed.tensorflow(version), library, *parts)
+        assert list_differences(ours, theirs, parts) == []
 
 
 KERNEL = """%s

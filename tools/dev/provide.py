@@ -89,13 +89,14 @@ def download(url: str, sha256: str, path: Path) -> None:
     path.write_bytes(data)
 
 
-def download_wheel(requirement: str, for_python: str) -> Path:
-    """Returns a wheel from PyPI, for the version of Python `for_python`."""
-    name = "wheel-" + requirement.replace("==", "-")
+def download_wheel(requirement: str, for_python: str, tag: str | None = None) -> Path:
+    """Returns a wheel from PyPI, for the version of Python `for_python`, and the platform `tag`."""
+    name = "-".join(filter(None, ["wheel", requirement.replace("==", "-"), tag]))
     with once(name) as folder:
         if folder:
             download = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps"]
             options = [f"--dest={folder}", f"--python-version={for_python}"]
+            options += [f"--platform={tag}"] if tag else []
             subprocess.check_call([*download, *options, requirement])
     return next((CACHE / name).glob("*.whl"))
 

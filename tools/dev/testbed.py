@@ -30,8 +30,10 @@ _CONDA_PROGRAMS = {
 # What only the system can supply, and its Debian package.
 _SYSTEM_FILES = {
     "nginx": "nginx-light",  # conda-forge's lacks WebDAV, without which a cache takes no uploads.
+    "qemu-aarch64": "qemu-user",
     "qemu-x86_64": "qemu-user",  # conda-forge has QEMU only for other CPUs.
     "/usr/include/yaml.h": "libyaml-dev",  # A test links it as an example of a system package.
+    "wine": "wine wine64",
 }
 
 
@@ -96,6 +98,12 @@ def new_sysroot() -> Path:
     return provide.CACHE / "glibc-2.41"
 
 
+def libtensorflow() -> Path:
+    """Returns a folder with TensorFlow's C library and its headers."""
+    os.environ.setdefault("CONDA_OVERRIDE_ARCHSPEC", "x86_64_v3")
+    return provide.conda("libtensorflow", "libtensorflow ==2.19.1 cpu*")
+
+
 def linter(name: str) -> str:
     specs = ["buildifier ==8.5.1", "actionlint", "clang-format 19.*"]
     return str(provide.conda("linters", *specs) / "bin" / name)
@@ -111,7 +119,8 @@ def find_tool(program: str) -> str:
         return str(provide.conda(name, *_CONDA_PROGRAMS[program]) / "bin" / name)
     path = os.environ["PATH"] + ":/usr/sbin"
     if not shutil.which(program, os.F_OK, path):
-        install = ["apt-get", "install", "-qqy", "--no-install-recommends", *_SYSTEM_FILES.values()]
+        install = ["apt-get", "install", "-qqy", "--no-install-recommends"]
+        install += _SYSTEM_FILES[program].split()
         if not os.environ.get("CI") and os.geteuid() != 0:
             sys.exit(f"error: The tests need {program}.\nfix: sudo {' '.join(install)}")
         sudo = ["sudo"] if os.geteuid() else []
@@ -126,7 +135,7 @@ def bazelisk() -> Path:
 
 def main(matrix: bool) -> None:
     for program in [*_CONDA_PROGRAMS, *_SYSTEM_FILES]:
-        if matrix or program not in ("clangd-16", "gdb", "nginx"):
+        if matrix or program not in ("clangd-16", "gdb", "nginx", "wine"):
             find_tool(program)
     for version in MATRIX + STABLE_MATRIX if matrix else [OLDEST, NEWEST]:
         tensorflow(version)

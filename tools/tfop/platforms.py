@@ -46,6 +46,7 @@ class System:
     stable_compile_flags: list[str]
     stable_link_flags: list[str]  # They hide all exports but those in the file `{exports}`.
     note: str  # Assembly that leaves `{text}` in the section .comment, or nothing.
+    first_link_libs: list[str] = field(default_factory=list)  # They come before all other inputs.
     # These two are about building on it.
     precompiles: bool = False  # The precompiled headers need /proc.
     tools: dict[str, str] = field(default_factory=dict)  # Those that Bazel needs there.
@@ -84,9 +85,10 @@ MACOS = System(
     links="framework",
     stable_since=releases.STABLE_SINCE,
     compile_flags=[],
-    # These libraries come first. TensorFlow's re-exports some of their names, and not always.
-    link_flags=["-headerpad_max_install_names", "-lc++", "-lSystem"],
+    link_flags=["-headerpad_max_install_names"],
     link_libs=[],
+    # TensorFlow's library re-exports those of their names that its own release happens to use.
+    first_link_libs=["-lc++", "-lSystem"],
     strip_flag="-Wl,-dead_strip",
     naming_flags=["-install_name", "@rpath/{name}"],
     runpath_flags=["-rpath", "{folder}"],

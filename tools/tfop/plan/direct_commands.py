@@ -105,7 +105,7 @@ class Commands:
 
     def _start_link(self, output: str, soname: str) -> list[str]:
         target, host = self.machine.tensorflow, self.machine.compiler
-        words = [*host.command, "-shared", "-o", output]
+        words = [*host.command, "-shared", "-o", output, *target.operating_system.first_link_libs]
         words += compile_flags.list_compiler_flags(target, host)[1]
         words += compile_flags.make(target, host).flags["link_flags"]
         return words + _pass_to_linker(target.operating_system.naming_flags, name=soname)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tfop import platforms
 from tfop.platforms import Platform
-from tfop.toolchain.tool_bundles import LOCKS
 from tfop.toolchain.conda import Bundle
+from tfop.toolchain.tool_bundles import LOCKS
 from tfop.util.files import read_if_present
 
 PYTHONS = ["3.10", "3.11"]  # Between them, they run every TensorFlow that --target builds for.

@@ -1,0 +1,327 @@
+"""Wheels for other platforms, from --target. The emulators run what they can."""
+
+import shutil
+
+import pytest
+
+import helpers
+import provide
+import testbed
+from helpers import findings, refused, run, tfop, wheel_files, wheel_metadata, write
+from tfop import platforms
+from tfop.binary import images
+from tfop.toolchain import environments
+
+ARM, WINDOWS, MACOS = "linux-aarch64", "windows-x86_64", "macos-arm64"
+RELEASES = ["2.16", testbed.NEWEST]
+TAGS = {
+    "linux-x86_64": "manylinux_2_24_x86_64",
+    ARM: "manylinux_2_24_aarch64",
+    WINDOWS: "win_amd64",
+    MACOS: "macosx_12_0_arm64",
+}
+# Each platform's op multiplies by another number, so a call shows which branch a `select` took.
+FACTORS = {"linux-x86_64": 2, ARM: 3, WINDOWS: 4, MACOS: 5}
+FACTOR_BUILD = """load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "factor",
+    srcs = ["factor.cc"],
+    local_defines = select({
+        "@platforms//os:linux": [],
+        "@platforms//os:osx": ["FACTOR=5"],
+        "@platforms//os:windows": ["FACTOR=4"],
+    }) + select({
+        "@platforms//cpu:aarch64": ["IS_ARM=1"],
+        "@platforms//cpu:x86_64": ["IS_ARM=0"],
+    }),
+    visibility = ["//visibility:public"],
+)
+"""
+FACTOR_SOURCE = """#include <mutex>
+#include <sstream>
+#ifndef FACTOR
+#define FACTOR 2 + IS_ARM
+#endif
+int GetFactor() {
+  static std::once_flag once;
+  static int factor;
+  std::call_once(once, [] { std::stringstream text; text << FACTOR; text >> factor; });
+  return factor;
+}
+"""
+FACTOR_OP = """#include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/framework/common_shape_fns.h"
+using namespace tensorflow;
+int GetFactor();
+struct Factor : OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(OpKernelContext* context) override {
+    Tensor* output;
+    OP_REQUIRES_OK(context, context->allocate_output(0, {}, &output));
+    output->scalar<int32>()() = GetFactor();
+  }
+};
+REGISTER_OP("Factor").Output("y: int32").SetShapeFn(shape_inference::ScalarShape);
+REGISTER_KERNEL_BUILDER(Name("Factor").Device(DEVICE_CPU), Factor);
+"""
+CALL = """import sys; sys.path.insert(0, sys.argv[1])
+import tensorflow as tf, ops
+from ops.scale_op._tfop_loader import load
+print(tf.__version__, ops.scale([1.0, -2.5]).numpy().tolist(), int(load("_scale.so").factor()))
+"""
+
+
+def make_project(folder):
+    tfop("new", "ops", "--op", "Scale", "--stable-abi", cwd=folder)
+    files = {"factor/BUILD": FACTOR_BUILD, "factor/factor.cc": FACTOR_SOURCE}
+    root = write(folder / "ops", files | {"ops/scale_op/factor_op.cc": FACTOR_OP})
+    build = root / "ops/scale_op/BUILD"
+    helpers.replace(build, '"kernel.cc",', '"factor_op.cc",\n        "kernel.cc",')
+    helpers.replace(build, "stable_abi = True,", 'stable_abi = True,\n    deps = ["//factor"],')
+    return root
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    with helpers.workspace(make_project(tmp_path_factory.mktemp("targets"))) as space:
+        space.ran = True
+        yield space
+
+
+@pytest.fixture(scope="module")
+def build_wheel(project, tmp_path_factory):
+    """Returns a function that gives a target's wheel, which is built once."""
+    folder = tmp_path_factory.mktemp("wheels")
+
+    def build(target):
+        if not (folder / target).exists():
+            if target == WINDOWS:
+                testbed.find_tool("wine")
+            output = project.tfop("wheel", "--target", target, "-o", folder / target).stdout
+            assert ("Scale (CPU)" in output) == (target != MACOS)
+        return next((folder / target).glob("*.whl"))
+
+    return build
+
+
+def test_the_three_commands_give_an_audited_wheel_for_macos(project, newest, tmp_path):
+    assert "audited and not loaded" in project.configure(newest, "--target", MACOS).stdout
+    project.bazel("build", "//...")
+    packed = run(project.root / "bazel-bin/build_pip_pkg", tmp_path)
+    assert "The wheel was audited and not loaded" in packed.stderr
+    (wheel,) = tmp_path.glob("*.whl")
+    assert wheel.name == f"ops-0.1.0-py3-none-{TAGS[MACOS]}.whl"
+    assert "Requires-Dist: tensorflow<3,>=2.9" in wheel_metadata(wheel)
+    files = wheel_files(wheel)
+    library = write(tmp_path, {"op.so": files["ops/scale_op/_scale.so"]}) / "op.so"
+    image = images.read(library)
+    assert image.oldest_system == (12, 0) and not image.lacks_signature
+    assert sorted(image.needed) == [
+        "/usr/lib/libSystem.B.dylib",
+        "/usr/lib/libc++.1.dylib",
+        "@rpath/libtensorflow_framework.2.dylib",
+    ]
+    assert helpers.doctor(newest, wheel, code=0)["libraries"][0]["built_for"] == "2.9 or newer"
+
+    # The audit can fail: this library asks TensorFlow for a function that it lacks.
+    library.write_bytes(library.read_bytes().replace(b"TF_SetOutput\0", b"TF_SetOutpux\0"))
+    report = helpers.doctor(newest, library, "--target", MACOS)
+    assert findings(report)["other-tensorflow"]["examples"] == ["TF_SetOutpux"]
+    assert "cannot run its tests" in project.bazel("test", "//...", code=3).text
+    assert "nothing here can run code for macOS" in refused("test", wheel, cwd=project.root)
+    project.configure(newest, "--fresh")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["configure", "--target", "arm64"], "is not a target"),
+        (["configure", "--target", ARM, "--cuda"], "cannot build CUDA kernels for linux-aarch64"),
+        (["configure", "--target", ARM, "--no-hermetic"], "Leave out --no-hermetic"),
+        (["build", "op.cc", "--target", WINDOWS], "exports only its C API"),
+        (["build", "op.cc", "--target", ARM, "--copt=-fopenmp"], "OpenMP"),
+        (["build", "op.cc", "own.so", "--target", MACOS], "built for Linux on x86_64"),
+        (["wheel", "--plat", "manylinux_2_28_aarch64"], "pass --target linux-aarch64"),
+        (["wheel", "--plat", "manylinux2014_ppc64le"], "for another CPU"),
+        (["wheel", "--plat", "manylinux_2_28", "--target", MACOS], "--plat is for Linux"),
+        (["generate-ci", "kokoro", "--target", ARM], "only GitHub's runners"),
+        (["generate-ci", "github", "--target", MACOS, "--tensorflow=2.12"], "2.13 or newer"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_build(tmp_path, words, cause):
+    write(tmp_path, {"op.cc": "#error compiled", "pyproject.toml": ""})
+    helpers.shared_library(tmp_path / "own.so", "int own;")
+    assert cause in refused(*words, cwd=tmp_path)
+    assert not (tmp_path / ".tfop").exists()
+
+
+def test_the_workflow_publishes_only_after_each_platforms_test(tmp_path):
+    import yaml
+
+    root = make_project(tmp_path)
+    tfop("generate-ci", "github", "--target", ",".join(TAGS), cwd=root)
+    workflow = root / ".github/workflows/wheels.yml"
+    run(testbed.linter("actionlint"), workflow)
+    run(testbed.find_tool("shellcheck"), *root.glob("ci/*.sh"), cwd=root)
+    jobs = yaml.safe_load(workflow.read_text())["jobs"]
+    assert "test-wheel" in jobs["publish"]["needs"]
+    write(root, {f"dist/ops-1-py3-none-{tag}.whl": "" for tag in TAGS.values()})
+    taken = {
+        job["os"]: [path.name for path in root.glob(f"dist/*-{job['tag']}.whl")]
+        for job in jobs["test-wheel"]["strategy"]["matrix"]["include"]
+    }
+    assert taken == {
+        platform.github_runner: [f"ops-1-py3-none-{TAGS[name]}.whl"]
+        for name, platform in platforms.PLATFORMS.items()
+    }
+    assert "not tested" in run("bash", "ci/release.sh", cwd=root, env={"PUBLISH": 1}, code=1).stderr
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("target", TAGS)
+def test_one_project_gives_four_wheels(build_wheel, target):
+    wheel = build_wheel(target)
+    assert TAGS[target] in wheel.name
+    oldest = "2.10" if target == WINDOWS else "2.9"
+    assert f"Requires-Dist: tensorflow<3,>={oldest}\n" in wheel_metadata(wheel)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("target", [ARM, WINDOWS])
+def test_the_wheel_is_installed_and_called(build_wheel, tmp_path, target, release):
+    words = ["--no-deps", str(build_wheel(target))]
+    assert not environments.install_for(platforms.PLATFORMS[target], release, tmp_path, words).code
+    version, _, rest = run(helpers.emulate(target, release), "-c", CALL, tmp_path).stdout.partition(" ")
+    assert version.startswith(release) and rest.strip() == f"[2.0, -5.0] {FACTORS[target]}"
+
+
+@pytest.mark.matrix
+def test_a_library_for_windows_needs_only_windows_itself(build_wheel, tmp_path):
+    write(tmp_path, {"op.so": wheel_files(build_wheel(WINDOWS))["ops/scale_op/_scale.so"]})
+    needed = images.read(tmp_path / "op.so").needed
+    assert [name for name in needed if not name.startswith("api-ms-win-crt-")] == ["KERNEL32.dll"]
+
+
+@pytest.mark.matrix
+def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
+    (folder := tmp_path / "some/other/place").mkdir(parents=True)
+    with helpers.workspace(make_project(folder)) as space:
+        space.ran = True
+        for target in (ARM, WINDOWS, MACOS):
+            space.tfop("wheel", "--target", target, "-o", tmp_path / target)
+            (wheel,) = (tmp_path / target).glob("*.whl")
+            assert wheel.read_bytes() == build_wheel(target).read_bytes(), target
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", ["6.6.0", "8.7.0"])
+def test_other_bazels_build_for_each_target(tmp_path, newest, version):
+    with helpers.workspace(make_project(tmp_path), version) as space:
+        for target in (ARM, WINDOWS, MACOS):
+            space.configure(newest, "--target", target)
+            space.bazel("build", "--copt=-O0", "build_pip_pkg")
+            assert TAGS[target] in space.pack(tmp_path / target, "--no-verify").name
+
+
+@pytest.mark.matrix
+def test_bazel_refuses_what_a_platform_lacks(tmp_path, newest):
+    build = """load("@tfop//:defs.bzl", "custom_op_library", "op_proto_library", "op_py_extension")
+custom_op_library(name = "ordinary.so", srcs = ["op.cc"])
+custom_op_library(name = "prebuilt.so", srcs = ["op.cc", "libown.a"], stable_abi = True)
+custom_op_library(name = "omp.so", srcs = ["op.cc"], linkopts = ["-fopenmp"], stable_abi = True)
+op_py_extension(name = "extension", srcs = ["op.cc"])
+op_proto_library(name = "proto", srcs = ["a.proto"])
+"""
+    write(tmp_path, {"BUILD": build, "op.cc": "", "a.proto": ""})
+    run("gcc", "-c", "-xc", "-", "-o", "own.o", stdin="int own;", cwd=tmp_path)
+    run("ar", "rc", "libown.a", "own.o", cwd=tmp_path)
+    causes = {
+        "ordinary.so": "an op on TensorFlow's C++ API for windows-x86_64",
+        "prebuilt.so": "libown.a was built for Linux on x86_64, and this build is for Windows",
+        "omp.so": "code that uses OpenMP",
+        "extension": "a Python extension",
+        "proto": "an op_proto_library",
+    }
+    with helpers.workspace(tmp_path) as space:
+        space.configure(newest, "--target", WINDOWS)
+        for label, cause in causes.items():
+            assert cause in space.bazel("build", label, code=1).stderr
+
+
+ORDINARY = """#include <filesystem>
+#include <iostream>
+#include "tensorflow/core/framework/op_kernel.h"
+#include "note.pb.h"
+using namespace tensorflow;
+struct Stem : OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(OpKernelContext* context) override {
+    Note note;
+    note.set_text(std::filesystem::path(context->input(0).scalar<tstring>()().c_str()).stem());
+    LOG(INFO) << 1.5;
+    std::cerr << 2.5 << std::endl;
+    context->set_output(0, Tensor(tstring(note.SerializeAsString())));
+  }
+};
+REGISTER_OP("Stem").Input("x: string").Output("y: string");
+REGISTER_KERNEL_BUILDER(Name("Stem").Device(DEVICE_CPU), Stem);
+"""
+
+
+@pytest.mark.matrix
+def test_an_ordinary_op_with_a_proto_runs_on_aarch64(tmp_path, newest):
+    build = """load("@tfop//:defs.bzl", "custom_op_library", "op_proto_library")
+load("@tfop//:defs.bzl", "op_py_library", "op_wheel")
+op_proto_library(name = "note", srcs = ["note.proto"], import_root = "stems")
+custom_op_library(name = "op.so", srcs = ["op.cc"], deps = [":note"])
+op_py_library(name = "stems", srcs = ["__init__.py"], ops = [":op.so"])
+op_wheel(name = "build_pip_pkg", pyproject = "pyproject.toml", deps = [":stems"])
+"""
+    files = {
+        "BUILD": build,
+        "op.cc": ORDINARY,
+        "note.proto": 'syntax = "proto3"; message Note { string text = 1; }',
+        "__init__.py": 'from ._tfop_loader import load\nstem = load("op.so").stem',
+        "pyproject.toml": '[project]\nname = "stems"\nversion = "1"',
+    }
+    root = write(tmp_path / "space", {f"stems/{name}": text for name, text in files.items()})
+    with helpers.workspace(root) as space:
+        space.configure(newest, "--target", ARM)
+        space.bazel("build", "stems:build_pip_pkg")
+        wheel = space.pack(tmp_path / "dist", "--no-verify", target="stems/build_pip_pkg")
+    assert TAGS[ARM] in wheel.name and f"tensorflow=={testbed.NEWEST}.*" in wheel_metadata(wheel)
+    shutil.unpack_archive(wheel, tmp_path / "site", "zip")
+    script = "import stems; print(stems.stem('/a/leaf.txt').numpy())"
+    answer = run(helpers.emulate(ARM, testbed.NEWEST), "-c", script, cwd=tmp_path / "site")
+    assert answer.stdout.strip() == r"b'\n\x04leaf'" and "2.5" in answer.stderr
+
+
+@pytest.mark.matrix
+def test_the_ordinary_samples_are_audited_for_macos(tmp_path, newest):
+    with helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space:
+        space.configure(newest, "--target", MACOS)
+        space.bazel("build", "build_pip_pkg")
+        wheel = space.pack(tmp_path / "dist")
+    assert f"tensorflow=={testbed.NEWEST}.*" in wheel_metadata(wheel)
+    assert len(helpers.doctor(newest, wheel, code=0)["libraries"]) == 2
+    assert "other-tensorflow" in findings(helpers.doctor(newest, wheel, "--tensorflow", "2.16"))
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("requirement", "tag", "release", "loads"),
+    [
+        ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.16", True),
+        ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.22", False),
+        ("tensorflow-text==2.16.1", "manylinux2014_aarch64", "2.16", True),
+        ("tensorflow-text==2.16.1", "manylinux2014_aarch64", "2.22", False),
+        ("tensorflow-addons==0.21.0", "win_amd64", "2.22", False),
+    ],
+)
+def test_the_doctor_judges_published_wheels(newest, requirement, tag, release, loads):
+    wheel = provide.download_wheel(requirement, "3.11", tag)
+    report = helpers.doctor(newest, wheel, "--tensorflow", release)
+    assert report["libraries"] and all(one["loads"] for one in report["libraries"]) == loads
+    assert report["lead"]["code"] == ("loose-pin" if loads else "other-tensorflow")
