@@ -1,6 +1,7 @@
 """Wheels for other platforms, from --target. The emulators run what they can."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -10,7 +11,7 @@ import testbed
 from helpers import findings, refused, run, tfop, wheel_files, wheel_metadata, write
 from tfop import platforms
 from tfop.binary import images
-from tfop.toolchain import environments
+from tfop.toolchain import emulators, environments
 
 ARM, WINDOWS, MACOS = "linux-aarch64", "windows-x86_64", "macos-arm64"
 RELEASES = ["2.16", testbed.NEWEST]
@@ -193,7 +194,9 @@ def test_one_project_gives_four_wheels(build_wheel, target):
 def test_the_wheel_is_installed_and_called(build_wheel, tmp_path, target, release):
     words = ["--no-deps", str(build_wheel(target))]
     assert not environments.install_for(platforms.PLATFORMS[target], release, tmp_path, words).code
-    version, _, rest = run(helpers.emulate(target, release), "-c", CALL, tmp_path).stdout.partition(" ")
+    version, _, rest = run(helpers.emulate(target, release), "-c", CALL, tmp_path).stdout.partition(
+        " "
+    )
     assert version.startswith(release) and rest.strip() == f"[2.0, -5.0] {FACTORS[target]}"
 
 
@@ -325,3 +328,49 @@ def test_the_doctor_judges_published_wheels(newest, requirement, tag, release, l
     report = helpers.doctor(newest, wheel, "--tensorflow", release)
     assert report["libraries"] and all(one["loads"] for one in report["libraries"]) == loads
     assert report["lead"]["code"] == ("loose-pin" if loads else "other-tensorflow")
+
+
+# Rust's standard library asks Windows for this one function, which wine has only from release 9 on.
+RANDOM_BYTES = """#include <stddef.h>
+char SystemFunction036(void*, unsigned long);
+__declspec(dllexport) int ProcessPrng(void* data, size_t size) {
+  return SystemFunction036(data, size) != 0;
+}
+"""
+
+
+# As on a real machine, that Python is on PATH, and no variable names its home.
+RUN_TFOP = """import os, sys
+del os.environ["PYTHONHOME"]
+os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+from tfop.cli import main
+sys.exit(main())
+"""
+
+
+@pytest.mark.matrix
+def test_tfop_test_runs_on_windows_itself(project, build_wheel, tmp_path):
+    """Windows' Python runs tfop, which has Windows' uv and pip make the environment."""
+    wheel, platform, site = build_wheel(WINDOWS), platforms.PLATFORMS[WINDOWS], tmp_path / "site"
+    source = helpers.copy_checkout(tmp_path / "tfop")
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=source)
+    wanted = [str(next(tmp_path.glob("tfop-*.whl"))), "uv"]
+    assert not environments.install_for(platform, testbed.NEWEST, site, wanted).code
+    write(tmp_path, {"random.c": RANDOM_BYTES})
+    library = site / "bin/bcryptprimitives.dll"
+    tfop(
+        "build",
+        "random.c",
+        "--stable-abi",
+        "--no-check",
+        "--target",
+        WINDOWS,
+        "-o",
+        library,
+        cwd=tmp_path,
+    )
+    assert emulators.write_launcher(platform, "3.11", site, tmp_path / "python")
+    variables = {"TFOP_CACHE": tmp_path / "cache", "UV_CACHE_DIR": provide.CACHE / "uv-for-wine"}
+    command = [tmp_path / "python", "-c", RUN_TFOP, "test", wheel]
+    answer = run(*command, cwd=project.root, env=variables)
+    assert "op_test.py: passed" in answer.stdout and "All test files pass" in answer.stdout

@@ -46,6 +46,7 @@ class System:
     stable_compile_flags: list[str]
     stable_link_flags: list[str]  # They hide all exports but those in the file `{exports}`.
     note: str  # Assembly that leaves `{text}` in the section .comment, or nothing.
+    trace_flags: list[str] = field(default_factory=lambda: ["-Wl,-t"])  # Print what is linked.
     first_link_libs: list[str] = field(default_factory=list)  # They come before all other inputs.
     # These two are about building on it.
     precompiles: bool = False  # The precompiled headers need /proc.
@@ -117,6 +118,7 @@ WINDOWS = System(
     link_libs=["-static", "-lstdc++", "-lpthread"],
     strip_flag="-Wl,--gc-sections,--strip-debug",  # libstdc++ has megabytes of debug info.
     naming_flags=[],
+    trace_flags=[],
     runpath_flags=[],
     stable_compile_flags=[],
     stable_link_flags=["--exclude-all-symbols"],
@@ -180,6 +182,8 @@ class Emulator:
     search_paths: dict[str, str] = field(default_factory=dict)  # Variables that gain a folder.
     # The arguments of a run that sets up the folder `{state}`, if it needs one.
     setup: list[str] = field(default_factory=list)
+    # The arguments of a run that starts its servers, which must not inherit Python's pipes.
+    warm_up: list[str] = field(default_factory=list)
     needs_pipes: bool = False  # Whether its Python cannot print into a file or a terminal.
 
 
@@ -310,6 +314,7 @@ WINDOWS_X86_64 = Platform(
             "winemenubuilder.exe=d",
         },
         setup=["winecfg", "-v", "win10"],
+        warm_up=["cmd", "/c", "exit"],
         needs_pipes=True,
     ),
 )

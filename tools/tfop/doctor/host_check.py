@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from tfop import releases
@@ -68,17 +70,36 @@ def _explain_faults(
     return findings
 
 
+def _check_preloading(
+    finder: LibraryFinder, host: elf.Library, libraries: list[elf.Library]
+) -> list[Finding]:
+    """Finds the host's own libraries that an older one would replace, if these load first."""
+    paths = [str(library.path.absolute()) for library in libraries]
+    preloaded = LibraryFinder(replace(linker.probe(sys.executable), preloaded=paths), host.path)
+    replaced = {
+        name: own.path.parent
+        for user in finder.global_scope
+        for name, version in user.needed_versions.values()
+        if (own := finder.loaded.get(name)) and (other := preloaded.loaded.get(name))
+        if version in {*own.defined_versions.values()} - {*other.defined_versions.values()}
+    }
+    return [
+        make_finding("system-too-old/preloaded", library=name, folder=os.path.normpath(folder))
+        for name, folder in replaced.items()
+    ]
+
+
 def check_host(program: str, subject: str) -> Report:
     """Checks the op libraries at `subject` against a program, or the library that it loads."""
     host = _open_host(program)
     finder = LibraryFinder(linker.probe(sys.executable), host.path)
     has_framework = any(name.startswith("libtensorflow_framework") for name in finder.loaded)
-    verdicts = []
-    for library in _list_op_libraries(Path(subject), has_framework):
+    libraries, verdicts = _list_op_libraries(Path(subject), has_framework), []
+    for library in libraries:
         findings = _explain_faults(finder, host, library)
         verdicts.append(linkage.Verdict(library.label, not findings, None, [], findings))
-    way = "TF_LoadLibrary or LD_PRELOAD" if has_framework else "LD_PRELOAD"
-    facts = {"Host": f"{program}, through {way}"}
+    facts = {"Host": f"{program}, through {'TF_LoadLibrary' if has_framework else 'LD_PRELOAD'}"}
     if absent := list(finder.resolve(host).missing):
         facts["Not read"] = f"{', '.join(absent)}, which the host needs and this machine lacks"
-    return Report(subject, [], verdicts, facts)
+    clashes = [] if has_framework else _check_preloading(finder, host, libraries)
+    return Report(subject, clashes, verdicts, facts)

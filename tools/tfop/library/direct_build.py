@@ -125,7 +125,8 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
     objects = {name: f"{scratch}/source-{index}.o" for index, name in enumerate(sources)}
     _compile(commands, objects, stub, output.name)
     link = commands.link([objects.get(name, name) for name in names], stub, str(output))
-    result = process.run([*link, "-Wl,-t"], fix=_NO_COMPILER, timeout=_LINK_SECONDS)
+    tracing = commands.machine.tensorflow.operating_system.trace_flags
+    result = process.run([*link, *tracing], fix=_NO_COMPILER, timeout=_LINK_SECONDS)
     if result.code:
         words = process.run(link, fix=_NO_COMPILER, timeout=_LINK_SECONDS).output
         for source, path in objects.items():

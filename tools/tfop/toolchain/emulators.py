@@ -46,6 +46,8 @@ def _render_script(emulator: Emulator, command: list[str], places: dict[str, str
     lines += [f"export {name}={quote(value)}" for name, value in variables.items()]
     for name, folder in emulator.search_paths.items():
         lines.append(f'export {name}={quote(folder)}"${{{name}:+:${name}}}"')
+    if emulator.warm_up:
+        lines.append(f"{shlex.join([command[0], *emulator.warm_up])} </dev/null >/dev/null 2>&1")
     call = f'{shlex.join(command)} "$@"'
     lines.append(f"{call} 2> >(cat >&2) | cat" if emulator.needs_pipes else f"exec {call}")
     return "".join(f"{line}\n" for line in lines)

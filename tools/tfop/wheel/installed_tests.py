@@ -73,6 +73,8 @@ def _list_project_files(root: Path) -> Iterator[Path]:
             name
             for name in sorted(folders)
             if not (name.startswith(".") or name in _OUTPUT_FOLDERS)
+            # On Windows, Bazel's links look like folders.
+            if not (name.startswith("bazel-") and Path(parent) == root)
             if not is_environment(Path(parent, name))
         ]
         paths = (Path(parent, name) for name in sorted(names))

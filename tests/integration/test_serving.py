@@ -1,0 +1,179 @@
+"""`tfop bundle`, and a C program that serves a model with conda-forge's libtensorflow."""
+
+import shutil
+import subprocess
+
+import pytest
+
+import helpers
+import testbed
+from helpers import ROOT, findings, make_wheel, refused, run, shared_library, tfop, write
+from tfop.wheel import manylinux
+
+pytestmark = pytest.mark.matrix
+
+OP = """#include "tensorflow/core/framework/common_shape_fns.h"
+#include "tensorflow/core/framework/op_kernel.h"
+using namespace tensorflow;
+extern "C" float Offset();
+struct K : OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(OpKernelContext* context) override {
+    Tensor* y;
+    OP_REQUIRES_OK(context, context->allocate_output(0, context->input(0).shape(), &y));
+    y->flat<float>() = context->input(0).flat<float>() + Offset();
+  }
+};
+REGISTER_OP("NAME").Input("x: T").Output("y: T").Attr("T: type")
+    .SetShapeFn(shape_inference::UnchangedShape);
+REGISTER_KERNEL_BUILDER(Name("NAME").Device(DEVICE_CPU).TypeConstraint<float>("T"), K);
+"""
+SAVE = """import sys, tensorflow as tf
+shift = tf.load_op_library(sys.argv[1]).shift
+def save(name, function, dtype=tf.float32):
+    module = tf.Module()
+    module.call = tf.function(function, input_signature=[tf.TensorSpec([3], dtype, "x")])
+    tf.saved_model.save(module, name, signatures=module.call)
+    return module.call
+print(*save("model", lambda x: shift(x) * 2)(tf.constant([-0.5, 0.5, 1.5])).numpy())
+save("integers", lambda x: shift(x), tf.int32)
+save("python", lambda x: tf.py_function(abs, [shift(x)], tf.float32))
+"""
+
+
+def build_library(folder, op, *flags):
+    write(folder, {f"{op}.cc": OP.replace("NAME", op)})
+    linking = ["-Llibs", "-loffset", "--linkopt=-Wl,-rpath,$ORIGIN/../libs", "--copt=-O0"]
+    tfop("build", f"{op}.cc", "-o", f"built/{op}.so", *linking, *flags, cwd=folder)
+    manylinux.run_patchelf("--set-rpath", "$ORIGIN/../libs", str(folder / f"built/{op}.so"))
+    return folder / f"built/{op}.so"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, newest):
+    """Has a wheel with two stable libraries and their dependency, and models that use one."""
+    folder = tmp_path_factory.mktemp("serving")
+    offset = shared_library(folder / "libs/liboffset.so", 'extern "C" float Offset() { return 7; }')
+    files = {f"ops/{op}.so": build_library(folder, op, "--stable-abi") for op in ("Shift", "Idle")}
+    make_wheel(folder, files | {"libs/liboffset.so": offset}, "tensorflow").rename(folder / "a.whl")
+    idle = {"ops/Idle.so": files["ops/Idle.so"], "libs/liboffset.so": offset}
+    make_wheel(folder, idle, "tensorflow").rename(folder / "idle.whl")
+    values = run(newest, "-c", SAVE, files["ops/Shift.so"], cwd=folder).stdout
+    write(folder, {"values.txt": values})
+    tfop("bundle", "model", "a.whl", "-o", "bundle", cwd=folder)
+    return folder
+
+
+def compile_host(path, library_folder, *flags):
+    headers = testbed.libtensorflow() / "include"
+    linking = [f"-L{library_folder}", f"-Wl,-rpath,{library_folder}", "-Wl,--allow-shlib-undefined"]
+    linking += ["-Wl,--disable-new-dtags"]  # So that preloaded libraries look there too.
+    source = ROOT / "tests/fixtures/serve.c"
+    run(
+        "gcc",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        source,
+        "-isystem",
+        headers,
+        *linking,
+        *flags,
+        "-o",
+        path,
+    )
+    return path
+
+
+@pytest.fixture(scope="module")
+def host(folder):
+    libraries = ["-ltensorflow", "-ltensorflow_framework"]
+    return compile_host(folder / "host", testbed.libtensorflow() / "lib", *libraries)
+
+
+@pytest.fixture(scope="module")
+def monolith(folder):
+    """A host that exports the C API and has no libtensorflow_framework.so, as Serving does."""
+    real, own = testbed.libtensorflow() / "lib", folder / "monolith"
+    own.mkdir()
+    names = {"libtensorflow.so.2": "libserver.so", "libtensorflow_framework.so.2": "libcore.so"}
+    for old, new in names.items():
+        shutil.copy(real / old, own / new)
+        renaming = ["--replace-needed", "libtensorflow_framework.so.2", "libcore.so"]
+        manylinux.run_patchelf("--set-soname", new, *renaming, str(own / new))
+    for library in real.glob("*.so.*"):
+        if "tensorflow" not in library.name:
+            (own / library.name).symlink_to(library)
+    return compile_host(own / "server", own, "-lserver", "-lcore")
+
+
+def read_values(text):
+    return [float(word) for word in text.split()]
+
+
+def test_a_bundle_holds_what_the_model_needs_and_no_more(folder):
+    files = {str(path.relative_to(folder / "bundle")) for path in folder.glob("bundle/**/*.*")}
+    assert files == {"libraries.txt", "libs/liboffset.so", "ops/Shift.so", "preload/ops.Shift.so"}
+    assert (folder / "bundle/libraries.txt").read_text() == "ops/Shift.so\n"
+
+
+def test_a_c_program_gives_pythons_values_both_ways(folder, host, monolith, tmp_path):
+    bundle, model = shutil.copytree(folder / "bundle", tmp_path / "moved"), folder / "model"
+    expected = read_values((folder / "values.txt").read_text())
+    assert expected == [13, 15, 17] and "Op type not registered" in run(host, model, code=1).stderr
+    assert read_values(run(host, model, bundle / "ops/Shift.so").stdout) == expected
+    preloading = {"LD_PRELOAD": bundle / "preload/ops.Shift.so"}
+    for program in (host, monolith):
+        assert read_values(run(program, model, env=preloading).stdout) == expected
+        tfop("doctor", "--host", program, bundle)
+    assert "libtensorflow_framework" in run(monolith, model, bundle / "ops/Shift.so", code=1).stderr
+
+
+def test_the_doctor_names_what_a_host_lacks(folder, newest, monolith):
+    def judge(program, path):
+        return findings(helpers.doctor(newest, "--host", program, path))["host-lacks-symbols"]
+
+    assert judge("true", folder / "bundle")["examples"][0].startswith("TF_")
+    assert "libtensorflow_framework" in judge(monolith, folder / "built")["cause"]
+
+
+def test_the_doctor_sees_that_preloading_would_replace_a_library(folder, newest, monolith):
+    own, copy = monolith.parent, folder / "bundle/preload/ops.Shift.so"
+    host = compile_host(own / "other", own, "-lserver", "-lcore", "-Wl,--enable-new-dtags")
+    starts = subprocess.run([host, folder / "model"], env={"LD_PRELOAD": copy}).returncode == 0
+    report = helpers.doctor(newest, "--host", host, folder / "bundle", code=0 if starts else 1)
+    assert starts or f"LD_LIBRARY_PATH={own}" in findings(report)["system-too-old"]["fix"]
+
+
+def test_an_ordinary_library_has_no_copy_to_preload(folder, newest, host, tmp_path):
+    shutil.copytree(folder / "libs", tmp_path / "libs")
+    files = {"ops/a.so": build_library(tmp_path, "Shift")}
+    wheel = make_wheel(tmp_path, files | {"libs/liboffset.so": folder / "libs/liboffset.so"})
+    answer = tfop("bundle", folder / "model", wheel, "-o", tmp_path / "bundle").stdout
+    assert "LD_PRELOAD does not work" in answer and not (tmp_path / "bundle/preload").exists()
+    report = helpers.doctor(newest, "--host", host, tmp_path / "bundle")
+    assert "C++ API" in findings(report)["host-lacks-symbols"]["cause"]
+
+
+@pytest.mark.parametrize(
+    ("model", "wheel", "output", "cause"),
+    [
+        ("model", "idle.whl", "new", "[op-not-registered]"),
+        ("integers", "a.whl", "new", "Shift with T=int32"),
+        ("python", "a.whl", "new", "calls Python code"),
+        ("a.whl", "model", "new", "is not a model"),
+        ("model", "a.whl", "libs", "never overwrites"),
+    ],
+)
+def test_a_bundle_that_would_not_work_is_not_written(folder, model, wheel, output, cause):
+    assert cause in refused("bundle", model, wheel, "-o", output, cwd=folder)
+    assert not (folder / "new").exists()
+
+
+def test_archives_for_serving_have_its_string_abi(tmp_path, newest):
+    with helpers.workspace(helpers.copy_samples(tmp_path)) as space:
+        space.configure(newest, "--for-tf-serving")
+        space.bazel("build", "--copt=-O0", "//tensorflow_zero_out:_zero_out_ops.so")
+        archives = list(tmp_path.glob("bazel-bin/tensorflow_zero_out/**/*_archives/*.a"))
+        names = run("nm", "--undefined-only", *archives).stdout
+    assert "OpKernelRegistrar" in names and "cxx11" not in names
