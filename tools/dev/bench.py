@@ -16,6 +16,7 @@ from pathlib import Path
 
 import bench_farm
 import bench_report
+import bench_targets
 import provide
 import testbed
 from bench_measure import (
@@ -407,6 +408,13 @@ class Bench:
         for workspace in (small, large):
             self.clean(workspace)
 
+    def measure_targets(self) -> Iterator[Row]:
+        folder = self.scratch / "targets"
+        yield from bench_targets.measure(
+            folder, self.configure, self.time_cold_build, self.take_medians
+        )
+        self.clean(folder)
+
     def measure_all(self, quick: bool) -> Iterator[Row]:
         """Takes the measurements in order, since some use what an earlier one built."""
         yield from self.measure_fetch()
@@ -420,6 +428,7 @@ class Bench:
         if cuda_toolkits.list_native_architectures():
             yield from self.measure_gpu()
         if not quick:
+            yield from self.measure_targets()
             yield from self.measure_monorepos()
 
 
@@ -427,7 +436,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tensorflow", nargs="+", default=["2.16", testbed.NEWEST])
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--quick", action="store_true", help="leave out the monorepos")
+    parser.add_argument(
+        "--quick", action="store_true", help="leave out other platforms and the monorepos"
+    )
     parser.add_argument("--write", action="store_true", help="put the figures into docs/")
     arguments = parser.parse_args()
     compileall.compile_dir(provide.ROOT / "tools/tfop", quiet=1)  # As an install would.

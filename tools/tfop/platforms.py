@@ -194,7 +194,7 @@ class Platform:
     name: str
     system: System
     machine: str  # As Python and a wheel's tag have it there.
-    bazel_options: list[str]  # They include --cpu, which older `select`s ask for.
+    legacy_cpu: str  # For Bazel's --cpu, which older `select`s ask for.
     uv_name: str
     conda_subdir: str
     tags: list[str]  # Patterns for the platform tag of anyone's wheel. The first fits tfop's.
@@ -209,6 +209,7 @@ class Platform:
     runtime_kept: str = ".*"
     runtime_libraries: list[str] = field(default_factory=list)  # Where ld.so looks in the runtime.
     archiver: str = "llvm-ar"
+    bazel_options: list[str] = field(default_factory=list)
 
     @property
     def markers(self) -> dict[str, str]:
@@ -234,7 +235,7 @@ LINUX_AARCH64 = Platform(
     name="linux-aarch64",
     system=LINUX,
     machine="aarch64",
-    bazel_options=["--cpu=aarch64"],
+    legacy_cpu="aarch64",
     uv_name="aarch64-manylinux_2_34",
     conda_subdir="linux-aarch64",
     tags=["*linux*_aarch64"],
@@ -277,7 +278,7 @@ WINDOWS_X86_64 = Platform(
     name="windows-x86_64",
     system=WINDOWS,
     machine="AMD64",
-    bazel_options=["--cpu=x64_windows"],
+    legacy_cpu="x64_windows",
     uv_name="x86_64-pc-windows-msvc",
     conda_subdir="win-64",
     tags=["win_amd64"],
@@ -322,8 +323,9 @@ MACOS_ARM64 = Platform(
     name="macos-arm64",
     system=MACOS,
     machine="arm64",
+    legacy_cpu="darwin_arm64",
     # That feature links Objective-C's runtime, which is in Apple's SDK.
-    bazel_options=["--cpu=darwin_arm64", "--features=-macos_default_link_flags"],
+    bazel_options=["--features=-macos_default_link_flags"],
     uv_name="aarch64-apple-darwin",
     conda_subdir="osx-arm64",
     tags=["macosx_*_arm64", "macosx_*_universal2"],

@@ -8,7 +8,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tfop import releases
 from tfop.binary import elf, mangling
 from tfop.binary.contents import list_files
 from tfop.check import linkage, stable_symbols
@@ -61,9 +60,8 @@ def _explain_faults(
     missing = linkage.find_missing(finder, scope)
     if missing.symbols:
         entry = "host-lacks-symbols" + ("" if stable_symbols.is_marked(library) else "/ordinary")
-        names, oldest = map(mangling.demangle, missing.symbols), releases.STABLE_SINCE
         findings.append(
-            make_finding(entry, list(names), host=name, oldest=releases.format_release(oldest))
+            make_finding(entry, list(map(mangling.demangle, missing.symbols)), host=name)
         )
     if missing.system_versions:
         findings.append(make_finding("system-too-old", missing.system_versions))
