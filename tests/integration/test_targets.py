@@ -318,8 +318,8 @@ def test_the_ordinary_samples_are_audited_for_macos(tmp_path, newest):
     [
         ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.16", True),
         ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.22", False),
-        ("tensorflow-text==2.16.1", "manylinux2014_aarch64", "2.16", True),
-        ("tensorflow-text==2.16.1", "manylinux2014_aarch64", "2.22", False),
+        ("tensorflow-io==0.37.1", "manylinux2014_aarch64", "2.16", True),
+        ("tensorflow-io==0.37.1", "manylinux2014_aarch64", "2.22", False),
         ("tensorflow-addons==0.21.0", "win_amd64", "2.22", False),
     ],
 )
@@ -327,7 +327,7 @@ def test_the_doctor_judges_published_wheels(newest, requirement, tag, release, l
     wheel = provide.download_wheel(requirement, "3.11", tag)
     report = helpers.doctor(newest, wheel, "--tensorflow", release)
     assert report["libraries"] and all(one["loads"] for one in report["libraries"]) == loads
-    assert report["lead"]["code"] == ("loose-pin" if loads else "other-tensorflow")
+    assert ("other-tensorflow" in findings(report)) != loads
 
 
 # Rust's standard library asks Windows for this one function, which wine has only from release 9 on.

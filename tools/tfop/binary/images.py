@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import os
 import shlex
 import sys
 from dataclasses import dataclass, field
@@ -123,13 +126,17 @@ def read(path: Path, label: str | None = None) -> Image:
     )
 
 
-def store_exports(path: Path) -> None:
-    """Lists a library's exports in a file beside it. For TensorFlow's, LIEF takes seconds."""
-    Path(f"{path}{_EXPORTS}").write_text("\n".join(sorted(read(path).exports)), encoding="utf-8")
+@functools.cache
+def read_tensorflows_exports(path: Path) -> frozenset[str]:
+    """Returns what a library of a fetched TensorFlow exports.
 
-
-def read_exports(path: Path) -> frozenset[str]:
+    LIEF takes seconds for one, so the list is kept in a file beside it, in tfop's cache.
+    """
     stored = Path(f"{path}{_EXPORTS}")
     if stored.is_file():
         return frozenset(stored.read_text(encoding="utf-8").splitlines())
-    return read(path).exports
+    exports, partial = read(path).exports, Path(f"{stored}.{os.getpid()}")
+    with contextlib.suppress(OSError):  # The cache may be read-only.
+        partial.write_text("\n".join(sorted(exports)), encoding="utf-8")
+        partial.replace(stored)
+    return exports

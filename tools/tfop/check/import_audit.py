@@ -5,7 +5,6 @@ On both, an import names the library that must have it, so no search order decid
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from collections.abc import Sequence
@@ -18,9 +17,9 @@ from tfop.check import linkage, release_hints, stable_symbols, symbol_causes
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import TensorFlow
 
+OLDEST_MACOS = releases.parse_release(releases.OLDEST_MACOS)
 # Of what is looked up in the whole process, these are the C++ library's or Python's.
 _OF_THE_PROCESS = re.compile(r"_Z(n[aw]|d[al]|(T[ISTV]|GV)?Z?N?K?St)|_?Py[A-Z_]")
-_read_exports = functools.cache(images.read_exports)
 
 
 def is_marked(image: Image) -> bool:
@@ -55,7 +54,11 @@ class _Audit:
         self._tensorflows = [Path(path) for path in paths if path]
         self.findings: list[Finding] = []
         self.missing: list[Import] = []
-        self._seen: set[Path] = set()
+        self.followed: dict[Path, Image] = {}
+
+    def _read_exports(self, path: Path) -> frozenset[str]:
+        own = self.followed.get(path)
+        return own.exports if own else images.read_tensorflows_exports(path)
 
     def _list_places(self, name: str, user: Image) -> list[Path]:
         file = os.path.basename(name)
@@ -75,19 +78,10 @@ class _Audit:
         entry = "missing-runpath/other-system" if is_packed else "missing-library/other-system"
         return make_finding(entry, [name], user=user.label, system=self._system.title)
 
-    def _check_header(self, image: Image, oldest_system: releases.Release) -> None:
-        if image.oldest_system and image.oldest_system > oldest_system:
-            needed, promised = map(releases.format_release, (image.oldest_system, oldest_system))
-            entry = "system-too-old/macos"
-            self.findings.append(
-                make_finding(entry, library=image.label, needed=needed, promised=promised)
-            )
+    def follow(self, image: Image) -> None:
+        self.followed[image.path.resolve()] = image
         if image.lacks_signature:
             self.findings.append(make_finding("not-signed", library=image.label))
-
-    def follow(self, image: Image, oldest_system: releases.Release) -> None:
-        self._seen.add(image.path.resolve())
-        self._check_header(image, oldest_system)
         providers: dict[str, Path] = {}
         for name in image.needed:
             if re.fullmatch(self._system.own_libraries, name):
@@ -98,9 +92,9 @@ class _Audit:
             elif unfit := linkage.check_platform({path.name: path}, self._target):
                 self.findings += unfit
             else:
-                providers[name] = path
-                if not linkage.is_tensorflow(path.name) and path.resolve() not in self._seen:
-                    self.follow(images.read(path, path.name), oldest_system)
+                providers[name] = path.resolve()
+                if not linkage.is_tensorflow(path.name) and path.resolve() not in self.followed:
+                    self.follow(images.read(path, path.name))
         for symbol in image.imports:
             if symbol.library:
                 paths = [providers[symbol.library]] if symbol.library in providers else []
@@ -108,13 +102,21 @@ class _Audit:
                 paths = [*providers.values(), *self._tensorflows]
             else:
                 continue
-            is_found = any(symbol.name in _read_exports(path) for path in paths)
+            is_found = any(symbol.name in self._read_exports(path) for path in paths)
             if paths and not is_found and not symbol.weak:
                 self.missing.append(symbol)
         if self._system.links == "nothing" and is_marked(image):  # It binds all of them itself.
             framework = self._tensorflows[0]
-            absent = releases.read_stable_functions() - _read_exports(framework)
+            absent = releases.read_stable_functions() - self._read_exports(framework)
             self.missing += [Import(name, framework.name, False) for name in sorted(absent)]
+
+
+def _check_oldest_system(image: Image, promised: releases.Release) -> list[Finding]:
+    if not image.oldest_system or image.oldest_system <= promised:
+        return []
+    versions = {"needed": image.oldest_system, "promised": promised}
+    texts = {name: releases.format_release(version) for name, version in versions.items()}
+    return [make_finding("system-too-old/macos", library=image.label, **texts)]
 
 
 def check_imports(
@@ -124,7 +126,8 @@ def check_imports(
     *,
     root: Path | None = None,
     must_be_stable: bool = False,
-    oldest_system: releases.Release | None = None,
+    oldest_system: releases.Release = OLDEST_MACOS,
+    must_vouch: bool = True,
 ) -> linkage.Verdict:
     """Says whether a library loads.
 
@@ -134,19 +137,29 @@ def check_imports(
       supplied: libraries that count as found, wherever they lie.
       root: the unpacked wheel that has it.
       must_be_stable: whether it must keep to the stable ABI, even without its mark.
-      oldest_system: the macOS that it must run on, if that is not the oldest that TensorFlow does.
+      oldest_system: the macOS that it must run on.
+      must_vouch: whether a C function that it seeks in the whole process must be found. Without
+        that, it is taken for one of the system's, whose libraries tfop does not have.
     """
     audit = _Audit(target, supplied, root)
-    audit.follow(image, oldest_system or releases.parse_release(releases.OLDEST_MACOS))
+    audit.follow(image)
     built_for = release_hints.guess([symbol.name for symbol in image.imports], [])
     if is_marked(image):
         built_for = release_hints.STABLE._replace(first=target.operating_system.stable_since)
     findings = audit.findings
     if theirs := [symbol.name for symbol in audit.missing if _is_tensorflows(symbol)]:
         findings.append(symbol_causes.explain_other_release(target, theirs, built_for))
-    if others := [symbol.name for symbol in audit.missing if not _is_tensorflows(symbol)]:
+    others = [
+        symbol.name
+        for symbol in audit.missing
+        if not _is_tensorflows(symbol)
+        and (must_vouch or symbol.library or symbol.name.startswith("_Z"))
+    ]
+    if others:
         findings.append(make_finding("undefined-symbol", list(map(mangling.demangle, others))))
     loads = not findings
+    for library in audit.followed.values():
+        findings += _check_oldest_system(library, oldest_system)
     if must_be_stable or is_marked(image):
         findings += stable_symbols.explain_unstable(
             list_unstable_imports(image), sorted(image.exports)

@@ -153,7 +153,7 @@ def _check_library_file(name: str, target: TensorFlow) -> Report:
     if target.platform and (unfit := linkage.check_platform({name: path}, target)):
         return Report(name, unfit)
     if not target.soname and file_types.is_linked_for(path, target):
-        verdict = import_audit.check_imports(target, images.read(path, name))
+        verdict = import_audit.check_imports(target, images.read(path, name), must_vouch=False)
         return Report(name, [], [verdict], lead=next(iter(verdict.findings), None))
     if kind := file_types.identify(path):
         fix = linkage.explain_non_library(name, kind).fix

@@ -160,7 +160,7 @@ def _check_images(target: TensorFlow, contents: Contents, info: Path | None) -> 
     copies = [image.label for image in images if image not in own]
     tags = " ".join(tag.platform for tag in metadata.read_tags(info)) if info else ""
     promised = [releases.parse_release(tag) for tag in re.findall(r"macosx_\w+", tags)]
-    oldest = max([*promised, releases.parse_release(releases.OLDEST_MACOS)])
+    oldest = max([*promised, import_audit.OLDEST_MACOS])
     paths = [image.path for image in own]
     # Another tool's wheel may hold libraries for several platforms on purpose.
     names = (
@@ -169,7 +169,10 @@ def _check_images(target: TensorFlow, contents: Contents, info: Path | None) -> 
     findings = linkage.check_platform({name: contents.root / name for name in names}, target)
     findings += [make_finding("bundled-tensorflow", copies)] if copies else []
     return _Libraries(
-        [import_audit.check_imports(target, image, paths, oldest_system=oldest) for image in own],
+        [
+            import_audit.check_imports(target, image, paths, oldest_system=oldest, must_vouch=False)
+            for image in own
+        ],
         findings,
         [symbol.name for image in own for symbol in image.imports if not symbol.weak],
     )

@@ -189,6 +189,6 @@ def adapt_to(compiler: Compiler, target: TensorFlow) -> Compiler:
     if target.soname:
         new_names = elf.Library(Path(target.framework)).find_exports("TnNSt9enable_if", 1)
     else:
-        exports = images.read_exports(Path(target.framework))
+        exports = images.read_tensorflows_exports(Path(target.framework))
         new_names = [name for name in exports if "TnNSt3__19enable_if" in name]
     return dataclasses.replace(compiler, must_mangle_as_17=not new_names)

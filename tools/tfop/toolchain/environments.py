@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfop import releases
@@ -155,13 +155,8 @@ def list_requirements(version: str) -> list[str]:
 
 
 @user_cache.explain_write_errors()
-def fetch_for(
-    platform: Platform, version: str, finish: Callable[[Path], None], may_fetch: bool = True
-) -> Path:
-    """Returns a folder with the packages of this TensorFlow for another platform.
-
-    `finish` runs on that folder once, before it counts as complete.
-    """
+def fetch_for(platform: Platform, version: str, may_fetch: bool = True) -> Path:
+    """Returns a folder with the packages of this TensorFlow for another platform."""
     require_release(platform, version)
     folder = user_cache.locate() / f"tensorflow-{version}-{platform.name}"
     site, complete_mark = folder / "site-packages", folder / user_cache.COMPLETE
@@ -185,6 +180,5 @@ def fetch_for(
                     + result.format_tail(30),
                     "Fix what uv reports, or name another release with --tensorflow.",
                 )
-            finish(site)
             complete_mark.touch()
     return site

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from tfop import releases
 from tfop.binary import images
 from tfop.facts import TensorFlow
@@ -16,15 +14,9 @@ def fetch(platform: Platform, version: str, may_fetch: bool = True) -> TensorFlo
     """Returns the platform's TensorFlow of the same release as `version`."""
     release = releases.format_release(releases.parse_release(version))
     python = environments.choose_emulated_python(release)
-    is_elf = platform.system.binary_format == "ELF"
-    if not is_elf:
-        images.require_lief()
-
-    def index_exports(site: Path) -> None:
-        if not is_elf:
-            images.store_exports(Path(tensorflow.probe_fetched(platform, site, "", "").framework))
-
-    site, runtime = environments.fetch_for(platform, release, index_exports, may_fetch), ""
+    if platform.system.binary_format != "ELF":
+        images.require_lief()  # Before the download.
+    site, runtime = environments.fetch_for(platform, release, may_fetch), ""
     if platform.runtime_libraries:
         runtime = str(conda.install(cross_bundles.describe_runtime(platform, python), may_fetch))
     return tensorflow.probe_fetched(platform, site, python, runtime)
