@@ -203,9 +203,8 @@ def test_every_check_names_the_parts_that_python_cannot_take(results, tmp_path):
     assert "SyntaxError" in helpers.call(python, load, cwd=tmp_path, code=1).stderr
 
 
-@pytest.mark.parametrize(
-    "flag", ["--no-hermetic", pytest.param("--hermetic", marks=pytest.mark.matrix)]
-)
+@pytest.mark.matrix
+@pytest.mark.parametrize("flag", ["--no-hermetic", "--hermetic"])
 def test_a_missing_return_is_an_error_in_the_project_s_own_sources(tmp_path, oldest, flag):
     source = "int Shape(int* rank) { *rank = 1; }\n"
     rule = 'cc_library(name = "{}", srcs = ["shape.cc"], {})\n'

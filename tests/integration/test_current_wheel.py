@@ -74,6 +74,7 @@ def test_an_unoptimised_wheel_says_so(space, tmp_path):
         assert ("not optimised" in result.stderr) == ("+" in version)
 
 
+@pytest.mark.matrix
 def test_a_second_build_waits_and_each_gets_its_own_tensorflow(space, tmp_path, oldest, newest):
     lock = os.open(space.root, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)  # So that both start together.

@@ -53,14 +53,15 @@ def adopt(space, tfop, setup, *flags):
             file.write('bazel_dep(name = "rules_python", version = "1.0.0")\n')
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(
     ("bazel", "setup", "version"),
     [
-        pytest.param("6.6.0", "WORKSPACE", testbed.OLDEST, marks=pytest.mark.matrix),
-        pytest.param("7.7.1", "WORKSPACE", testbed.OLDEST, marks=pytest.mark.matrix),
+        ("6.6.0", "WORKSPACE", testbed.OLDEST),
+        ("7.7.1", "WORKSPACE", testbed.OLDEST),
         ("7.7.1", "MODULE.bazel", testbed.NEWEST),
-        pytest.param("8.7.0", "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
-        pytest.param("9.0.0", "MODULE.bazel", testbed.NEWEST, marks=pytest.mark.matrix),
+        ("8.7.0", "MODULE.bazel", testbed.NEWEST),
+        ("9.0.0", "MODULE.bazel", testbed.NEWEST),
     ],
 )
 def test_two_wheels_from_one_workspace(installed, tmp_path, bazel, setup, version):

@@ -72,14 +72,15 @@ print(second.read2(*one[1:]).numpy(), first.read1(*two[1:]).numpy())
 """
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(
     ("version", "way"),
     [
         (testbed.OLDEST, "build"),
-        pytest.param(testbed.OLDEST, "flags", marks=pytest.mark.matrix),
-        pytest.param(testbed.NEWEST, "build", marks=pytest.mark.matrix),
-        pytest.param(testbed.NEWEST, "build --hermetic", marks=pytest.mark.matrix),
-        pytest.param("2.9", "flags", marks=pytest.mark.matrix),
+        (testbed.OLDEST, "flags"),
+        (testbed.NEWEST, "build"),
+        (testbed.NEWEST, "build --hermetic"),
+        ("2.9", "flags"),
     ],
 )
 def test_each_has_its_own_statics_and_takes_the_other_s_resources(tmp_path, version, way):

@@ -25,9 +25,8 @@ RULE = """cc_library(
 """
 
 
-@pytest.mark.parametrize(
-    "version", [testbed.OLDEST, pytest.param(testbed.NEWEST, marks=pytest.mark.matrix)]
-)
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", [testbed.OLDEST, testbed.NEWEST])
 def test_the_header_changes_no_overload_and_no_macro(tmp_path, version):
     files = {f"{name}.cc": source for name, source in SOURCES.items()}
     files["BUILD"] = "".join(map(RULE.format, SOURCES))

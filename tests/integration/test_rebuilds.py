@@ -61,6 +61,7 @@ def value(space):
     return int(run(space.python, "-c", code, framework, cwd=space.root).stdout)
 
 
+@pytest.mark.matrix
 def test_an_environment_inside_the_workspace_and_a_cxx_consumer(space):
     assert "1 test passes" in space.bazel("test", "//...").text
 
@@ -70,6 +71,7 @@ def test_tensorflows_flags_hold_in_every_mode(space, mode):
     assert "tiny.cc" in space.compiled("-c", mode, "tiny")
 
 
+@pytest.mark.matrix
 def test_a_changed_header_flag_or_compiler_rebuilds(space, tmp_path):
     space.bazel("build", "tiny", "op")
     with (space.site / "tensorflow_core/include/tensorflow/core/framework/op.h").open("a") as file:

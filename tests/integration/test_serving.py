@@ -10,8 +10,6 @@ import testbed
 from helpers import ROOT, findings, make_wheel, refused, run, shared_library, tfop, write
 from tfop.wheel import manylinux
 
-pytestmark = pytest.mark.matrix
-
 OP = """#include "tensorflow/core/framework/common_shape_fns.h"
 #include "tensorflow/core/framework/op_kernel.h"
 using namespace tensorflow;
@@ -117,6 +115,7 @@ def test_a_bundle_holds_what_the_model_needs_and_no_more(folder):
     assert (folder / "bundle/libraries.txt").read_text() == "ops/Shift.so\n"
 
 
+@pytest.mark.matrix
 def test_a_c_program_gives_pythons_values_both_ways(folder, host, monolith, tmp_path):
     bundle, model = shutil.copytree(folder / "bundle", tmp_path / "moved"), folder / "model"
     expected = read_values((folder / "values.txt").read_text())
@@ -129,6 +128,7 @@ def test_a_c_program_gives_pythons_values_both_ways(folder, host, monolith, tmp_
     assert "libtensorflow_framework" in run(monolith, model, bundle / "ops/Shift.so", code=1).stderr
 
 
+@pytest.mark.matrix
 def test_the_doctor_names_what_a_host_lacks(folder, newest, monolith):
     def judge(program, path):
         return findings(helpers.doctor(newest, "--host", program, path))["host-lacks-symbols"]
@@ -137,6 +137,7 @@ def test_the_doctor_names_what_a_host_lacks(folder, newest, monolith):
     assert "libtensorflow_framework" in judge(monolith, folder / "built")["cause"]
 
 
+@pytest.mark.matrix
 def test_the_doctor_sees_that_preloading_would_replace_a_library(folder, newest, monolith):
     own, copy = monolith.parent, folder / "bundle/preload/ops.Shift.so"
     host = compile_host(own / "other", own, "-lserver", "-lcore", "-Wl,--enable-new-dtags")
@@ -145,6 +146,7 @@ def test_the_doctor_sees_that_preloading_would_replace_a_library(folder, newest,
     assert starts or f"LD_LIBRARY_PATH={own}" in findings(report)["system-too-old"]["fix"]
 
 
+@pytest.mark.matrix
 def test_an_ordinary_library_has_no_copy_to_preload(folder, newest, host, tmp_path):
     shutil.copytree(folder / "libs", tmp_path / "libs")
     files = {"ops/a.so": build_library(tmp_path, "Shift")}
@@ -170,6 +172,7 @@ def test_a_bundle_that_would_not_work_is_not_written(folder, model, wheel, outpu
     assert not (folder / "new").exists()
 
 
+@pytest.mark.matrix
 def test_archives_for_serving_have_its_string_abi(tmp_path, newest):
     with helpers.workspace(helpers.copy_samples(tmp_path)) as space:
         space.configure(newest, "--for-tf-serving")

@@ -19,6 +19,11 @@ _DISTRIBUTIONS = re.compile(
 _RELEASES = [(1, 14), (1, 15), *((2, minor) for minor in range(60)), (3, 0)]
 
 
+def name_distribution(target: TensorFlow) -> str:
+    """Returns what users install. On some platforms, that only requires the one with the files."""
+    return "tensorflow" if target.platform else target.distribution
+
+
 def choose_pin(
     targets: Sequence[TensorFlow], is_stable: bool = False, requested: str | None = None
 ) -> str:
@@ -31,9 +36,7 @@ def choose_pin(
     """
     if requested:
         return requested
-    # On some platforms, `tensorflow` only requires the distribution with the files.
-    names = ("tensorflow" if target.platform else target.distribution for target in targets)
-    name, *others = dict.fromkeys(names)
+    name, *others = dict.fromkeys(map(name_distribution, targets))
     if is_stable:
         major, minor = targets[0].operating_system.stable_since
         name = "tensorflow" if name.startswith("tf-nightly") else name

@@ -124,7 +124,7 @@ def _choose_lead(report: Report, target: TensorFlow, required: list[Requirement]
         return make_finding(
             f"{first.code}/names",
             releases=str(span),
-            requirement=f"{target.distribution}=={span.choose_release()}.*",
+            requirement=f"{pins.name_distribution(target)}=={span.choose_release()}.*",
             installed=target.version,
         )
     return first
@@ -167,7 +167,7 @@ def _check_images(target: TensorFlow, contents: Contents, info: Path | None) -> 
         contents.roles if own else [str(path.relative_to(contents.root)) for path in contents.files]
     )
     findings = linkage.check_platform({name: contents.root / name for name in names}, target)
-    findings += [make_finding("bundled-tensorflow", copies)] if copies else []
+    findings += [make_finding("bundled-tensorflow/other-system", copies)] if copies else []
     return _Libraries(
         [
             import_audit.check_imports(target, image, paths, oldest_system=oldest, must_vouch=False)
