@@ -183,6 +183,9 @@ def test_another_platform_gives_the_values_of_this_one(tmp_path, library, newest
     for version in ("2.16", testbed.NEWEST):
         ours = observe(helpers.emulate(target, version), built, *parts)
         theirs = observe(testbed.tensorflow(version), library, *parts)
+        for report in (ours, theirs) if "aarch64" in target else ():  # It lists x86's features.
+            for part in parts[:4]:
+                report[part] = [result for result in report[part] if result["op"] != "Processor"]
         assert list_differences(ours, theirs, parts) == []
 
 
