@@ -70,3 +70,17 @@ def test_large_files_are_streamed(tmp_path, monkeypatch):
     finally:
         tracemalloc.stop()
     assert peak < LARGE / 4 and (tmp_path / "again/data").stat().st_size == LARGE
+
+
+def test_an_imported_file_of_any_name_loses_its_servers(tmp_path, monkeypatch):
+    files = {
+        ".bazelrc": "try-import %workspace%/tools/team.txt\n",
+        "tools/team.txt": "import tools/farm\nbuild --remote_cache=grpc://one.example\n",
+        "tools/farm": "build --remote_executor=grpc://two.example --keep_going\n",
+    }
+    run("git", "init", "-q", write(tmp_path, PROJECT | files))
+    run("git", "add", ".", cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with tarfile.open(tmp_path / "dist" / backend.build_sdist("dist")) as sdist:
+        text = b"".join(sdist.extractfile(f"p-1/{name}").read() for name in files)
+    assert b".example" not in text and b"--keep_going" in text

@@ -156,16 +156,25 @@ class Requirements:
                 platform, self._target.version, self.fetched, ["--no-deps", wanted]
             )
             return
-        # An isolated build hides pip with these variables, and uv's environments have no pip.
+        # An isolated build hides pip with these variables.
         hiding = ("PYTHONPATH", "PYTHONNOUSERSITE")
         variables = {name: value for name, value in os.environ.items() if name not in hiding}
-        commands = [[self._target.python, "-m", "pip", "install", "--retries=1"]]
-        if uv := os.environ.get("UV") or shutil.which("uv"):
-            commands.append([uv, "pip", "install", "--python", self._target.python])
-        for command in commands:
-            command += ["--no-deps", "--only-binary=:all:", "--target", str(self.fetched), wanted]
-            if not process.run(command, fix=self.advise(), timeout=1800, env=variables).code:
-                return
+        options = ["--no-deps", "--only-binary=:all:", "--target", str(self.fetched), wanted]
+
+        def succeeds(*command: str) -> bool:
+            return not process.run(command, fix=self.advise(), timeout=1800, env=variables).code
+
+        own, pip = self._target.python, ["-m", "pip", "install", "--retries=1", *options]
+        uv, with_pip = os.environ.get("UV") or shutil.which("uv"), self.fetched.with_name("pip")
+        if succeeds(own, *pip) or (
+            uv and succeeds(uv, "pip", "install", "--python", own, *options)
+        ):
+            return
+        # An environment may have no installer of its own, as under `pip --python`.
+        if not succeeds(own, "-m", "pip", "--version") and succeeds(
+            own, "-m", "venv", str(with_pip)
+        ):
+            succeeds(str(environments.locate_interpreter(with_pip)), *pip)
 
     def advise(self) -> str:
         """Returns a sentence on the absent requirements, whose modules nobody can know."""

@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 
 from tfop.errors import InputError
 from tfop.util import events, resources, textfiles
-from tfop.wheel import metadata
+from tfop.wheel import metadata, sdist_files
 
 CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows it too.
 _LOCAL = re.compile(r"(\w+\+)?file:")
@@ -87,9 +87,12 @@ def _drop_servers(name: str, data: bytes) -> bytes:
 def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
     """Returns each file of the sdist, as a path or as its changed content."""
     files: dict[str, Path | bytes] = {name: root / name for name in names}
+    # A file of such a name may also be one that CI passes to Bazel with --bazelrc.
+    starts = [name for name in names if name.endswith("bazelrc")]
+    rc_files = {path.resolve() for path in sdist_files.list_rc_files(root, starts, True)}
     for name in names:
         is_plain_file = (root / name).is_file() and not (root / name).is_symlink()
-        if name.endswith(("bazelrc", ".rc")) and is_plain_file:
+        if is_plain_file and (name.endswith(".rc") or (root / name).resolve() in rc_files):
             files[name] = _drop_servers(name, (root / name).read_bytes())
     document = tomlkit.parse(text := textfiles.read_text(root / "pyproject.toml"))
     if _carry_tfop(document):

@@ -7,7 +7,7 @@ import re
 import shlex
 import subprocess
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tfop import settings
@@ -20,7 +20,7 @@ _SETUP_FILES = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel", "p
 # Outside git, these come too. The second list has what only a repository rule may read.
 _USUAL = ["AUTHORS*", "CHANGE*", *LICENCES, "README*", "configure.py"]
 _USUAL += [".bazelignore", ".bazelversion", "MODULE.bazel.lock"]
-_RC_IMPORT = re.compile(r"""(?m)^\s*import\s+["']?%workspace%/([^\s"']+)""")
+_RC_IMPORT = re.compile(r"""(?m)^\s*(try-)?import\s+["']?(?:%workspace%/)?([^\s"']+)""")
 _OF_REPOSITORIES = ["*.BUILD", "*.bzl", "*.patch", "*.tpl", "BUILD", "BUILD.*", "WORKSPACE"]
 
 
@@ -61,17 +61,20 @@ def _list_tracked(root: Path) -> Iterator[str]:
             )
 
 
-def _list_rc_files(root: Path) -> list[Path]:
-    """Returns .bazelrc and what it must import. A `try-import` is for private options."""
-    files = [root / ".bazelrc"]
+def list_rc_files(root: Path, starts: Sequence[str], with_optional: bool) -> list[Path]:
+    """Returns rc files and the project's files that they import, or with `try-import` may."""
+    files = [root / name for name in starts]
     for file in files:
-        names = _RC_IMPORT.findall(textfiles.read_text(file))
-        files += {root / name for name in names} - set(files)
+        imports = _RC_IMPORT.findall(textfiles.read_text(file))
+        paths = (root / name for is_optional, name in imports if with_optional or not is_optional)
+        inside = {Path(os.path.normpath(path)) for path in paths}
+        files += sorted(path for path in inside - set(files) if path.is_relative_to(root))
     return files
 
 
 def _list_usual(root: Path) -> Iterator[Path]:
-    yield from _list_rc_files(root)
+    # A `try-import` is for private options.
+    yield from list_rc_files(root, [".bazelrc"], with_optional=False)
     yield from (path for pattern in _USUAL for path in root.glob(pattern) if path.is_file())
     system = textfiles.read_toml(root / "pyproject.toml").get("build-system", {})
     for name in set(system.get("backend-path", [])) - {"."}:
