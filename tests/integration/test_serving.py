@@ -115,13 +115,19 @@ def test_a_bundle_holds_what_the_model_needs_and_no_more(folder):
     assert (folder / "bundle/libraries.txt").read_text() == "ops/Shift.so\n"
 
 
+def test_the_doctor_refuses_a_bundle_that_lost_a_file(folder, tmp_path):
+    bundle = shutil.copytree(folder / "bundle", tmp_path / "copy")
+    (bundle / "ops/Shift.so").unlink()
+    assert "lacks ops/Shift.so" in refused("doctor", "--host", "true", bundle)
+
+
 @pytest.mark.matrix
 def test_a_c_program_gives_pythons_values_both_ways(folder, host, monolith, tmp_path):
-    bundle, model = shutil.copytree(folder / "bundle", tmp_path / "moved"), folder / "model"
+    bundle, model = shutil.copytree(folder / "bundle", tmp_path / "moved here"), folder / "model"
     expected = read_values((folder / "values.txt").read_text())
     assert expected == [13, 15, 17] and "Op type not registered" in run(host, model, code=1).stderr
     assert read_values(run(host, model, bundle / "ops/Shift.so").stdout) == expected
-    preloading = {"LD_PRELOAD": bundle / "preload/ops.Shift.so"}
+    preloading = {"LD_LIBRARY_PATH": bundle / "preload", "LD_PRELOAD": "ops.Shift.so"}
     for program in (host, monolith):
         assert read_values(run(program, model, env=preloading).stdout) == expected
         tfop("doctor", "--host", program, bundle)
@@ -143,7 +149,7 @@ def test_the_doctor_sees_that_preloading_would_replace_a_library(folder, newest,
     host = compile_host(own / "other", own, "-lserver", "-lcore", "-Wl,--enable-new-dtags")
     starts = subprocess.run([host, folder / "model"], env={"LD_PRELOAD": copy}).returncode == 0
     report = helpers.doctor(newest, "--host", host, folder / "bundle", code=0 if starts else 1)
-    assert starts or f"LD_LIBRARY_PATH={own}" in findings(report)["system-too-old"]["fix"]
+    assert starts or f"{own} in LD_LIBRARY_PATH" in findings(report)["system-too-old"]["fix"]
 
 
 @pytest.mark.matrix

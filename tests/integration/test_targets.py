@@ -129,6 +129,11 @@ def test_the_three_commands_give_an_audited_wheel_for_macos(project, newest, tmp
     library.write_bytes(library.read_bytes().replace(b"TF_SetOutput\0", b"TF_SetOutpux\0"))
     report = helpers.doctor(newest, library, "--target", MACOS)
     assert findings(report)["other-tensorflow"]["examples"] == ["TF_SetOutpux"]
+    for name, cause in {"Library.py": "are one file", "broken.py": "SyntaxError"}.items():
+        module = write(project.root / "ops/scale_op", {name: "def broken(:"}) / name
+        project.bazel("build", "build_pip_pkg")
+        assert cause in run(project.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
+        module.unlink()
     assert "cannot run its tests" in project.bazel("test", "//...", code=3).text
     assert "nothing here can run code for macOS" in refused("test", wheel, cwd=project.root)
     project.configure(newest, "--fresh")
@@ -216,6 +221,7 @@ def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
             space.tfop("wheel", "--target", target, "-o", tmp_path / target)
             (wheel,) = (tmp_path / target).glob("*.whl")
             assert wheel.read_bytes() == build_wheel(target).read_bytes(), target
+        assert not (space.root / ".tfop/current").exists()  # The workspace keeps no target.
 
 
 @pytest.mark.matrix

@@ -51,6 +51,8 @@ class System:
     # These two are about building on it.
     precompiles: bool = False  # The precompiled headers need /proc.
     tools: dict[str, str] = field(default_factory=dict)  # Those that Bazel needs there.
+    ignores_case: bool = False  # In file names, on a disk as it usually is.
+    reserved_names: str = "(?!)"  # A pattern for the names that no file there can have.
     own_libraries: str = ""  # A pattern for the libraries that any machine with TensorFlow has.
 
 
@@ -97,6 +99,7 @@ MACOS = System(
     stable_link_flags=["-exported_symbol", f"_{releases.STABLE_MARK}*"],
     note="",
     tools={"ar": "/usr/bin/libtool"},  # Bazel gives its archiver the options of Apple's libtool.
+    ignores_case=True,
     own_libraries=r"/usr/lib/.*|/System/Library/.*",
 )
 WINDOWS = System(
@@ -123,6 +126,8 @@ WINDOWS = System(
     stable_compile_flags=[],
     stable_link_flags=["--exclude-all-symbols"],
     note='.section .comment,"dr"\n.asciz "{text}"\n.text',
+    ignores_case=True,
+    reserved_names=r'(?i)(aux|con|nul|prn|com\d|lpt\d)(\..*)?|.*[<>:"\\|?*].*|.*[. ]',
     own_libraries=r"(?i)(api-ms-win-.*|advapi32|bcrypt\w*|comdlg32|crypt32|dbghelp|gdi32|iphlpapi"
     r"|kernel32|msvcrt|mswsock|ncrypt|netapi32|normaliz|ntdll|ole32|oleaut32|powrprof|psapi|rpcrt4"
     r"|secur32|setupapi|shell32|shlwapi|ucrtbase|user32|userenv|version|winhttp|wininet|winmm"

@@ -13,3 +13,11 @@ def test_an_error_after_a_flood_of_warnings_is_kept_and_explained():
     output = "a.cc:1:1: warning: old\n" * 50_000 + error
     assert messages.shorten(output).endswith(error)
     assert "Python's headers" in messages.explain(output, [], False, False).cause
+
+
+def test_code_for_another_platform_is_not_called_misspelt():
+    def explain(error):
+        return messages.explain(f"a.cc:1:2: {error}", [], True, True, platform="macos-arm64").cause
+
+    assert "instructions" in explain("error: use of undeclared identifier '__builtin_ia32_crc32qi'")
+    assert "macos-arm64 does not have it" in explain("fatal error: 'sys/epoll.h' file not found")

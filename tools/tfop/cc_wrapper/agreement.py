@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 KEEP = "-DTFOP_KEEP_FLAGS"
+PLATFORM = "-DTFOP_PLATFORM="  # In a build for another platform, its name follows.
 # Every source gets this macro, so that all read TensorFlow's headers alike and can share a
 # precompiled one. It is empty, as `#define EIGEN_USE_THREADS` leaves it, so that line is no clash.
 THREADS = "EIGEN_USE_THREADS="
@@ -41,6 +42,10 @@ def changes_types(newer: str, standard: str) -> bool:
 def find_stable_root(options: list[str]) -> str | None:
     """Returns the folder of the stable ABI's headers, if the command names it."""
     return next((word for word in options if word.endswith(_STABLE_ROOT)), None)
+
+
+def find_platform(options: list[str]) -> str | None:
+    return next((word[len(PLATFORM) :] for word in options if word.startswith(PLATFORM)), None)
 
 
 def adapt_options(options: list[str], standard: str, abi: str) -> Agreed:

@@ -108,6 +108,7 @@ def main(arguments: list[str]) -> int:
             outcome.stubbed,
             is_stable=bool(agreement.find_stable_root(arguments)),
             is_hermetic=any(word.startswith("--sysroot=/proc/self/fd/") for word in arguments),
+            platform=agreement.find_platform(arguments),
         )
         text += "error: {}\nfix: {}\n".format(*explanation) if explanation else ""
     elif _is_cuda(arguments) and "-MF" in arguments:

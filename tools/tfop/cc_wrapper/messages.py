@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterable
@@ -16,6 +17,10 @@ _ABSENT = re.compile(
 SHIPPED = re.compile(r"local_config_tf/(?:include|compat|moved\d+)/(?:tfop_external/)?(.*)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _FIRST_ERROR = re.compile(r"(?m)^.{0,1000}?\berror\b.{0,20}?:")
+_OTHER_CPU = re.compile(
+    r"error: .*(only meant to be used on x86|__builtin_(ia32|neon)_|NEON (support|intrinsics) not)"
+    r"|unsupported option '-m[\w.=-]+' for target"
+)
 _THEIR_HEADERS = ("tensorflow/", "tsl/", "xla/", "absl/", "google/protobuf/", "third_party/gpus/")
 # How gcc and clang say that they do not know a name, less the quotes.
 _THEIRS = r"(?:const |class |struct )*(?:tensorflow|tsl|absl|tfop)\b[\w:]*"
@@ -149,9 +154,35 @@ def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> E
     return Explanation(f"{cause}.", fix)
 
 
+def _explain_platform_gap(output: str, platform: str) -> Explanation | None:
+    """Explains code for this machine, or for another CPU, in a build for `platform`."""
+    fix = "Put that code under an #if, or leave its source out there with a `select` on @platforms."
+    if _OTHER_CPU.search(output):
+        return Explanation(f"The source uses instructions that {platform} lacks.", fix)
+    match = _ABSENT.search(_skip_to_first_error(output))
+    folders = ["/usr/include", *glob.glob("/usr/include/*-linux-gnu")]
+    if match and any(os.path.isfile(os.path.join(folder, match[2])) for folder in folders):
+        cause = f"{match[2]} is a header of this machine, and {platform} does not have it."
+        return Explanation(cause, f"{fix} If it is a library's, build that from source.")
+    return None
+
+
 def explain(
-    output: str, stubbed: list[str], is_stable: bool, is_hermetic: bool, in_bazel: bool = True
+    output: str,
+    stubbed: list[str],
+    is_stable: bool,
+    is_hermetic: bool,
+    in_bazel: bool = True,
+    platform: str | None = None,
 ) -> Explanation | None:
-    """Returns the cause and the fix of a failed compile, where tfop knows them."""
+    """Returns the cause and the fix of a failed compile, where tfop knows them.
+
+    `platform` is that of --target, if it is another than this machine.
+    """
+    if platform and (of_platform := _explain_platform_gap(output, platform)):
+        return of_platform
     gaps = _explain_stable_gaps(output, stubbed, in_bazel) if is_stable else None
+    if gaps and platform:
+        other = f" If it compiles for this machine, {platform} lacks those names: use an #if."
+        return gaps._replace(fix=gaps.fix + other)
     return gaps or _explain_missing_header(output, is_hermetic, in_bazel)

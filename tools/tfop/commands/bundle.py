@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tfop import settings
 from tfop.check.load_results import format_ops, list_devices
-from tfop.doctor.host_check import PRELOAD
-from tfop.serving.model_libraries import LISTING, write_bundle
+from tfop.doctor.host_check import LISTING, PRELOAD, name_copy
+from tfop.serving.model_libraries import write_bundle
 from tfop.util import terminal
 
 
@@ -45,6 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
             f"LD_PRELOAD does not work, since {bundled.preload_objection}."
         )
     else:
+        # LD_PRELOAD takes a space for the end of a path, so the folder is named apart from it.
+        names = ":".join(Path(name_copy(library.name)).name for library in bundled.libraries)
         copies = shlex.quote(str(folder.absolute() / PRELOAD))
-        print(f'Or start the host with LD_PRELOAD="$(echo {copies}/*)".')
+        print(f"Or start the host with: LD_LIBRARY_PATH={copies} LD_PRELOAD={shlex.quote(names)}")
     print(f"To check a host: tfop doctor --host PROGRAM {shlex.quote(str(folder))}")

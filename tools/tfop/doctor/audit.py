@@ -182,7 +182,10 @@ def _examine(name: str, targets: _Targets, load: bool, builds: list[needs.Build]
         if is_wheel:
             archive.unpack(path, root)
             tags = _list_platform_tags(path, root)
-            platform = platforms.find_foreign(tags) or platform
+            named, platform = platform, platforms.find_foreign(tags)
+            if named and named != platform:
+                cause = f"By its tag, {name} is not for {named.name}."
+                raise InputError(cause, "Leave out --target: a wheel says what it is for.")
             if not platform and (unknown := _check_system(path, tags)):
                 return _Examined(Report(name, unknown))
         target = targets.find(platform)
@@ -201,6 +204,7 @@ def _examine(name: str, targets: _Targets, load: bool, builds: list[needs.Build]
             )
         if platform:
             report.facts["Platform"] = f"{platform.name}, and not this machine"
+            report.facts["Platform"] += "" if load else ". Only the symbols were checked"
         return _load_libraries(report, root, target) if load else _Examined(report)
 
 

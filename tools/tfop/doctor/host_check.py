@@ -16,7 +16,9 @@ from tfop.check.resolver import LibraryFinder
 from tfop.doctor.report import Report
 from tfop.errors import InputError
 from tfop.probe import linker
+from tfop.util import textfiles
 
+LISTING = "libraries.txt"  # In a bundle: its op libraries.
 PRELOAD = "preload"  # The folder of a bundle with the libraries for LD_PRELOAD.
 
 
@@ -30,17 +32,30 @@ def _open_host(name: str) -> elf.Library:
     return elf.Library(path, name)
 
 
-def _list_op_libraries(path: Path, has_framework: bool) -> list[elf.Library]:
-    """Returns those at `path` that such a host takes: a bundle has copies for each kind."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist.", "Name the folder that `tfop bundle` wrote.")
-    files = [file for file in (list_files(path) if path.is_dir() else [path]) if elf.is_elf(file)]
-    copies = [file for file in files if file.parent == path / PRELOAD]
-    files = copies if copies and not has_framework else [f for f in files if f not in copies]
-    libraries = list(filter(linkage.registers_ops, map(elf.Library, files)))
-    if not libraries:
-        raise InputError(f"{path} holds no op library.", "Name a folder from `tfop bundle`.")
-    return libraries
+def name_copy(listed: str) -> str:
+    """Returns the path in a bundle of an op library's copy for LD_PRELOAD."""
+    return f"{PRELOAD}/{listed.replace('/', '.')}"
+
+
+def _open_op_libraries(path: Path) -> tuple[list[elf.Library], list[elf.Library]]:
+    """Returns the op libraries of a bundle, a folder or a file, and their copies for LD_PRELOAD."""
+    if (path / LISTING).is_file():
+        names = list(filter(None, map(str.strip, textfiles.read_text(path / LISTING).splitlines())))
+        copies = list(map(name_copy, names)) if (path / PRELOAD).is_dir() else []
+        for name in names + copies:
+            if not (path / name).is_file():
+                cause = f"{path} lacks {name}, which belongs to it by its {LISTING}."
+                raise InputError(cause, "Copy the whole folder, or run `tfop bundle` again.")
+        return [elf.Library(path / name) for name in names], [
+            elf.Library(path / name) for name in copies
+        ]
+    files = filter(elf.is_elf, list_files(path) if path.is_dir() else [path])
+    if libraries := list(filter(linkage.registers_ops, map(elf.Library, files))):
+        return libraries, []
+    raise InputError(
+        f"{path} is neither an op library nor a folder with one.",
+        "Name the folder that `tfop bundle MODEL WHEEL -o DIR` writes.",
+    )
 
 
 def _explain_faults(
@@ -92,12 +107,17 @@ def check_host(program: str, subject: str) -> Report:
     host = _open_host(program)
     finder = LibraryFinder(linker.probe(sys.executable), host.path)
     has_framework = any(name.startswith("libtensorflow_framework") for name in finder.loaded)
-    libraries, verdicts = _list_op_libraries(Path(subject), has_framework), []
-    for library in libraries:
+    originals, copies = _open_op_libraries(Path(subject))
+    verdicts = []
+    for library in originals if has_framework or not copies else copies:
         findings = _explain_faults(finder, host, library)
         verdicts.append(linkage.Verdict(library.label, not findings, None, [], findings))
     facts = {"Host": f"{program}, through {'TF_LoadLibrary' if has_framework else 'LD_PRELOAD'}"}
+    if not originals:
+        facts["Libraries"] = "none: the model needs only TensorFlow's own ops"
     if absent := list(finder.resolve(host).missing):
         facts["Not read"] = f"{', '.join(absent)}, which the host needs and this machine lacks"
-    clashes = [] if has_framework else _check_preloading(finder, host, libraries)
+    clashes = _check_preloading(finder, host, copies)
+    if has_framework and clashes:  # Such a host need not preload anything.
+        facts["LD_PRELOAD"], clashes = f"{clashes[0].cause} {clashes[0].fix}", []
     return Report(subject, clashes, verdicts, facts)

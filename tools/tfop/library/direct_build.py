@@ -86,7 +86,12 @@ def _explain_failure(commands: Commands, what: str, failed: Sequence[Outcome]) -
     stubbed = [header for outcome in failed for header in outcome.stubbed]
     explanation = next(filter(None, (outcome.refusal for outcome in failed)), None)
     explanation = explanation or messages.explain(
-        output, stubbed, commands.options.stable_abi, is_hermetic=False, in_bazel=False
+        output,
+        stubbed,
+        commands.options.stable_abi,
+        is_hermetic=False,
+        in_bazel=False,
+        platform=commands.machine.tensorflow.platform_name,
     )
     for finding in [] if explanation else log_causes.explain(output, None).findings[:1]:
         explanation = f"[{finding.code}] {finding.cause}", finding.format_fix("direct")

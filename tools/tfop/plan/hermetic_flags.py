@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from tfop import platforms, releases
+from tfop.cc_wrapper import agreement
 from tfop.facts import Compiler, TensorFlow
 from tfop.util import marks
 
@@ -37,6 +38,7 @@ def list_compiling(target: TensorFlow) -> list[str]:
         *(f"-stdlib++-isystem{folder}" for folder in sysroot.cxx_headers),
         "--end-no-unused-arguments",
         *sysroot.compile_flags,
+        *([f"{agreement.PLATFORM}{target.platform_name}"] if target.platform else []),
     ]
 
 

@@ -16,6 +16,7 @@ from tfop.binary.contents import Contents, scan
 from tfop.check import library_check, linkage, needs
 from tfop.check.findings import refuse
 from tfop.doctor import folder_check, model_ops
+from tfop.doctor.host_check import LISTING
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import Loaded, Model, TensorFlow
 from tfop.probe import repository, saved_models, tensorflow
@@ -23,10 +24,8 @@ from tfop.serving import preload
 from tfop.settings import Settings
 from tfop.toolchain import environments
 from tfop.util import events
-from tfop.wheel import archive, metadata, verify
+from tfop.wheel import archive, verify
 from tfop.workspace import choices
-
-LISTING = "libraries.txt"
 
 
 class Bundled(NamedTuple):
@@ -65,16 +64,25 @@ def _read_model(path: Path, target: TensorFlow) -> Model:
     return model
 
 
+def _drop_foreign(wheels: Sequence[Path]) -> list[Path]:
+    """Leaves out the wheels for other platforms, as `dist/*.whl` names them beside this one's."""
+    tags = {wheel: wheel.stem.rpartition("-")[2].split(".") for wheel in wheels}
+    own = [wheel for wheel in wheels if not platforms.find_foreign(tags[wheel])]
+    projects = {wheel.name.partition("-")[0] for wheel in own}
+    for wheel in wheels:
+        if wheel.name.partition("-")[0] not in projects:
+            raise InputError(
+                f"{wheel.name} is for another platform, and tfop bundle loads the ops here.",
+                "Name its wheel for this machine. For an ARM server, run the command on one.",
+            )
+    return own
+
+
 def _unpack(wheel: Path, root: Path, target: TensorFlow) -> Contents:
     if not wheel.is_file() or elf.is_elf(wheel):
         raise InputError(f"{wheel} is not a wheel.", "Name the .whl files that have the ops.")
     archive.unpack(wheel, root)
-    tags = metadata.read_tags(archive.find_dist_info(root))
-    if other := platforms.find_foreign([tag.platform for tag in tags]):
-        raise InputError(
-            f"{wheel.name} is for {other.name}, and tfop bundle loads the ops on this machine.",
-            "Name this machine's wheel, or run the command on a Linux machine of that platform.",
-        )
+    archive.find_dist_info(root)
     contents = scan(root)
     if unfit := folder_check.check_variants(contents.variants, target):
         fix = "Name the host's release with --tensorflow, and a wheel that is built for it."
@@ -118,7 +126,7 @@ def _copy(library: elf.Library, staged: Path) -> None:
 
 def _fill(staged: Path, wheels: Sequence[Path], model: Model, target: TensorFlow) -> Bundled:
     names: dict[str, None] = {}
-    for index, wheel in enumerate(wheels):
+    for index, wheel in enumerate(_drop_foreign(wheels)):
         events.report("step", f"Reading {wheel.name}")
         contents = _unpack(wheel, staged.with_name(f"wheel-{index}"), target)
         listed = list(verify.list_op_libraries(contents, target))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.binary import elf
 from tfop.check import linkage, needs, stable_symbols
-from tfop.doctor.host_check import PRELOAD
+from tfop.doctor.host_check import PRELOAD, name_copy
 from tfop.wheel import manylinux
 
 
@@ -32,7 +32,7 @@ def write_copies(ops: Sequence[elf.Library], root: Path) -> None:
     """
     (folder := root / PRELOAD).mkdir()
     for library in ops:
-        copy = folder / library.label.replace("/", ".")
+        copy = root / name_copy(library.label)
         shutil.copy(library.path, copy)
         for name in filter(linkage.is_tensorflow, library.needed):
             manylinux.run_patchelf("--remove-needed", name, str(copy))

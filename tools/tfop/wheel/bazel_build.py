@@ -46,7 +46,9 @@ class _Workspace:
         self.root = root
         stored, wanted = choices.read_stored(root), [request.choices.values for request in requests]
         self._elsewhere = None
-        if len(wanted) > 1 or (stored and stored.values != wanted[0]):
+        # Only configure makes a --target the workspace's own.
+        differs = stored.values != wanted[0] if stored else "target" in wanted[0]
+        if len(wanted) > 1 or differs:
             self._elsewhere = user_cache.make_workspace_folder(root) / marks.FOLDER
             self._elsewhere.mkdir(exist_ok=True)
             write.link(self._elsewhere / state.WORKSPACE, str(root))

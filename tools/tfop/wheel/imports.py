@@ -13,6 +13,7 @@ from pathlib import Path
 from tfop.binary.contents import Contents
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Failure
+from tfop.in_target import isolation
 from tfop.wheel.required_modules import Requirements
 
 
@@ -80,6 +81,18 @@ def find_unpacked(
     if not examples:
         return []
     return [make_finding("module-not-packed/own", examples, advice=requirements.advise())]
+
+
+def check_syntax(contents: Contents) -> list[Finding]:
+    """Compiles the modules with tfop's own Python, for a wheel that cannot be imported here."""
+    findings, root = [], str(contents.root)
+    for module, path in isolation.list_modules(root):
+        try:
+            isolation.parse(path, root)
+        except (SyntaxError, ValueError) as error:
+            quote = f"{type(error).__name__}: {error}"
+            findings.append(make_finding("import-failed", quote=quote, module=module))
+    return findings
 
 
 def find_direct_loads(contents: Contents, libraries: Collection[str]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -107,8 +108,20 @@ def require_no_foreign_data(manifest: Manifest, contents: Contents, supplied: li
         )
 
 
+def _require_portable_names(contents: Contents, system: platforms.System) -> None:
+    files = [path.relative_to(contents.root) for path in contents.files]
+    seen: dict[str, Path] = {}
+    for path in sorted({part for file in files for part in (file, *file.parents) if part.name}):
+        if re.fullmatch(system.reserved_names, path.name):
+            raise TfopError(f"{system.title} allows no file named like {path}.", "Rename it.")
+        other = seen.setdefault(str(path).casefold(), path)
+        if other != path and system.ignores_case:
+            raise TfopError(f"On {system.title}, {other} and {path} are one file.", "Rename one.")
+
+
 def require_one_platform(contents: Contents, target: TensorFlow) -> None:
     """Refuses what would not work in a wheel for another platform, such as this machine's code."""
+    _require_portable_names(contents, target.operating_system)
     files = {str(path.relative_to(contents.root)): path for path in contents.files}
     refuse(check_platform(files, target), "The wheel would not work on its platform.")
     exports = [name for image in contents.read_images(target) for name in image.exports]

@@ -94,6 +94,8 @@ def _verify_installed(
     target, root = environment.target, contents.root
     unpacked = imports.find_unpacked(contents, environment.sources, requirements)
     refuse(unpacked, "The wheel is incomplete.")
+    if not target.python:
+        refuse(imports.check_syntax(contents), f"The wheel would not work on {target.title}.")
     roles, modules = list_op_libraries(contents, target), _list_modules(contents, target)
     if not roles:
         fix = "List one in the `ops` or `deps` that it packs."
