@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tfop import pins
+from tfop import pins, platforms
 from tfop.in_target import loader
 
 
@@ -36,6 +36,8 @@ def test_releases_that_a_requirement_admits_in_vain(wanted, is_stable, others):
 
 
 def test_a_stable_wheel_never_requires_the_notice_that_replaced_tensorflow_gpu():
-    target = types.SimpleNamespace(distribution="tensorflow-gpu", version="2.10.1")
+    target = types.SimpleNamespace(
+        distribution="tensorflow-gpu", platform=None, operating_system=platforms.LINUX
+    )
     pin = Requirement(pins.choose_pin([target], is_stable=True))
     assert pins.list_admitted_releases(pin) == [(2, 9), (2, 10), (2, 11)]

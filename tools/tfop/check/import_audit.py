@@ -114,9 +114,10 @@ class _Audit:
 def _check_oldest_system(image: Image, promised: releases.Release) -> list[Finding]:
     if not image.oldest_system or image.oldest_system <= promised:
         return []
-    versions = {"needed": image.oldest_system, "promised": promised}
-    texts = {name: releases.format_release(version) for name, version in versions.items()}
-    return [make_finding("system-too-old/macos", library=image.label, **texts)]
+    needed, oldest = map(releases.format_release, (image.oldest_system, promised))
+    return [
+        make_finding("system-too-old/macos", library=image.label, needed=needed, promised=oldest)
+    ]
 
 
 def check_imports(
