@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop import platforms
-from tfop.binary import file_types
+from tfop.binary import elf, file_types
 from tfop.cc_wrapper import agreement, depfile, messages
 from tfop.cc_wrapper.main import Outcome
 from tfop.check import library_check, linkage, load_results, log_causes
@@ -192,7 +192,8 @@ def _require_usable(names: list[str], output: Path, settings: Settings, stable_a
             cause = "the stable ABI has no GPU kernels" if stable_abi else "CUDA is off"
             fix = "Leave it out, or build with --cuda" + " and without --stable-abi" * stable_abi
             raise InputError(f"{name} is a CUDA source, and {cause}.", f"{fix}.")
-    is_library = (made_for := file_types.find_platform(output)) and not made_for.is_static
+    made_for = file_types.find_platform(output)
+    is_library = elf.is_elf(output) or (made_for and not made_for.is_static)
     if output.exists() and (not is_library or any(map(output.samefile, names))):
         raise InputError(f"{output} exists, and is not an earlier result.", "Name another with -o.")
 
