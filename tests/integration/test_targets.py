@@ -229,6 +229,10 @@ def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
 def test_other_bazels_build_for_each_target(tmp_path, newest, version):
     with helpers.workspace(make_project(tmp_path), version) as space:
         for target in (ARM, WINDOWS, MACOS):
+            if (version, target) == ("6.6.0", MACOS):
+                words = ["configure", "--target", target, "--bazel-version", version]
+                assert "Use Bazel 7 or newer" in refused(*words, cwd=space.root)
+                continue
             space.configure(newest, "--target", target)
             space.bazel("build", "--copt=-O0", "build_pip_pkg")
             assert TAGS[target] in space.pack(tmp_path / target, "--no-verify").name

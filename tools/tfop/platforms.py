@@ -214,6 +214,7 @@ class Platform:
     runtime_kept: str = ".*"
     runtime_libraries: list[str] = field(default_factory=list)  # Where ld.so looks in the runtime.
     archiver: str = "llvm-ar"
+    oldest_bazel: int = releases.OLDEST_BAZEL[0]
     bazel_options: list[str] = field(default_factory=list)
 
     @property
@@ -351,6 +352,7 @@ MACOS_ARM64 = Platform(
     kept=r"include/c\+\+/.*|lib/libc\+\+.*\.dylib|lib/zig/libc/(darwin|include/\w+-macos-\w+)/.*",
     lacks=_NOT_CROSS_BUILT | {"proto": "its code would be a second library, which no test loads"},
     archiver="llvm-libtool-darwin",
+    oldest_bazel=7,  # 6 gives the archiver an option that only Apple's has.
 )
 PLATFORMS = {platform.name: platform for platform in (LINUX_AARCH64, WINDOWS_X86_64, MACOS_ARM64)}
 OWN_CPU = "x86_64"

@@ -138,6 +138,11 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
     """Makes the plan. `elsewhere` is the generated folder, if that is not the workspace's own."""
     bazel = workspace_files.make(settings, machine.workspace, elsewhere)
     _refuse_odd_paths(machine, bazel.major)
+    if (platform := machine.tensorflow.platform) and bazel.major < platform.oldest_bazel:
+        raise InputError(
+            f"Bazel {bazel.version} cannot build for {platform.name}.",
+            f"Use Bazel {platform.oldest_bazel} or newer, such as {releases.PINNED_BAZEL}.",
+        )
     if settings.for_tf_serving:
         serving = replace(machine.tensorflow, cxx11_abi=releases.SERVING_CXX11_ABI)
         machine = replace(machine, tensorflow=serving)
