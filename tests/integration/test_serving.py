@@ -65,7 +65,6 @@ def folder(tmp_path_factory, newest):
 def compile_host(path, library_folder, *flags):
     headers = testbed.libtensorflow() / "include"
     linking = [f"-L{library_folder}", f"-Wl,-rpath,{library_folder}", "-Wl,--allow-shlib-undefined"]
-    linking += ["-Wl,--disable-new-dtags"]  # So that preloaded libraries look there too.
     source = ROOT / "tests/fixtures/serve.c"
     run(
         "gcc",
@@ -127,10 +126,11 @@ def test_a_c_program_gives_pythons_values_both_ways(folder, host, monolith, tmp_
     expected = read_values((folder / "values.txt").read_text())
     assert expected == [13, 15, 17] and "Op type not registered" in run(host, model, code=1).stderr
     assert read_values(run(host, model, bundle / "ops/Shift.so").stdout) == expected
-    preloading = {"LD_LIBRARY_PATH": bundle / "preload", "LD_PRELOAD": "ops.Shift.so"}
-    for program in (host, monolith):
+    # These hosts bring a libstdc++ of their own.
+    for program, own in ((host, testbed.libtensorflow() / "lib"), (monolith, monolith.parent)):
+        preloading = {"LD_LIBRARY_PATH": f"{bundle}/preload:{own}", "LD_PRELOAD": "ops.Shift.so"}
         assert read_values(run(program, model, env=preloading).stdout) == expected
-        tfop("doctor", "--host", program, bundle)
+        tfop("doctor", "--host", program, bundle, env={"LD_LIBRARY_PATH": own})
     assert "libtensorflow_framework" in run(monolith, model, bundle / "ops/Shift.so", code=1).stderr
 
 
@@ -145,8 +145,7 @@ def test_the_doctor_names_what_a_host_lacks(folder, newest, monolith):
 
 @pytest.mark.matrix
 def test_the_doctor_sees_that_preloading_would_replace_a_library(folder, newest, monolith):
-    own, copy = monolith.parent, folder / "bundle/preload/ops.Shift.so"
-    host = compile_host(own / "other", own, "-lserver", "-lcore", "-Wl,--enable-new-dtags")
+    host, own, copy = monolith, monolith.parent, folder / "bundle/preload/ops.Shift.so"
     starts = subprocess.run([host, folder / "model"], env={"LD_PRELOAD": copy}).returncode == 0
     report = helpers.doctor(newest, "--host", host, folder / "bundle", code=0 if starts else 1)
     assert starts or f"{own} in LD_LIBRARY_PATH" in findings(report)["system-too-old"]["fix"]
