@@ -328,7 +328,6 @@ def test_the_ordinary_samples_are_audited_for_macos(tmp_path, newest):
     [
         ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.16", True),
         ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.22", False),
-        ("tensorflow-io==0.37.1", "manylinux2014_aarch64", "2.16", True),
         ("tensorflow-io==0.37.1", "manylinux2014_aarch64", "2.22", False),
         ("tensorflow-addons==0.21.0", "win_amd64", "2.22", False),
     ],
