@@ -14,6 +14,7 @@ _ENVIRONMENT = jinja2.Environment(
     keep_trailing_newline=True,
     trim_blocks=True,
     lstrip_blocks=True,
+    optimized=False,  # Each template is rendered once, so the optimiser only costs time.
 )
 _ENVIRONMENT.filters.update(
     rc=quoting.quote_rc,
