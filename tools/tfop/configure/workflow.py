@@ -36,6 +36,7 @@ class Configured:
     bazel: Bazel
     summary: str
     next_command: str
+    bazel_command: str  # How to start the Bazel that was configured for, if there is one.
 
 
 def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine:
@@ -97,16 +98,23 @@ def summarize(plan: Plan) -> str:
     return "\n".join(f"{name:<12}{value}" for name, value in rows.items())
 
 
-def _suggest_command(plan: Plan, settings: Settings, root: Path) -> str:
-    """Returns the command that builds the workspace, or that fetches a Bazel to build it with."""
+def _name_bazel(plan: Plan, settings: Settings, root: Path) -> str:
+    """Returns the command that starts the configured Bazel, or nothing if there is none."""
     try:
         program = f"{marks.FOLDER}/bazel" if plan.fetched_bazel else hints.name_program(find())
     except TfopError:
-        return hints.run_in(root, hints.format_tfop("configure", "--hermetic"))
+        return ""
     if settings.bazel_version and plan.bazel.version != (
         read_pinned_version(root) or releases.PINNED_BAZEL
     ):
         program = f"USE_BAZEL_VERSION={quoting.quote_shell(plan.bazel.version)} {program}"
+    return program
+
+
+def _suggest_command(program: str, root: Path) -> str:
+    """Returns the command that builds the workspace, or that fetches a Bazel to build it with."""
+    if not program:
+        return hints.run_in(root, hints.format_tfop("configure", "--hermetic"))
     builds = textfiles.read_text(root / "BUILD") + textfiles.read_text(root / "BUILD.bazel")
     has_wheel = "op_wheel" in builds and '"build_pip_pkg"' in builds
     rest = "build_pip_pkg && bazel-bin/build_pip_pkg artifacts" if has_wheel else "//..."
@@ -197,6 +205,7 @@ def configure(
             )
             resolved.report_remembered()
             plan, changed = apply(resolved, root, adopt=adopt, dry_run=dry_run)
+        program = _name_bazel(plan, resolved.settings, root)
         return Configured(
             workspace=root,
             changed=changed,
@@ -206,5 +215,6 @@ def configure(
             cuda=plan.cuda,
             bazel=plan.bazel,
             summary=summarize(plan),
-            next_command=_suggest_command(plan, resolved.settings, root),
+            next_command=_suggest_command(program, root),
+            bazel_command=program,
         )

@@ -1,79 +1,76 @@
-"""Takes out of WORKSPACE what tfop replaces. Starlark's statements parse as Python's do."""
+"""Takes repositories out of a WORKSPACE file, with every statement that needs them."""
 
 from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Collection
+from typing import NamedTuple
 
 from tfop.errors import InputError
+from tfop.migrate import starlark
 
-_REPLACED = re.compile(r"(tf|cuda)_configure|tf_workspace\d?")
-# What TensorFlow's source tree declares for itself, and whose set-up goes with it.
-SOURCE_TREE = {"local_tsl", "local_xla", "rules_ml_toolchain"}
-_CONFIGURED = {"local_config_cuda", "local_config_tf"}
-
-
-def _read_call(node: ast.stmt) -> tuple[str, ast.Call] | None:
-    call = node.value if isinstance(node, ast.Expr) else None
-    if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
-        return call.func.id, call
-    return None
+CONFIGURED = {"local_config_cuda", "local_config_tf"}
+_REGISTERING = ("register_toolchains", "register_execution_platforms")
+_SET_UP_MACRO = re.compile(r"(tf|cuda)_configure|tf_workspace\d?")
 
 
-def _read_string(node: ast.expr) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+class Removal(NamedTuple):
+    data: bytes  # What is left of the file.
+    repositories: set[str]  # Those that the removed statements declared by name.
 
 
-def _read_load(call: ast.Call) -> dict[str, str]:
-    """Returns a load's names here, each with its name in the other file."""
-    names = {_read_string(name): _read_string(name) for name in call.args[1:]}
-    return names | {str(alias.arg): _read_string(alias.value) for alias in call.keywords}
-
-
-def _list_names(statements: list[ast.stmt]) -> set[str]:
-    nodes = (node for statement in statements for node in ast.walk(statement))
-    return {node.id for node in nodes if isinstance(node, ast.Name)}
-
-
-def _list_replaced(body: list[ast.stmt], repositories: Collection[str]) -> list[ast.stmt]:
-    calls = {node: named_call for node in body if (named_call := _read_call(node))}
-    loads = {node: call for node, (name, call) in calls.items() if name == "load" and call.args}
-    gone: set[str] = set()
-    for call in loads.values():
-        home = _read_string(call.args[0]).partition("//")[0].lstrip("@")
-        is_theirs = home in repositories
-        gone |= {
-            name for name, old in _read_load(call).items() if is_theirs or _REPLACED.fullmatch(old)
-        }
-    removed = [
-        node
-        for node, (name, call) in calls.items()
-        if name in gone
-        or any(
-            key.arg == "name" and _read_string(key.value) in repositories for key in call.keywords
+def _list_needing(
+    body: list[ast.stmt], repositories: Collection[str], macros: Collection[str]
+) -> list[ast.stmt]:
+    """Returns the statements that declare the repositories, and all that depend on those."""
+    removed: list[ast.stmt] = []
+    gone_repositories, gone_variables = set(repositories), set(macros)
+    ends_template = gone_repositories >= CONFIGURED
+    loaded: dict[str, tuple[str, str]] = {}  # Each name's repository, and its name there.
+    for statement in body:
+        if load := starlark.read_load(statement):
+            loaded |= {name: (load.file.repository, old) for name, old in load.names.items()}
+            if load.file.repository in gone_repositories:
+                gone_variables |= load.names.keys()
+                removed.append(statement)
+            continue
+        call = starlark.read_call(statement)
+        function, name = (
+            (starlark.name_function(call), starlark.read_name(call)) if call else ("", "")
         )
-    ]
-    kept, before = _list_names([node for node in body if node not in removed]), _list_names(body)
+        home, original = loaded.get(function, ("", function))
+        homes = {label.repository for label in starlark.list_labels([statement])}
+        if home != "tfop" and (
+            name in gone_repositories
+            or starlark.list_variables([statement]) & gone_variables
+            or (function in _REGISTERING and homes and homes <= gone_repositories)
+            or (ends_template and not name and not home and _SET_UP_MACRO.fullmatch(original))
+        ):
+            removed.append(statement)
+            gone_repositories |= {name} - {""}
+            gone_variables |= starlark.list_variables(getattr(statement, "targets", []))
     # A load goes with the last use of its names.
+    needed = starlark.list_variables(node for node in body if node not in removed)
+    unneeded = starlark.list_variables(removed) - needed
     return removed + [
-        node
-        for node, call in loads.items()
-        if not kept & set(_read_load(call)) and (before | gone) & set(_read_load(call))
+        statement
+        for statement in body
+        if (load := starlark.read_load(statement))
+        and not needed & load.names.keys()
+        and unneeded & load.names.keys()
     ]
 
 
-def remove_old_setup(name: str, data: bytes, repositories: Collection[str]) -> bytes:
-    """Returns the file without the old set-up, and without `repositories` and their macros."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            statements = ast.parse(data.decode("latin-1")).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        cause = f"{name} is not valid Starlark: {error}."
-        raise InputError(cause, "Correct that line, and save the file as UTF-8.") from None
-    removed = _list_replaced(statements, {*_CONFIGURED, *SOURCE_TREE, *repositories})
+def remove(
+    name: str, data: bytes, repositories: Collection[str], macros: Collection[str] = ()
+) -> Removal:
+    """Removes the repositories and the calls of the macros.
+
+    With all of `CONFIGURED`, the old template's macros go too, even if they name no repository.
+    """
+    statements = starlark.parse(name, data)
+    removed = _list_needing(statements, repositories, macros)
     lines = data.splitlines(keepends=True)
 
     def list_lines(node: ast.stmt) -> range:
@@ -91,4 +88,5 @@ def remove_old_setup(name: str, data: bytes, repositories: Collection[str]) -> b
             dropped.add(index)
         if index not in dropped:
             kept.append(line)
-    return b"".join(kept)
+    calls = filter(None, map(starlark.read_call, removed))
+    return Removal(b"".join(kept), set(map(starlark.read_name, calls)) - {""})

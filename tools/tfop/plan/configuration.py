@@ -25,7 +25,7 @@ from tfop.settings import Settings
 
 _CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
 _TF_LABELS = """absl build_defs.bzl cpu_dispatch eigen framework libtensorflow_cc
-libtensorflow_framework protobuf python_headers pywrap_tensorflow_internal tf_c_header_lib
+libtensorflow_framework pip protobuf python_headers pywrap_tensorflow_internal tf_c_header_lib
 tf_header_lib tf_tsl_header_lib xla"""
 _CUDA_LABELS = """build_defs.bzl cub cuda_headers cudart cudnn_header darwin thrust using_clang
 using_nvcc"""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tfop import releases
@@ -28,9 +28,11 @@ IMPORT = re.compile(rf"(?m)^\s*(try-)?import\s[^#\n]*{re.escape(marks.FOLDER)}/b
 
 _CLASHES = {
     r"\btf_configure\s*\(": "calls tf_configure, which also defines @local_config_tf",
-    r"\bcuda_configure\s*\(": "calls cuda_configure, which also defines @local_config_cuda",
+    r"\bcuda_configure\s*\(\s*name\s*=\s*.local_config_cuda\b": "calls cuda_configure, which also "
+    "defines @local_config_cuda",
     r"\btf_workspace\d?\s*\(": "calls tf_workspace, which also defines @local_config_cuda",
-    r"--crosstool_top\b": "sets --crosstool_top, which replaces the toolchain that knows CUDA",
+    r"(?m)^\s*\w+\s.*--crosstool_top\b": "sets --crosstool_top, which replaces the toolchain that "
+    "knows CUDA",
 }
 
 
@@ -87,6 +89,13 @@ def has_dependencies(text: str) -> bool:
     return bool(loads or set(named) - {*MODULES, "tfop"})
 
 
+def name_setup_file(files: Collection[str], bzlmod: bool) -> str:
+    """Returns the file in which Bazel looks for repositories."""
+    if bzlmod:
+        return "MODULE.bazel"
+    return "WORKSPACE.bazel" if "WORKSPACE.bazel" in files else "WORKSPACE"
+
+
 def _choose_bzlmod(setting: bool | None, major: int, own_module: str, bazelrc: str) -> bool:
     """Returns whether to use MODULE.bazel. Bazel 7 does if the user wrote one."""
     if major == 7 and setting is None:
@@ -126,7 +135,7 @@ def _plan_stubs(bzlmod: bool, declared: list[str], folder: str) -> tuple[list[st
 
 def _list_warnings(workspace: Workspace, skipped_line: str) -> list[str]:
     warnings = [
-        f"{name} {what}. Remove that, or run `tfop migrate`."
+        f"{name} {what}. `tfop migrate` removes that, or says why it must stay."
         for name, text in workspace.files.items()
         for pattern, what in _CLASHES.items()
         if re.search(pattern, marks.strip_comments(text))
@@ -169,8 +178,7 @@ def make(settings: Settings, workspace: Workspace, elsewhere: str | None = None)
         for name in ("MODULE.bazel", "WORKSPACE")
         if (marks.is_signed(files[name]) if name in files else is_owned)
     ]
-    setup = "WORKSPACE.bazel" if "WORKSPACE.bazel" in files else "WORKSPACE"
-    setup = "MODULE.bazel" if bzlmod else setup
+    setup = name_setup_file(files, bzlmod)
     loads_tfop = "@tfop//" in marks.strip_comments(files.get(setup, ""))
     unjoined = [] if loads_tfop or setup in generated else [setup]
     if not IMPORT.search(bazelrc[len(skipped_line) :]) and (".bazelrc" in files or not is_owned):

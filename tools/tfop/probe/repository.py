@@ -51,7 +51,7 @@ def _list_environment_packages(root: Path, environments: list[Path]) -> list[str
     return sorted(packages)
 
 
-def _list_ignored_by_git(root: Path, names: list[str]) -> list[str]:
+def list_ignored_by_git(root: Path, names: list[str]) -> list[str]:
     if not names or not shutil.which("git"):
         return []
     result = process.run(["git", "check-ignore", *names], fix="Check git.", cwd=str(root))
@@ -88,7 +88,7 @@ def probe(root: Path, python: str, asks_bazel: bool = True) -> Workspace:
         pinned_bazel=pinned,
         fixed_bazel=fixed,
         environment_packages=_list_environment_packages(root, environments),
-        ignored_edits=_list_ignored_by_git(root, edited),
+        ignored_edits=list_ignored_by_git(root, edited),
         bazelrc_has_mark=has_bazelrc_mark(root),
     )
 

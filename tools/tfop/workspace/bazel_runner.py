@@ -12,6 +12,7 @@ import tempfile
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tfop.check.findings import make_error
 from tfop.errors import TfopError
@@ -22,6 +23,21 @@ from tfop.workspace import write
 
 _QUOTED = 40  # Lines of the log, from the first error on.
 _KEPT = 20_000  # Lines from its end, to explain a failure by.
+
+
+class Outcome(NamedTuple):
+    code: int
+    output: str
+    log: list[str]
+
+
+def quote_first_error(log: Sequence[str]) -> str:
+    """Returns Bazel's first error with the lines that continue it, or else the end of the log."""
+    first, *rest = [*itertools.dropwhile(lambda line: not line.startswith("ERROR"), log)] or [""]
+    more = itertools.takewhile(
+        lambda line: line.startswith((" ", "\t", "Error", "Traceback")), rest
+    )
+    return "\n".join([first, *more][:_QUOTED] if first else log[-5:])
 
 
 def _explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
@@ -51,8 +67,8 @@ def _redirect(root: Path, elsewhere: Path) -> list[str]:
     return [str(program), "--noworkspace_rc", "--nohome_rc", *options]
 
 
-def run(root: Path, command: str, *arguments: str, elsewhere: Path | None = None) -> str:
-    """Runs a Bazel command, and returns its standard output. Its log is reported."""
+def attempt(root: Path, command: str, *arguments: str, elsewhere: Path | None = None) -> Outcome:
+    """Runs a Bazel command, which may fail. Its log is reported."""
     start = _redirect(root, elsewhere) if elsewhere else [find(root)]
     # The log passes through a pipe, so Bazel must be told that it may redraw the terminal.
     is_shown = events.LISTENER.get() is terminal.show
@@ -71,7 +87,13 @@ def run(root: Path, command: str, *arguments: str, elsewhere: Path | None = None
             for data in child.stderr or []:
                 log.append(data.decode(errors="replace").rstrip("\n"))
                 events.report("log", log[-1])
-        if child.returncode:
-            raise _explain_failure(command, child.returncode, log, is_shown)
         output.seek(0)
-        return os.fsdecode(output.read())
+        return Outcome(child.returncode, os.fsdecode(output.read()), list(log))
+
+
+def run(root: Path, command: str, *arguments: str, elsewhere: Path | None = None) -> str:
+    """Runs a Bazel command, and returns its standard output. Its log is reported."""
+    code, output, log = attempt(root, command, *arguments, elsewhere=elsewhere)
+    if code:
+        raise _explain_failure(command, code, log, events.LISTENER.get() is terminal.show)
+    return output

@@ -1,0 +1,75 @@
+"""Asks Bazel which op libraries of a migrated repository it could build."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from pathlib import Path
+from typing import NamedTuple
+
+from tfop.check import log_causes
+from tfop.migrate import survey
+from tfop.util import events
+from tfop.workspace import bazel_runner
+
+_SHARED_LIBRARIES = "attr(linkshared, 1, kind(cc_binary, //...))"
+_CXX_SOURCES = (".cc", ".cpp", ".cxx")
+
+
+class Obstacle(NamedTuple):
+    labels: list[str]
+    explanation: str
+
+
+class Readiness(NamedTuple):
+    ready: list[str]
+    obstacles: list[Obstacle]
+
+
+def _ask(root: Path, *words: str) -> bazel_runner.Outcome:
+    with events.send_to(lambda event: None):
+        return bazel_runner.attempt(root, *words)
+
+
+def _explain(log: list[str]) -> str:
+    """Returns the cause and the fix if the catalogue has them, and else Bazel's first error."""
+    if findings := log_causes.explain("\n".join(log), None).findings:
+        return findings[0].format("bazel")
+    return bazel_runner.quote_first_error(log)
+
+
+def _has_cxx_sources(package: Path) -> bool:
+    for parent, folders, names in os.walk(package):
+        if any(name.endswith(_CXX_SOURCES) for name in names):
+            return True
+        folders[:] = [
+            folder
+            for folder in folders
+            if not folder.startswith(".")
+            and not any(Path(parent, folder, name).exists() for name in survey.BUILDS)
+        ]
+    return False
+
+
+def _list_broken_packages(root: Path) -> list[str]:
+    """Returns patterns for the packages that do not load, and that might hold op libraries."""
+    loaded = _ask(root, "query", "--keep_going", "--output=package", "//...:*").output.splitlines()
+    if not loaded:
+        return ["//..."]
+    builds = (name for name in survey.read(root) if posixpath.basename(name) in survey.BUILDS)
+    broken = sorted({*map(posixpath.dirname, builds)} - {*loaded})
+    return [f"//{package}:all" for package in broken if _has_cxx_sources(root / package)]
+
+
+def analyse(root: Path) -> Readiness:
+    """Has Bazel analyse each op library, which downloads what it needs and compiles nothing."""
+    events.report("log", "Asking Bazel which op libraries are ready. It may download for them.")
+    listing = _ask(root, "query", "--keep_going", _SHARED_LIBRARIES)
+    ready: list[str] = []
+    failed: dict[str, list[str]] = {}
+    for label in listing.output.splitlines() + (
+        _list_broken_packages(root) if listing.code else []
+    ):
+        outcome = _ask(root, "build", "--nobuild", "--nokeep_going", label)
+        (failed.setdefault(_explain(outcome.log), []) if outcome.code else ready).append(label)
+    return Readiness(ready, [Obstacle(labels, text) for text, labels in failed.items()])
