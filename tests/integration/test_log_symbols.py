@@ -7,7 +7,6 @@ import pytest
 import helpers
 import testbed
 from tfop.check import catalogue, log_causes
-from tfop.check.resolver import Resolver
 
 DATA = helpers.ROOT / "tests/fixtures"
 LINES = [line for line in (DATA / "logs.tsv").read_text().splitlines() if line[0] != "#"]
@@ -19,40 +18,39 @@ WARNINGS = "\n".join(kind.example for kind in KINDS if not kind.code)
 @pytest.fixture(
     scope="module", params=[None, testbed.NEWEST, pytest.param("2.16", marks=pytest.mark.matrix)]
 )
-def resolver(request):
+def target(request):
     """A log may come from any TensorFlow, so the installed one must not change the answer."""
-    target = request.param and helpers.facts(request.param)
-    return target and Resolver(target)
+    return request.param and helpers.facts(request.param)
 
 
-def codes(text, resolver=None):
-    return [finding.code for finding in log_causes.explain(text, resolver).findings]
+def codes(text, target=None):
+    return [finding.code for finding in log_causes.explain(text, target).findings]
 
 
-def test_reports_get_their_causes(resolver):
+def test_reports_get_their_causes(target):
     assert {row["log"] for row in ROWS} == {path.stem for path in DATA.glob("logs/*")}
     for row in ROWS:
         text = (DATA / f"logs/{row['log']}.log").read_text()
-        found = log_causes.explain(f"{WARNINGS}\n{text}", resolver).findings
+        found = log_causes.explain(f"{WARNINGS}\n{text}", target).findings
         assert [finding.code for finding in found] == row["codes"].split(), row
         assert row["the answer says"] in "".join(map(str, found)), row
 
 
-def test_each_symbol_gets_its_verdict(resolver):
+def test_each_symbol_gets_its_verdict(target):
     entries = map(catalogue.look_up, catalogue.list_names())
     for entry in (entry for entry in entries if entry.example):
-        (found,) = log_causes.explain(entry.example, resolver).findings
+        (found,) = log_causes.explain(entry.example, target).findings
         (unaided,) = log_causes.explain(entry.example, None).findings
         assert entry.code == found.code or f"[{entry.code}]" in found.cause, entry
-        assert not resolver or entry in (found.entry, unaided.entry), entry
+        assert not target or entry in (found.entry, unaided.entry), entry
 
 
-def test_an_abseil_without_a_release_is_an_old_tensorflow_s(resolver):
+def test_an_abseil_without_a_release_is_an_old_tensorflow_s(target):
     symbol = (
         "_ZN10tensorflow14kernel_factory17OpKernelRegistrar12InitInternalEPKNS_9KernelDefEN4absl"
         "11string_viewESt10unique_ptrINS0_15OpKernelFactoryESt14default_deleteIS8_EE"
     )
-    assert codes(f"undefined symbol: {symbol}", resolver) == ["other-tensorflow"]
+    assert codes(f"undefined symbol: {symbol}", target) == ["other-tensorflow"]
 
 
 @pytest.mark.parametrize(
@@ -64,6 +62,6 @@ def test_an_abseil_without_a_release_is_an_old_tensorflow_s(resolver):
         ("4absl12lts_20211102", "other-tensorflow"),
     ],
 )
-def test_an_abseil_from_before_the_new_string_abi_does_not_hide_that_abi(resolver, abseil, code):
+def test_an_abseil_from_before_the_new_string_abi_does_not_hide_that_abi(target, abseil, code):
     symbol = "_ZN10tensorflow7strings8internal9CatPiecesB5cxx11ESt16initializer_listIN"
-    assert codes(f"undefined symbol: {symbol}{abseil}11string_viewEE", resolver) == [code]
+    assert codes(f"undefined symbol: {symbol}{abseil}11string_viewEE", target) == [code]

@@ -30,6 +30,8 @@ def _render_example(entry: catalogue.Entry) -> str:
     example = entry.example.replace("`", "'")
     names = [name for hit in log_patterns.find(example) for name in hit.names]
     cause = entry.cause.format(package="", name=f"`{''.join(names[:1])}`")
+    if entry.look_up:
+        cause = f"tfop [looks the {entry.look_up.rpartition('-')[2]} up](troubleshooting.md#logs)."
     example = " ".join(example.split()).replace("|", "\\|")
     return f"| {entry.code and f'`{entry.code}`'} | `{example}` | {cause} |\n"
 

@@ -16,7 +16,7 @@ from typing import Any
 import rattler
 from rattler.package import BuildString
 
-from tfop import platforms
+from tfop import platforms, releases
 from tfop.errors import TfopError
 from tfop.toolchain import cross_bundles, fetcher, mirrors, tool_bundles
 
@@ -73,11 +73,16 @@ def write_lock(path: Path, records: list[rattler.RepoDataRecord]) -> None:
 
 def lock_tools(channel: Channel, subdir: str, names: Sequence[str]) -> None:
     for name in names or [*tool_bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]:
-        records = channel.solve(
-            tool_bundles.describe_bundle(name, subdir).specs, subdir, _OLDEST_SYSTEM
-        )
+        is_library = name in releases.CUDA_LIBRARIES
+        system = _OLDEST_SYSTEM | ({"__glibc": "2.28"} if is_library else {})
+        records = channel.solve(tool_bundles.describe_bundle(name, subdir).specs, subdir, system)
         if name == "runtimes":  # They depend on a second clang, and do not use it.
             records = [record for record in records if record.file_name.startswith("compiler-rt")]
+        if (
+            is_library
+        ):  # They take the system's C++ runtime, and no op has them compile at run time.
+            wanted = ("libcu", "libnvjitlink")
+            records = [record for record in records if record.file_name.startswith(wanted)]
         write_lock(tool_bundles.LOCKS / subdir / f"{name}.txt", records)
 
 

@@ -39,8 +39,9 @@ COMMANDS = {
     "check-upload": ("name what PyPI would refuse", "tfop check-upload dist/*"),
     "cache": ("list or remove the tools and headers in tfop's cache", "tfop cache clean"),
 }
-# What Bazel runs, with an example for the one that users see: the executable of an op_wheel.
-_ACTIONS = dict.fromkeys(["_check", "_coverage", "_prebuilt", "_protoc", "_seal"], "")
+# What Bazel and CMake run, with an example for the one that users see: an op_wheel's executable.
+_ACTIONS = dict.fromkeys(["_check", "_cmake", "_coverage", "_explain", "_prebuilt"], "")
+_ACTIONS |= dict.fromkeys(["_protoc", "_seal"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",

@@ -64,6 +64,9 @@ STATUS_HOMES: dict[str, tuple[Release, Release]] = {
 MOVED_HEADERS: list[list[str]] = [
     ["Eigen", "third_party/eigen3/Eigen"],
     ["unsupported", "third_party/eigen3/unsupported"],
+    ["tensorflow", "third_party/tensorflow"],  # The second is their path inside Google.
+    ["absl", "third_party/absl"],
+    ["xla/hlo/builder/lib", "xla/client/lib", "tensorflow/compiler/xla/client/lib"],
     ["xla/tsl", "tsl", "tensorflow/tsl"],
     ["xla", "tensorflow/compiler/xla"],
     [
@@ -73,20 +76,48 @@ MOVED_HEADERS: list[list[str]] = [
     ],
 ]
 
-# Each row lists the names that one header has had, below tensorflow/core/. For each name that
-# a release lacks, tfop adds a header that includes the first one that it has.
-RENAMED_HEADERS: list[list[str]] = [
+# Each row lists the names that one header has had, below tensorflow/core/.
+_RENAMED_IN_CORE = [
+    ["platform/bfloat16.h", "lib/bfloat16/bfloat16.h"],
     ["platform/blocking_counter.h", "lib/core/blocking_counter.h"],
     ["platform/errors.h", "lib/core/errors.h"],
     ["platform/logging.h", "platform/default/logging.h"],
+    ["platform/mutex.h", "platform/default/mutex.h"],
     ["platform/status.h", "lib/core/status.h"],
     ["platform/threadpool.h", "lib/core/threadpool.h"],
     ["platform/types.h", "platform/default/integral_types.h"],
     ["framework/bounds_check.h", "kernels/bounds_check.h"],
+    ["framework/dataset.h", "kernels/dataset.h", "kernels/data/dataset.h"],
+    *(
+        [f"data/{name}.h", f"kernels/data/{name}.h"]
+        for name in ("captured_function", "dataset_utils", "name_utils", "stats_utils")
+    ),
+    ["kernels/gpu_device_array.h", "kernels/cuda_device_array.h"],
+    ["kernels/gpu_device_array_gpu.h", "kernels/cuda_device_array_gpu.h"],
     ["util/gpu_device_functions.h", "util/cuda_device_functions.h"],
     ["util/gpu_kernel_helper.h", "util/cuda_kernel_helper.h"],
     ["util/gpu_launch_config.h", "util/cuda_launch_config.h"],
-    ["util/ptr_util.h"],
+    ["util/gpu_solvers.h", "util/cuda_solvers.h", "kernels/cuda_solvers.h"],
+]
+PTR_UTIL_HEADER = "tensorflow/core/util/ptr_util.h"
+# For each name in a row that a release lacks, tfop adds a header that includes the first name
+# that the release has.
+RENAMED_HEADERS: list[list[str]] = [
+    *([f"tensorflow/core/{name}" for name in row] for row in _RENAMED_IN_CORE),
+    *(
+        [
+            f"{home}/{name}.h"
+            for home in ("xla/hlo/builder", "xla/client", "tensorflow/compiler/xla/client")
+        ]
+        for name in (
+            "padding",
+            "sharding_builder",
+            "value_inference",
+            "xla_builder",
+            "xla_computation",
+        )
+    ),
+    [PTR_UTIL_HEADER],
 ]
 
 # The headers to which plan/idioms.py adds the names that only other releases have.
@@ -165,6 +196,7 @@ BEST_TOOLKITS = {10: "10.2", 11: "11.8", 12: "12.9"}
 # What --hermetic fetches. libstdc++ 8 has C++17, and its symbols meet manylinux_2_24.
 CLANG, LIBSTDCXX, HERMETIC_CUDA = "19.1.7", "8.5.0", "12.9"
 CROSS_GCC = "13.4.0"  # Its libstdc++ and libgcc serve the other platforms of --target.
+CUDA_LIBRARIES = ["cublas", "cufft", "curand", "cusolver", "cusparse"]  # Each on request.
 WORKER_PYTHON = "3.11"  # What --remote-execution gives the workers.
 HERMETIC_CUDA_SINCE: Release = (2, 15)  # The first TensorFlow on CUDA 12.
 

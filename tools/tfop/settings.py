@@ -95,8 +95,10 @@ OPTIONS = {
     "cxx11_abi": Option(
         "SWITCH", ["TF_CXX11_ABI_FLAG"], "the C++ string ABI that TensorFlow must have"
     ),
-    "protoc": Option("PATH", ["PROTOC"], "the protoc for op_proto_library"),
-    "fetch": Option("LIST", [], "also fetch `protoc`, or the hermetic compiler's `runtimes`"),
+    "protoc": Option("PATH", ["PROTOC"], "the protoc for .proto files"),
+    "fetch": Option(
+        "LIST", [], "also fetch `protoc`; with --hermetic, `runtimes` or a library such as `cublas`"
+    ),
     "for_tf_serving": Option("SWITCH", ["FOR_TF_SERVING"], "make ops static, for a server to link"),
     "wheel_target": Option("LABEL", [], "the op_wheel to build (default //:build_pip_pkg)"),
 }

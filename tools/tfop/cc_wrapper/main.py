@@ -66,7 +66,7 @@ def _capture(tools: _Tools, options: list[str]) -> tuple[int, str]:
         return code, os.fsdecode(log.read())
 
 
-def _compile(arguments: list[str]) -> Outcome:
+def compile_source(arguments: list[str]) -> Outcome:
     try:
         return _compile_and_retry(arguments)
     except child.KilledError:
@@ -96,9 +96,19 @@ def _compile_and_retry(arguments: list[str]) -> Outcome:
     return Outcome(code, output, stubbed, overridden)
 
 
+def _ask_tfop(output: str) -> str:
+    """Has tfop look a failure's names up in TensorFlow. A remote worker has no tfop."""
+    if not (program := os.environ.get("TFOP_PROGRAM")):
+        return ""
+    import subprocess
+
+    answer = subprocess.run([program, "_explain"], input=os.fsencode(output), capture_output=True)
+    return os.fsdecode(answer.stdout)
+
+
 def main(arguments: list[str]) -> int:
     """Compiles for Bazel, and prints the outcome."""
-    outcome, source = _compile(arguments), _find_value(arguments, "-c")
+    outcome, source = compile_source(arguments), _find_value(arguments, "-c")
     text = messages.shorten(outcome.output)
     if outcome.overridden and "local_config_tf/precompiled/" not in source:
         text = f"warning: {agreement.describe_overrides(source, outcome.overridden)}\n{text}"
@@ -110,7 +120,7 @@ def main(arguments: list[str]) -> int:
             is_hermetic=any(word.startswith("--sysroot=/proc/self/fd/") for word in arguments),
             platform=agreement.find_platform(arguments),
         )
-        text += "error: {}\nfix: {}\n".format(*explanation) if explanation else ""
+        text += "error: {}\nfix: {}\n".format(*explanation) if explanation else _ask_tfop(text)
     elif _is_cuda(arguments) and "-MF" in arguments:
         # nvcc finds its own headers by absolute path, which a cached result must not name. The
         # toolkit is part of every action's key instead.
@@ -125,4 +135,4 @@ def main(arguments: list[str]) -> int:
 def report(arguments: list[str]) -> None:
     """Compiles for `tfop build`, and prints the outcome as the last line, in JSON."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that its compilers are ended too.
-    print("\n" + json.dumps(_compile(arguments)))
+    print("\n" + json.dumps(compile_source(arguments)))

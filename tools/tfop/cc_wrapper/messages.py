@@ -110,33 +110,16 @@ def _find_in_workspace(header: str, includer: str) -> str | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def _is_copy(source: str) -> bool:
-    """Returns whether a source is a remote worker's copy. On this machine it is behind a link."""
-    return os.path.isfile(source) and os.path.realpath(source) == os.path.abspath(source)
-
-
-def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> Explanation | None:
-    """Returns the cause and the fix of a missing header, where tfop knows them."""
+def _explain_missing_header(output: str, is_hermetic: bool) -> Explanation | None:
+    """Explains a header that Bazel's sandbox hides. tfop itself looks any other up."""
     match = _ABSENT.search(_skip_to_first_error(output))
-    if not match:
+    if not match or SHIPPED.search(match[1]):
         return None
-    user, name = SHIPPED.search(match[1]), match[2]
-    if name.startswith(("third_party/gpus/cuda/", "cuda.h", "cuda_runtime")):
-        cause = f"{name} is the CUDA toolkit's"
-        fix = "Configure with --cuda, and depend on @local_config_cuda//cuda:cuda_headers."
-        fix = fix if in_bazel else "Build with --cuda."
-    elif not in_bazel:
-        cause = f"No folder on the include path has {name}"
-        fix = "Check the spelling, or name the folder that the path starts from with -I."
-    elif user:
-        cause = f"TensorFlow ships {user[1]}, but not {name}, which that includes"
-        fix = "Do without that header, or add that library's headers of the same release to `deps`."
-    elif undeclared := _find_in_workspace(name, match[1]):
+    # Only a build for a farm has no tfop to ask, and only on a worker is a source no link.
+    name, is_remote = match[2], "TFOP_PROGRAM" not in os.environ and not os.path.islink(match[1])
+    if undeclared := _find_in_workspace(name, match[1]):
         cause = f"{undeclared} exists, but no BUILD file gives it to this compile"
         fix = "List it in `srcs` beside the source, or list the library that has it in `deps`."
-    elif name.endswith(".pb.h") and not name.startswith(("tensorflow/", "google/", "xla/")):
-        cause = f"Nothing in `deps` generates {name}"
-        fix = "List its op_proto_library in `deps`, and include it by its import path."
     elif name == "Python.h":
         cause = "Python's headers are not among this rule's `deps`"
         fix = (
@@ -146,7 +129,7 @@ def _explain_missing_header(output: str, is_hermetic: bool, in_bazel: bool) -> E
     elif is_hermetic and os.path.isfile(f"/usr/include/{name}"):
         cause = f"{name} is in /usr/include, which --hermetic does not search"
         fix = "Build that library as a cc_library, or declare its files with new_local_repository."
-    elif _is_copy(match[1]) and not name.startswith(_THEIR_HEADERS):
+    elif is_remote and not name.startswith(_THEIR_HEADERS):
         cause = f"The remote worker got no {name}: it has only the files that BUILD files declare"
         fix = "If that file exists, list it in `srcs`, or list the library that has it in `deps`."
     else:
@@ -185,4 +168,4 @@ def explain(
     if gaps and platform:
         other = f" If it compiles for this machine, {platform} lacks those names: use an #if."
         return gaps._replace(fix=gaps.fix + other)
-    return gaps or _explain_missing_header(output, is_hermetic, in_bazel)
+    return gaps or (_explain_missing_header(output, is_hermetic) if in_bazel else None)

@@ -22,11 +22,12 @@ class Entry:
     fix_in_bazel: str = ""
     fix_without_bazel: str = ""
     fix_in_bundle: str = ""
+    fix_in_cmake: str = ""
     example: str = ""
     # These say how to find the cause in a log.
     stage: str = ""
     texts: Sequence[str] = ()
-    absent: str = ""
+    look_up: str = ""
     when: Sequence[str] = ()
     unless: Sequence[str] = ()
 

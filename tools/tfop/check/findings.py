@@ -10,8 +10,8 @@ from tfop.check import catalogue
 from tfop.errors import TfopError
 
 # What builds the library. Some fixes speak of BUILD files, and others of `tfop build`'s options.
-# `tfop bundle` only takes libraries, and has fixes of its own too.
-Builder = Literal["bazel", "bundle", "direct", "unknown"]
+# CMake and `tfop bundle`, which only takes libraries, have fixes of their own too.
+Builder = Literal["bazel", "bundle", "cmake", "direct", "unknown"]
 _EXAMPLES = 3
 _QUOTED_LINES = 12
 
@@ -22,6 +22,7 @@ class Finding:
     values: Mapping[str, object]  # For the entry's templates.
     items: Sequence[str] = ()  # The symbols, files or ops that have this fault.
     quote: str = ""  # What TensorFlow or Python said.
+    advice: str = ""  # What is known of the op's package. It follows the fix.
 
     @property
     def code(self) -> str:
@@ -46,12 +47,15 @@ class Finding:
 
     def format_fix(self, builder: Builder) -> str:
         special = {"bazel": self.entry.fix_in_bazel, "direct": self.entry.fix_without_bazel}
-        special["bundle"] = self.entry.fix_in_bundle
-        return (special.get(builder) or self.entry.fix).format_map(self.values).strip()
+        special |= {"bundle": self.entry.fix_in_bundle, "cmake": self.entry.fix_in_cmake}
+        fix = (special.get(builder) or self.entry.fix).format_map(self.values).strip()
+        return f"{fix} {self.advice}".strip()
 
     def format_cause(self) -> str:
         """Returns the code and the cause, with the examples below them."""
-        lines = [f"[{self.code}] {self.cause}", *(f"    {name}" for name in self.examples)]
+        is_said = list(self.items) == [self.values.get("name")] and "{name}" in self.entry.cause
+        examples = [] if is_said else self.examples
+        lines = [f"[{self.code}] {self.cause}", *(f"    {name}" for name in examples)]
         if self.count > _EXAMPLES:
             lines.append(f"    and {self.count - _EXAMPLES} more")
         return "\n".join(lines)

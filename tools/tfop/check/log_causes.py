@@ -1,13 +1,15 @@
-"""Explains a pasted error or log."""
+"""Explains a log: by its known words, then by looking its names up, and else by its place."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
-from tfop.check import catalogue, log_patterns, log_symbols, op_packages
-from tfop.check.findings import Finding, wrap_message
-from tfop.check.resolver import Resolver
+from tfop.check import catalogue, log_guesses, log_patterns, log_place, log_symbols, op_packages
+from tfop.check.findings import Builder, Finding, make_finding, wrap_message
+from tfop.check.log_lookups import LOOKUPS, Evidence
+from tfop.facts import TensorFlow
 
 _TERMINAL = re.compile(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(=>]B?)"
@@ -20,17 +22,57 @@ _OWN_FINDING = re.compile(
 # As tfop prints an error that has no code.
 _OWN_ERROR = re.compile(r"\n[ \t]{0,20}error: ([^\n]{1,900})\n[ \t]*fix: ([^\n]{1,900})")
 
+# The faults that any library can have, and those that come from a wrong release of a package.
+_OF_ANY_LIBRARY = {
+    "cuda-runtime",
+    "missing-library",
+    "static-tls",
+    "system-too-old",
+    "undefined-symbol",
+}
+_OF_RELEASE = {
+    "cxx-standard",
+    "likely",
+    "other-tensorflow",
+    "string-abi",
+    "windows",
+    "wrong-soname",
+}
+_LOOKED_UP = 3  # Names of one kind.
+
 
 class Explained(NamedTuple):
     findings: list[Finding]
     has_harmless: bool  # Whether it holds TensorFlow's start-up warnings.
 
 
-def _explain_hit(hit: log_patterns.Hit) -> Finding:
+def _explain_hit(hit: log_patterns.Hit, evidence: Evidence) -> list[Finding]:
     name = next(iter(hit.names), "it")
-    package = op_packages.find_package(name)
-    note = f" The package {package} has an op of that name." if package else ""
-    return Finding(hit.entry, {"name": name, "package": note}, hit.names)
+    note = op_packages.name_owner(name)
+    usual = (
+        [Finding(hit.entry, {"name": name, "package": note}, hit.names)] if hit.entry.cause else []
+    )
+    if not hit.entry.look_up:
+        return usual
+    found = (LOOKUPS[hit.entry.look_up](name, evidence) for name in hit.names[:_LOOKED_UP])
+    by_code = {finding.code: finding for finding in reversed(list(filter(None, found)))}
+    return list(reversed(by_code.values())) or usual
+
+
+def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
+    """Adds what is known of the failing op package, or says that the failing one has no ops."""
+    place = evidence.place
+    if place.package and finding.code == "undefined-symbol" and "-packages/" in place.line:
+        # Its makers linked a published library, so only another TensorFlow can lack a symbol.
+        finding = make_finding("other-tensorflow/package", finding.items, name=place.package.name)
+    if place.package and finding.code in _OF_RELEASE and not finding.advice:
+        return replace(finding, advice=evidence.advise(place.package))
+    is_import = re.search(r"(Import|OS)Error: ", place.line) and "tensorflow" not in place.line
+    is_others = place.raised_in and not (place.package or "tensorflow" in place.raised_in)
+    if is_import and is_others and finding.code in _OF_ANY_LIBRARY:
+        words = {"cause": finding.cause, "fix": finding.fix, "name": place.raised_in}
+        return make_finding("not-a-custom-op/import", finding.items, **words)
+    return finding
 
 
 def _take_own_messages(text: str) -> tuple[list[Finding], str]:
@@ -62,15 +104,24 @@ def _take_own_messages(text: str) -> tuple[list[Finding], str]:
     return list(findings.values())[:70], rest
 
 
-def explain(text: str, resolver: Resolver | None) -> Explained:
-    """Returns the causes in a log. With a `resolver`, symbols are looked up in its TensorFlow."""
+def explain(text: str, target: TensorFlow | None, builder: Builder = "unknown") -> Explained:
+    """Returns the causes in a log, and looks its names up in `target`.
+
+    A `builder` says that tfop itself ran the build. Nothing is then guessed from the place.
+    """
     text = _TERMINAL.sub("", text).replace("\r\n", "\n").replace("\xa0", " ")
     own, text = _take_own_messages(text)
     for sign, plain in _PLAIN_SIGNS.items():
         text = text.replace(sign, plain)
     hits = log_patterns.find(text)
-    findings = log_symbols.explain(text, resolver)
-    findings += [_explain_hit(hit) for hit in hits if hit.entry.code]
+    evidence = Evidence(text, log_place.read(text), target, builder)
+    findings = log_symbols.explain(text, target)
+    findings += [
+        finding for hit in hits if hit.entry.code for finding in _explain_hit(hit, evidence)
+    ]
+    if not (own or findings) and builder == "unknown":
+        findings = log_guesses.guess(evidence.place, text)
+    findings = [_adapt_to_place(finding, evidence) for finding in findings]
     # tfop's words follow a compiler's or ld.so's, and say more about the same fault.
     own_codes, own_text = {finding.code for finding in own}, "\n".join(map(str, own))
     others = [

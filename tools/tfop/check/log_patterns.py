@@ -12,12 +12,6 @@ from tfop.check import catalogue
 
 _HOLE = re.compile(r"(…|\{(?:name|_)(?::(?:[^{}]|\{[\d,]+\})+)?\})")
 _NAME = r"[\w./@+>-]{1,300}"
-_ABSENT = [
-    "error: {name:%s}: No such file",
-    "error: '{name:%s}' file not found",
-    "Cannot open include file: '{name:%s}'",
-    'cannot open source file "{name:%s}"',
-]
 _BEFORE, _AFTER = 320, 900  # How far a text may reach from its longest fixed words.
 _PLACES = 20  # How many different places of one text are read, from each end of the log.
 _STEPS = 5000  # And how many at most, if they repeat.
@@ -83,8 +77,7 @@ def _find_hits(words: list[bytes], space: str, entries: list[catalogue.Entry]) -
         return any(match.start() < place + size and place < match.end() for match in others)
 
     for entry in entries:
-        texts = [*(text % entry.absent for text in _ABSENT if entry.absent), *entry.texts]
-        patterns = [_compile(text, space) for text in texts]
+        patterns = [_compile(text, space) for text in entry.texts]
         matches = [
             match
             for pattern in patterns

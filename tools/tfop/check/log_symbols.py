@@ -11,6 +11,7 @@ from tfop.binary import mangling
 from tfop.check import release_hints, symbol_causes
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
+from tfop.facts import TensorFlow
 
 _LOADING = re.compile(
     r"u\s*" + r"\s*".join("ndefinedsymbol:") + r"\s*(\w{1,4000})(?![\w:(]| for )"
@@ -86,6 +87,7 @@ def find(text: str) -> list[Symbol]:
 def _classify_foreign(text: str) -> str:
     """Returns the catalogue's entry for a symbol that is not TensorFlow's."""
     for cause, pattern in [
+        ("not-a-custom-op/framework", r"(\w+ for )?(at|c10|caffe2?|mxnet|paddle|phi|torch)::"),
         ("cuda-runtime/cuda", r"_*cuda[A-Z]"),
         ("undefined-symbol/python", r"_?Py[A-Z_]"),
         ("undefined-symbol/openmp", r"(GOMP|omp|__kmpc)_"),
@@ -168,14 +170,29 @@ def _explain_group(entry: str, names: list[str]) -> Finding:
     return make_finding(entry, [mangling.demangle(name)[:400] for name in names], other=other)
 
 
-def explain(text: str, resolver: Resolver | None) -> list[Finding]:
+def _is_in_other_library(resolver: Resolver | None, symbol: Symbol) -> bool:
+    """Returns whether TensorFlow defines a symbol that does not look like its own."""
+    if not resolver or _THEIRS.match(mangling.demangle(symbol.name)):
+        return False
+    libraries = [loaded[0] for loaded in resolver.other_libraries.values()]
+    is_cxx = symbol.name.startswith("_ZN") and not symbol.name.startswith(("_ZNSt", "_ZNKSt"))
+    return is_cxx and any(one.defines(symbol.name) for one in [resolver.framework, *libraries])
+
+
+def explain(text: str, target: TensorFlow | None) -> list[Finding]:
     """Returns one finding for each cause among the undefined symbols in a log."""
+    symbols = find(text)
+    resolver = (
+        Resolver(target) if symbols and target and target.soname and not target.platform else None
+    )
     groups: dict[str, list[str]] = defaultdict(list)
     undecided: list[str] = []
     comparable: list[str] = []
-    for symbol in find(text):
+    for symbol in symbols:
         is_here = bool(resolver and resolver.framework.defines(symbol.name))
-        if entry := _classify_by_name(symbol, is_here):
+        if _is_in_other_library(resolver, symbol):
+            groups["needs-tensorflow-library/in-log"].append(symbol.name)
+        elif entry := _classify_by_name(symbol, is_here):
             groups[entry].append(symbol.name)
         else:
             undecided.append(symbol.name)

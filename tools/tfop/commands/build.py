@@ -21,6 +21,7 @@ _LISTS = {
     "--linkopt": ("linkopts", "OPTION", "an option for the linker, as in --linkopt=-fopenmp"),
 }
 _SETTINGS = ["python", "target", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
+_SETTINGS += ["protoc", "fetch"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources",
         metavar="SOURCE",
         nargs="+",
-        help="C++, C and CUDA sources, and objects or libraries to link",
+        help="C++, C, CUDA and .proto sources, and objects or libraries to link",
     )
     parser.add_argument(
         "-o",

@@ -6,7 +6,9 @@ import argparse
 import shlex
 
 from tfop import settings
-from tfop.library.exported_flags import list_flags
+from tfop.errors import InputError
+from tfop.library.exported_flags import list_flags, list_nvcc_command
+from tfop.util import resources
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,11 +20,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--cxx", action="store_true", help="print the compiler's command first")
     parser.add_argument("--xla", action="store_true", help="link what an XLA kernel needs too")
-    settings.add_flags(parser, ["python", "hermetic", "compiler"])
+    parser.add_argument(
+        "--stable-abi", action="store_true", help="for one binary for every TensorFlow from 2.9 on"
+    )
+    parser.add_argument(
+        "--nvcc", action="store_true", help="print only the whole command for a CUDA source"
+    )
+    parser.add_argument(
+        "--cmake-dir", action="store_true", help="print only the folder for CMake's tfop_DIR"
+    )
+    settings.add_flags(
+        parser, ["python", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    flags = list_flags(settings.read_flags(vars(arguments)), arguments.cxx, arguments.xla)
+    given = settings.read_flags(vars(arguments))
+    if arguments.stable_abi and (arguments.xla or arguments.nvcc):
+        raise InputError("The stable ABI has no XLA or GPU kernels.", "Leave out --stable-abi.")
+    if arguments.cmake_dir or arguments.nvcc:
+        print(
+            resources.BAZEL_FILES / "cmake"
+            if arguments.cmake_dir
+            else shlex.join(list_nvcc_command(given))
+        )
+        return
+    flags = list_flags(given, arguments.cxx, arguments.xla, arguments.stable_abi)
     both = not (arguments.cflags or arguments.ldflags or arguments.cxx)
     words = flags.compiler if arguments.cxx else []
     words += flags.compiling if arguments.cflags or both else []

@@ -87,12 +87,12 @@ class _Targets:
 
 def _explain_log(text: str, settings: Settings, release: str | None) -> Report:
     try:
-        resolver = Resolver(_Targets(settings, release).find())
+        target = _Targets(settings, release).find()
     except TfopError:
         if settings.python or release:
             raise
-        resolver = None  # The names alone still say much.
-    findings, has_harmless = log_causes.explain(text, resolver)
+        target = None  # The names alone still say much.
+    findings, has_harmless = log_causes.explain(text, target)
     if not findings and (not has_harmless or _FAILED.search(text)):
         raise InputError(
             "The text holds no error that the doctor knows"

@@ -35,7 +35,8 @@ def _list_unserved_nodes(model: Model, libraries: list[Loaded], has_xla: bool) -
 def _explain_missing(ops: list[str]) -> list[Finding]:
     missing: dict[str | None, list[str]] = {}
     for op in ops:
-        missing.setdefault(op_packages.find_package(op), []).append(op)
+        package = op_packages.find_by_op(op)
+        missing.setdefault(package.name if package else None, []).append(op)
     return [
         make_finding(
             "op-not-registered/known-package" if package else "op-not-registered/model",

@@ -10,6 +10,7 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import re
 import sys
 from typing import Any, Callable
 
@@ -73,10 +74,13 @@ def _read_graphs(path: str) -> list[Any]:
 
     with open(path, "rb") as file:
         data = file.read()
-    # A SavedModel starts with its schema version: field 1, a number, which is the byte 8 in binary.
-    is_saved_model = data.lstrip().startswith((b"\x08", b"saved_model_schema", b"meta_graphs"))
+    # tf.io.write_graph writes text by default, whatever the file's name. Text starts with a field.
+    field = re.match(rb"(?:\xef\xbb\xbf)?(?:\s|#.*\n)*([a-z_]{4,})\s*[:{<]", data)
+    # In binary, a SavedModel starts with its schema version, whose tag is the byte 8.
+    start = field[1] if field else data[:1]
+    is_saved_model = start in (b"\x08", b"saved_model_schema_version", b"meta_graphs")
     message = saved_model_pb2.SavedModel() if is_saved_model else graph_pb2.GraphDef()
-    if path.lower().endswith(".pbtxt"):
+    if field:
         text_format.Parse(data.decode("utf-8-sig"), message, allow_unknown_field=True)
     else:
         message.ParseFromString(data)
@@ -99,7 +103,7 @@ def read_model(path: str) -> dict[str, Any]:
     used_ops = {node.op for node in nodes} - {function.signature.name for function in functions}
     if not used_ops or "" in used_ops:
         return {"error": "it holds no graph"}
-    custom_nodes = [
+    custom_nodes = (
         {
             "op": node.op,
             "types": {
@@ -111,7 +115,7 @@ def read_model(path: str) -> dict[str, Any]:
         }
         for node in nodes
         if node.op in used_ops and node.op not in built_in_ops
-    ]
+    )
     return {
         "used": sorted(used_ops),
         "custom": list({repr(node): node for node in custom_nodes}.values()),

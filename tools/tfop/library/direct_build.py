@@ -10,15 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop import platforms
+from tfop import platforms, releases
 from tfop.binary import elf, file_types
-from tfop.cc_wrapper import agreement, depfile, messages
+from tfop.cc_wrapper import agreement, depfile
 from tfop.cc_wrapper.main import Outcome
-from tfop.check import library_check, linkage, load_results, log_causes
+from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
-from tfop.errors import CompileError, InputError, translate_os_errors
-from tfop.facts import TensorFlow
-from tfop.library import parallel, precompiled
+from tfop.errors import InputError, translate_os_errors
+from tfop.facts import TensorFlow, Toolkit
+from tfop.library import compile_failure, parallel, precompiled, protos
 from tfop.plan import cuda_choice, include_tree, stable_headers
 from tfop.plan.direct_commands import BuildOptions, Commands, identify_language
 from tfop.probe import cores, headers
@@ -58,46 +58,35 @@ def _drop_tensorflow_folders(options: BuildOptions) -> BuildOptions:
     )
 
 
+def lay_out_headers(
+    target: TensorFlow, toolkit: Toolkit | None, stable_abi: bool
+) -> include_tree.Headers:
+    """Returns the same headers as configure gives @local_config_tf and @local_config_cuda."""
+    if stable_abi:
+        if cause := stable_headers.find_objection(target):
+            raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
+        return stable_headers.lay_out(target, headers.read_stable_sources(target))
+    tree = include_tree.lay_out_tensorflow(target, headers.probe(target), toolkit)
+    cuda = include_tree.lay_out_cuda(toolkit).move_into("cuda")
+    return include_tree.Headers(tree.roots + cuda.roots, tree.links | cuda.links, tree.files)
+
+
 def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
-    """Finds the tools, and lays TensorFlow's headers out in the cache as configure would."""
+    """Finds the tools, and lays TensorFlow's headers out in the cache."""
     platform = platforms.find_target(settings.target)
     if not options.stable_abi:
         platforms.refuse_lack(platform, "ordinary")
     if options.uses_openmp():
         platforms.refuse_lack(platform, "openmp")
+    if settings.hermetic and settings.cuda:  # -lcublas asks for that library.
+        named = [name for name in options.libraries if name in releases.CUDA_LIBRARIES]
+        settings = dataclasses.replace(settings, fetch=",".join([settings.fetch or "", *named]))
     machine = ToolFinder(settings).find_compilers()
     target = machine.tensorflow
     gpu = cuda_choice.choose(settings, machine) if settings.cuda else None
-    if options.stable_abi:
-        if cause := stable_headers.find_objection(target):
-            raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
-        tree = stable_headers.lay_out(target, headers.read_stable_sources(target))
-    else:
-        toolkit = gpu.toolkit if gpu else None
-        tree = include_tree.lay_out_tensorflow(target, headers.probe(target), toolkit)
-        cuda = include_tree.lay_out_cuda(toolkit).move_into("cuda")
-        tree = include_tree.Headers(tree.roots + cuda.roots, tree.links | cuda.links, tree.files)
+    tree = lay_out_headers(target, gpu.toolkit if gpu else None, options.stable_abi)
     home = user_cache.store_headers(tree.files, tree.links)
     return Commands(machine, gpu, _drop_tensorflow_folders(options), str(home), tree.roots)
-
-
-def _explain_failure(commands: Commands, what: str, failed: Sequence[Outcome]) -> CompileError:
-    output = "".join(outcome.output for outcome in failed)
-    stubbed = [header for outcome in failed for header in outcome.stubbed]
-    explanation = next(filter(None, (outcome.refusal for outcome in failed)), None)
-    explanation = explanation or messages.explain(
-        output,
-        stubbed,
-        commands.options.stable_abi,
-        is_hermetic=False,
-        in_bazel=False,
-        platform=commands.machine.tensorflow.platform_name,
-    )
-    for finding in [] if explanation else log_causes.explain(output, None).findings[:1]:
-        explanation = f"[{finding.code}] {finding.cause}", finding.format_fix("direct")
-    first_error = next((line for line in output.splitlines() if "error" in line), "")
-    cause, fix = explanation or ("", f"Correct the first error: {first_error[:300]}")
-    return CompileError(f"{what}\n{messages.shorten(output).rstrip()}\n{cause}".rstrip(), fix)
 
 
 def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) -> None:
@@ -117,7 +106,9 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
         events.report("warning", agreement.describe_overrides(name, overridden))
     if failed := {source: outcome for source, outcome in outcomes.items() if outcome.code}:
         what = f"{', '.join(failed)} {'do' if len(failed) > 1 else 'does'} not compile."
-        raise _explain_failure(commands, what, list(failed.values()))
+        raise compile_failure.explain(
+            commands.machine.tensorflow, commands.options.stable_abi, what, list(failed.values())
+        )
     for outcome in outcomes.values():
         if outcome.output.strip():
             events.report("log", outcome.output.rstrip())
@@ -137,13 +128,18 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
         for source, path in objects.items():
             words = words.replace(path, source)
         failure = Outcome(result.code, words, [], {})
-        raise _explain_failure(commands, f"{output.name} does not link.", [failure])
+        raise compile_failure.explain(
+            commands.machine.tensorflow,
+            commands.options.stable_abi,
+            f"{output.name} does not link.",
+            [failure],
+        )
     read = [name for path in objects.values() for name in depfile.read(f"{path}.d")]
     # `-t` has the linker print each file that it opens, some as ARCHIVE(MEMBER) or (ARCHIVE)MEMBER.
     read += filter(os.path.isfile, re.split(r"[()\n]", result.output))
     own = (str(scratch), str(user_cache.locate() / user_cache.PRECOMPILED))
     read = [make_absolute(name) for name in read if not name.startswith(own)]
-    return list(dict.fromkeys([*names, *read]))
+    return read
 
 
 def list_search_folders(commands: Commands) -> list[str]:
@@ -198,6 +194,38 @@ def _require_usable(names: list[str], output: Path, settings: Settings, stable_a
         raise InputError(f"{output} exists, and is not an earlier result.", "Name another with -o.")
 
 
+def _generate_protos(
+    commands: Commands, names: list[str], settings: Settings, folder: Path
+) -> tuple[Commands, list[str]]:
+    """Returns commands that find the code of the .proto files, and that code in their place."""
+    target, options = commands.machine.tensorflow, commands.options
+    files = [name for name in names if identify_language(name) == "proto"]
+    if not files:
+        return commands, names
+    platforms.refuse_lack(target.platform, "proto")
+    if options.stable_abi:
+        cause = f"{files[0]} needs TensorFlow's protobuf, which the stable ABI lacks."
+        raise InputError(cause, "Leave out --stable-abi, or do without the .proto file.")
+    sources = {protos.choose_import_path(name, options.include_dirs): name for name in files}
+    if len(sources) < len(files):
+        cause = f"Two of {', '.join(files)} have the same import path."
+        raise InputError(cause, "Name a folder that holds all of them with -I.")
+    stems = {path: folder / path.removesuffix(".proto") for path in sources}
+    outputs = {
+        path: {end: f"{stem}{end}" for end in (".pb.h", ".pb.cc")} for path, stem in stems.items()
+    }
+    # With its own folder on the path, a header is found as if it lay beside the .proto file.
+    folders = list(dict.fromkeys([folder, *(stem.parent for stem in stems.values())]))
+    for parent in folders:
+        parent.mkdir(parents=True, exist_ok=True)
+    protoc = ToolFinder(settings).find_protoc(target)
+    protos.generate(target, protoc, sources, outputs, in_bazel=False)
+    options = dataclasses.replace(options, include_dirs=[*folders, *options.include_dirs])
+    generated = [code[".pb.cc"] for code in outputs.values()]
+    others = [name for name in names if name not in files]
+    return dataclasses.replace(commands, options=options), others + generated
+
+
 def build(
     sources: Sequence[str | Path], output: Path, settings: Settings, options: BuildOptions
 ) -> tuple[Library, Commands]:
@@ -208,9 +236,11 @@ def build(
         raise InputError(f"{options.jobs} compilers cannot run.", "Give -j a number from 1 on.")
     commands = plan_commands(settings, options)
     with tempfile.TemporaryDirectory() as scratch:
-        built = _build_and_check(commands, names, Path(scratch, output.name))
+        with_protos, files = _generate_protos(commands, names, settings, Path(scratch, "protos"))
+        built = _build_and_check(with_protos, files, Path(scratch, output.name))
         write.replace_file(output, built.path.read_bytes())
-    return dataclasses.replace(built, path=output), commands
+    inputs = list(dict.fromkeys([*names, *built.inputs]))
+    return dataclasses.replace(built, path=output, inputs=inputs), commands
 
 
 @translate_os_errors()

@@ -1,19 +1,25 @@
-"""Gives Make, CMake and other build tools the flags of a tfop build."""
+"""Gives Make and other build tools the flags of a tfop build."""
 
 from __future__ import annotations
 
+import dataclasses
+import hashlib
 import os
 import re
 import shutil
+from pathlib import Path
 from typing import NamedTuple
 
-from tfop.facts import Compiler, TensorFlow
+from tfop.cc_wrapper import nvcc_compile
+from tfop.facts import Compiler, TensorFlow, Toolkit
+from tfop.library import direct_build
 from tfop.plan import compile_flags, include_tree
-from tfop.probe import compiler, headers, repository, tensorflow
+from tfop.plan.direct_commands import BuildOptions
+from tfop.probe import compiler, tensorflow
 from tfop.settings import Settings
 from tfop.toolchain import user_cache
 from tfop.toolchain.selection import ToolFinder
-from tfop.util import events
+from tfop.util import events, locks
 from tfop.workspace import choices
 
 # The flags are for any compiler. clang would refuse this option of gcc's, but ignores a specs file.
@@ -27,11 +33,13 @@ class Flags(NamedTuple):
     linking: list[str]
 
 
-def _list_compile_flags(target: TensorFlow) -> list[str]:
-    tree = include_tree.lay_out_tensorflow(target, headers.probe(target), None)
+def _list_compile_flags(target: TensorFlow, toolkit: Toolkit | None, stable_abi: bool) -> list[str]:
+    tree = direct_build.lay_out_headers(target, toolkit, stable_abi)
     try:
         home = user_cache.store_headers(tree.files | {"gcc.specs": _SPECS}, tree.links)
     except OSError as error:
+        if toolkit or stable_abi:
+            raise
         events.report(
             "warning",
             f"Cannot write {user_cache.locate()}: {error.strerror}. These flags lack old idioms "
@@ -41,8 +49,9 @@ def _list_compile_flags(target: TensorFlow) -> list[str]:
         folders = [target.include_dir, *([os.path.dirname(abseil)] if abseil else [])]
         return compile_flags.list_tensorflow_flags(target, folders)
     folders = [tree.links.get(root, f"{home}/{root}") for root in tree.roots]
-    flags = compile_flags.list_tensorflow_flags(target, folders)
-    flags += [compile_flags.NO_DEPRECATIONS, "-idirafter", f"{home}/{include_tree.LAST}"]
+    flags = compile_flags.list_tensorflow_flags(target, folders, stable_abi)
+    flags += [compile_flags.NO_DEPRECATIONS, *(compile_flags.WITH_CUDA_FLAGS if toolkit else [])]
+    flags += [] if stable_abi else ["-idirafter", f"{home}/{include_tree.LAST}"]
     if target.soname:
         flags += [f"-specs={home}/gcc.specs", "-Wno-unused-command-line-argument"]
     return flags
@@ -58,10 +67,40 @@ def _find_cxx_driver(host: Compiler) -> list[str]:
     return list(map(replace, host.command))
 
 
-def list_flags(flags: Settings, with_compiler: bool, xla: bool = False) -> Flags:
-    settings = choices.resolve(flags, repository.find_root()).settings
+def _resolve(flags: Settings, stable_abi: bool) -> Settings:
+    """Returns the settings. CUDA is on only if a flag says so, whatever a workspace remembers."""
+    settings = choices.resolve_for_library(flags, stable_abi)
+    return dataclasses.replace(settings, cuda=bool(flags.cuda))
+
+
+def list_nvcc_command(flags: Settings) -> list[str]:
+    """Returns the command that compiles a CUDA source, less its -c and -o."""
+    settings = _resolve(dataclasses.replace(flags, cuda=True), stable_abi=False)
+    commands = direct_build.plan_commands(settings, BuildOptions())
+    assert commands.gpu
+    own, options = nvcc_compile.split(commands.list_shared_options("cuda"))
+    options += ["-idirafter", f"{commands.headers_home}/{include_tree.LAST}"]
+    host = (commands.machine.cuda_host or commands.machine.compiler).command
+    digest = hashlib.sha256(repr([host, options]).encode()).hexdigest()[:16]
+    folder = Path(commands.headers_home, f"nvcc-{digest}")
+    folder.mkdir(exist_ok=True)
+    with locks.lock_folder(folder):
+        wrapper = next(map(str, folder.glob("*++")), None)
+        wrapper = wrapper or nvcc_compile.write_host_wrapper(str(folder), host, options)
+    return [commands.gpu.toolkit.nvcc, *commands.gpu.nvcc_flags, *own, "-ccbin", wrapper]
+
+
+def list_flags(
+    flags: Settings, with_compiler: bool, xla: bool = False, stable_abi: bool = False
+) -> Flags:
+    settings = _resolve(flags, stable_abi)
     target = tensorflow.probe(settings)
-    compiling, linking = _list_compile_flags(target), compile_flags.list_link_flags(target, xla)
+    linking, toolkit = compile_flags.list_link_flags(target, xla), None
+    if settings.cuda or stable_abi:
+        commands = direct_build.plan_commands(settings, BuildOptions(stable_abi))
+        linking = [*commands.list_cuda_runtime(), *linking, *commands.list_export_flags()]
+        toolkit = commands.gpu.toolkit if commands.gpu else None
+    compiling = _list_compile_flags(target, toolkit, stable_abi)
     if not (with_compiler or settings.hermetic):
         return Flags([], compiling, linking)
     host = compiler.adapt_to(ToolFinder(settings).find_compiler(), target)

@@ -19,6 +19,7 @@ from tfop import settings
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
 from tfop.in_target import loader
+from tfop.library import protos
 from tfop.toolchain import user_cache
 from tfop.util import events, locks, resources, stored_json
 from tfop.util.files import hash_path, make_absolute
@@ -42,6 +43,7 @@ class _Entry:
 _lock = threading.Lock()
 _modules: dict[str, Any] = {}  # By library.
 _served: set[str] = set()  # The ops that those define, or have kernels for.
+_protos: set[str] = set()  # The import paths of their .proto files.
 
 
 def _hash_input(name: str) -> str:
@@ -181,6 +183,20 @@ def _require_new(entry: _Entry, tf: Any) -> None:
         )
 
 
+def _list_import_paths(names: list[str], roots: list[str]) -> set[str]:
+    return {protos.choose_import_path(name, roots) for name in names if name.endswith(".proto")}
+
+
+def _require_new_protos(paths: set[str]) -> None:
+    """Refuses a second copy of a .proto file's code, with which protobuf would end the process."""
+    if taken := sorted(_protos & paths):
+        raise TfopError(
+            f"This process has loaded another library with {', '.join(taken)}, and protobuf takes "
+            "each file only once.",
+            "Restart Python (in a notebook, the kernel), and load all ops that use it in one call.",
+        )
+
+
 def _make_list(value: Iterable[Any] | str | Path) -> list[str]:
     return list(map(str, [value] if isinstance(value, (str, Path)) else value))
 
@@ -227,9 +243,12 @@ def load(
         with _lock, locks.lock_folder(home):
             entry = _find_entry(home) or _build_entry(home, names, options, resolved)
             if entry.library not in _modules:
+                paths = _list_import_paths(names, options["include_dirs"])
                 _require_new(entry, tf)
+                _require_new_protos(paths)
                 _modules[entry.library] = loader.opened(f"{home}/{entry.library}.so")
                 _served.update(entry.ops)
+                _protos.update(paths)
             return _modules[entry.library]
 
 

@@ -33,7 +33,7 @@ def _ask(root: Path, *words: str) -> bazel_runner.Outcome:
 
 def _explain(log: list[str]) -> str:
     """Returns the cause and the fix if the catalogue has them, and else Bazel's first error."""
-    if findings := log_causes.explain("\n".join(log), None).findings:
+    if findings := log_causes.explain("\n".join(log), None, "bazel").findings:
         return findings[0].format("bazel")
     return bazel_runner.quote_first_error(log)
 

@@ -23,7 +23,7 @@ from tfop.plan import (
 from tfop.plan.include_tree import Headers
 from tfop.settings import Settings
 
-_CUDA_LIBRARIES = ["cublas", "cudart_static", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
+_CUDA_LIBRARIES = sorted([*releases.CUDA_LIBRARIES, "cudart_static", "cudnn"])
 _TF_LABELS = """absl build_defs.bzl cpu_dispatch eigen framework libtensorflow_cc
 libtensorflow_framework pip protobuf python_headers pywrap_tensorflow_internal tf_c_header_lib
 tf_header_lib tf_tsl_header_lib xla"""

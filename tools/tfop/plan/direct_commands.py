@@ -20,6 +20,7 @@ _LANGUAGES = {
     r"\.cu(\.cc|\.cpp)?": "cuda",
     r"(?-i:\.c)": "c",
     r"\.(c|cc|cpp|cxx|c\+\+)": "c++",
+    r"(?-i:\.proto)": "proto",
     r"\.(o|a|so(\.\d+)*|dylib|dll|lib)": "",
 }
 _CXX_STANDARD = re.compile(r"--?std=\w+\+\+")
@@ -56,7 +57,7 @@ def identify_language(name: str) -> str:
         f"{name} is not a source or an object, by its name.",
         "Leave headers out: the sources include them."
         if is_header
-        else "Name .cc, .cpp, .c, .cu or .cu.cc files, or .o, .a or .so files to link.",
+        else "Name .cc, .cpp, .c, .cu, .cu.cc or .proto files, or .o, .a or .so files to link.",
     )
 
 
@@ -91,17 +92,25 @@ class Commands:
         folders = map(make_absolute, (*self.options.include_dirs, "."))
         return [*(f"-I{name}" for name in folders), *(f"-D{name}" for name in self.options.defines)]
 
-    def list_wrapper_arguments(
-        self, language: str, source: str, output: str, more: Sequence[str]
-    ) -> list[str]:
-        """Returns what the compiler wrapper needs to compile `source`, as toolchain/cc gives it."""
+    def list_wrapper_tools(self, language: str) -> list[str]:
+        """Returns the compiler wrapper's first arguments, as toolchain/cc gives them."""
         machine, target = self.machine, self.machine.tensorflow
         host = (machine.cuda_host if language == "cuda" else None) or machine.compiler
         nvcc = [self.gpu.toolkit.nvcc, " ".join(self.gpu.nvcc_flags)] if self.gpu else ["", ""]
         tools = [host.family, shlex.join(host.command), *nvcc]
+        return [*tools, target.cxx_standard, str(target.cxx11_abi)]
+
+    def list_wrapper_arguments(
+        self, language: str, source: str, output: str, more: Sequence[str]
+    ) -> list[str]:
+        """Returns all that the compiler wrapper needs to compile `source`."""
         files = ["-x", language, "-c", source, "-MD", "-MF", f"{output}.d", "-o", output]
-        options = [*more, *self.list_shared_options(language), *files]
-        return [*tools, target.cxx_standard, str(target.cxx11_abi), *options]
+        return [
+            *self.list_wrapper_tools(language),
+            *more,
+            *self.list_shared_options(language),
+            *files,
+        ]
 
     def _start_link(self, output: str, soname: str) -> list[str]:
         target, host = self.machine.tensorflow, self.machine.compiler
@@ -129,18 +138,26 @@ class Commands:
             f"-l{name}" for name in options.libraries if "tensorflow_framework" not in name
         ]
         shared = [name for name in inputs if not name.endswith((".o", ".a"))]
+        of_toolkit = self.gpu.toolkit.libraries if self.gpu else {}
+        shared += [path for name, path in of_toolkit.items() if name in options.libraries]
         if (sysroot := self.machine.compiler.sysroot) and options.uses_openmp():
             shared.append(f"{sysroot}/{releases.HERMETIC_OPENMP}")
             words.append(shared[-1])
         for folder in [*map(make_absolute, options.library_dirs), *map(os.path.dirname, shared)]:
             words += [f"-L{folder}", *_pass_to_linker(system.runpath_flags, folder=folder)]
-        words += [f"-L{os.path.dirname(target.framework)}"]
-        words += libraries
-        if self.gpu:  # Before TensorFlow, which exports a CUDA runtime too.
-            runtime = self.gpu.toolkit.libraries["cudart_static"]
-            words += [runtime, "-ldl", "-lrt", f"-L{os.path.dirname(runtime)}"]
+        words += [f"-L{os.path.dirname(target.framework)}", *libraries, *self.list_cuda_runtime()]
         words += {"stub": [stub], "framework": [target.framework], "nothing": []}[system.links]
-        if options.stable_abi:
-            script = f"{self.headers_home}/{stable_headers.EXPORTS}"
-            words += _pass_to_linker(system.stable_link_flags, exports=script)
-        return [*words, *options.linkopts, *flags["link_libs"]]
+        return [*words, *self.list_export_flags(), *options.linkopts, *flags["link_libs"]]
+
+    def list_cuda_runtime(self) -> list[str]:
+        """Returns what links the CUDA runtime. It goes before TensorFlow, which exports one."""
+        if not self.gpu:
+            return []
+        runtime = self.gpu.toolkit.libraries["cudart_static"]
+        return [runtime, "-ldl", "-lrt", f"-L{os.path.dirname(runtime)}"]
+
+    def list_export_flags(self) -> list[str]:
+        """Returns the linker's options that hide a stable library's names."""
+        flags = self.machine.tensorflow.operating_system.stable_link_flags
+        script = f"{self.headers_home}/{stable_headers.EXPORTS}"
+        return _pass_to_linker(flags, exports=script) if self.options.stable_abi else []

@@ -90,8 +90,9 @@ def render_headers(shipped: ShippedHeaders) -> dict[str, str]:
         files[releases.ANNOTATIONS_HEADER] = _amend_annotations(text)
     for row in releases.RENAMED_HEADERS:
         for home in [name for name in row if name in shipped.present][:1]:
-            absent = [f"tensorflow/core/{name}" for name in row if name not in shipped.present]
-            files |= dict.fromkeys(absent, f'#include "tensorflow/core/{home}"\n')
-    if shipped.present and "util/ptr_util.h" not in shipped.present:
-        files["tensorflow/core/util/ptr_util.h"] = _PTR_UTIL
-    return files
+            absent = [name for name in row if name not in shipped.present]
+            files |= dict.fromkeys(absent, f'#include "{home}"\n')
+    if shipped.present and releases.PTR_UTIL_HEADER not in shipped.present:
+        files[releases.PTR_UTIL_HEADER] = _PTR_UTIL
+    # Otherwise a path from inside Google would reach TensorFlow's header, and not the amended one.
+    return files | {f"third_party/{name}": f'#include "{name}"\n' for name in files}

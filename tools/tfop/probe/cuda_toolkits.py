@@ -24,7 +24,7 @@ _FIX = (
     "Point --cuda-path (or CUDA_TOOLKIT_PATH, CUDA_HOME, CUDA_PATH) at the folder that holds "
     "bin/nvcc, or unset it."
 )
-_LIBRARIES = ["cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse"]
+_LIBRARIES = [*releases.CUDA_LIBRARIES, "cudnn"]
 # Debian puts the toolkit's headers among the system's, so they are picked out by name.
 _CUDA_HEADER = re.compile(
     r"cu(?!rs|ps|rl)|nv|crt$|thrust$|sm_|(device|driver|host|math|surface|texture|vector)_"
@@ -88,6 +88,26 @@ def _read_compiler_limits(include: Path) -> dict[str, int]:
     return limits
 
 
+def _find_libraries(folders: list[Path]) -> dict[str, str]:
+    """Returns the toolkit's shared libraries, each under its soname."""
+    libraries = {}
+    for name in _LIBRARIES:
+        if paths := [path for folder in folders for path in folder.glob(f"lib{name}.so.*")]:
+            libraries[name] = str(min(paths, key=lambda path: len(path.name)))
+    return libraries
+
+
+def add_library(toolkit: Toolkit, name: str, bundle: Path, packages: Path) -> Toolkit:
+    """Returns the toolkit with one more library, such as cublas, which lies in its own bundle."""
+    (base,) = bundle.glob("targets/*-linux")
+    return dataclasses.replace(
+        toolkit,
+        headers=_list_headers(base / "include", False) | toolkit.headers,
+        libraries=toolkit.libraries | {name: _find_libraries([base / "lib"])[name]},
+        watched=toolkit.watched | hash_files([packages]),
+    )
+
+
 def _describe_toolkit(origin: str, nvcc: Path, machine: str, cudnn: str | None) -> Toolkit:
     """Describes the toolkit of an nvcc, or raises an error if it is incomplete."""
     root = _find_root(nvcc)
@@ -110,12 +130,7 @@ def _describe_toolkit(origin: str, nvcc: Path, machine: str, cudnn: str | None) 
             "Install its runtime: conda-forge's cuda-cudart-dev and cuda-cudart-static, PyPI's "
             "nvidia-cuda-runtime, or Debian's nvidia-cuda-dev.",
         )
-    libraries = {"cudart_static": runtime}
-    for name in _LIBRARIES:
-        pattern = f"lib{name}.so.*"
-        paths = [path for folder in cudnn_folders + folders for path in folder.glob(pattern)]
-        if paths:
-            libraries[name] = str(min(paths, key=lambda path: len(path.name)))
+    libraries = {"cudart_static": runtime, **_find_libraries(cudnn_folders + folders)}
     include = base / "include"
     cudnn_versions = [path for name, path in cudnn_headers.items() if "cudnn_version" in name]
     help_text = process.run([str(real_nvcc), "--help"], fix=_FIX).output

@@ -71,11 +71,10 @@ def probe(target: TensorFlow) -> ShippedHeaders:
         name: read_if_present((abseil if name.startswith("absl/") else include) / name)
         for name in releases.AMENDED_HEADERS
     }
-    core = include / "tensorflow/core"
     return ShippedHeaders(
         texts={name: text for name, text in texts.items() if text},
         present=[
-            name for row in releases.RENAMED_HEADERS for name in row if (core / name).exists()
+            name for row in releases.RENAMED_HEADERS for name in row if (include / name).exists()
         ],
         external={
             str(path.relative_to(folder)): str(path.relative_to(include))

@@ -16,7 +16,7 @@ from tfop.settings import Settings, parse_list
 from tfop.util import events
 
 _OLDEST_HOST = 8  # An older gcc cannot read the hermetic libstdc++.
-_ON_REQUEST = ["protoc", "runtimes"]
+_ON_REQUEST = ["protoc", "runtimes", *releases.CUDA_LIBRARIES]
 
 
 class ToolFinder:
@@ -26,7 +26,7 @@ class ToolFinder:
         self._settings, self._may_fetch = settings, may_fetch
         self._asked = parse_list((settings.fetch or "").lower(), "--fetch")
         for name in set(self._asked) - set(_ON_REQUEST):
-            raise InputError(f"--fetch names {name!r}.", f"Name {' or '.join(_ON_REQUEST)}.")
+            raise InputError(f"--fetch names {name!r}.", f"Name any of {', '.join(_ON_REQUEST)}.")
         if settings.remote_execution and not settings.hermetic:
             raise InputError(
                 "A flag or [tool.tfop] turns on `remote-execution`, which sends the hermetic "
@@ -35,6 +35,10 @@ class ToolFinder:
             )
         if "runtimes" in self._asked and not settings.hermetic:
             events.report("warning", "Only --hermetic needs the runtimes fetched.")
+        self._cuda_libraries = [name for name in releases.CUDA_LIBRARIES if name in self._asked]
+        if self._cuda_libraries and not (settings.hermetic and settings.cuda):
+            text = f"Only --hermetic --cuda fetches {', '.join(self._cuda_libraries)}."
+            events.report("warning", text)
         self._own_tensorflow: TensorFlow | None = None
         self._platform = platforms.find_target(settings.target)
         if settings.cuda:
@@ -136,8 +140,10 @@ class ToolFinder:
                 )
             return cuda_toolkits.probe(settings, target)
         named = dataclasses.replace(settings, cuda_path=str(self._fetch_bundle("cuda")[0]))
-        toolkits = cuda_toolkits.probe(named, target)
-        return [dataclasses.replace(toolkit, origin="provided") for toolkit in toolkits]
+        (toolkit,) = cuda_toolkits.probe(named, target)
+        for name in self._cuda_libraries:
+            toolkit = cuda_toolkits.add_library(toolkit, name, *self._fetch_bundle(name))
+        return [dataclasses.replace(toolkit, origin="provided")]
 
     def _find_cuda_host(self, toolkits: list[Toolkit]) -> Compiler | None:
         """Returns a gcc for nvcc, which fails in TensorFlow's headers with the hermetic clang."""

@@ -33,6 +33,10 @@ SPECS = {
         f"cuda-version {releases.HERMETIC_CUDA}.*",
         *(f"cuda-{name}" for name in ("nvcc-impl", "cudart-dev", "cudart-static")),
     ],
+    **{
+        name: [f"cuda-version {releases.HERMETIC_CUDA}.*", f"lib{name}-dev"]
+        for name in releases.CUDA_LIBRARIES
+    },
     "gcc": ["gxx_impl_{platform} 13.4.*"],  # The host compiler for nvcc.
     "runtimes": [f"compiler-rt =={releases.CLANG}"],
     "python": [f"python {releases.WORKER_PYTHON}.*"],  # For the compiler's wrapper, on a worker.
@@ -46,6 +50,7 @@ _FILES_TO_KEEP = {
     "sysroot": r"(include|lib/gcc)/.*|\w+-conda-linux-gnu/(include|sysroot/(usr/)?(include|lib\d*))"
     rf"(?!/(locale|gconv)/)(/.*)?|{_LIBRARIES}",
     "cuda": rf"(bin|nvvm|targets)/.*|{_LIBRARIES}",
+    **dict.fromkeys(releases.CUDA_LIBRARIES, r"targets/.*"),
     "gcc": r"bin/.*-(as|gcc)|libexec/.*/(as|cc1|cc1plus)|.*/bin/as|(lib/gcc|\w+-conda-linux-gnu)/"
     rf"(.*/)?include(-fixed)?/.*|{_LIBRARIES}",
     "python": r"bin/python3\.\d+|lib/python3\.\d+/"

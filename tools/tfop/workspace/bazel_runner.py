@@ -46,9 +46,9 @@ def _explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool
     errors = itertools.dropwhile(lambda line: not line.startswith("ERROR"), log)
     quote = "" if is_shown else "".join(f"\n  {line}" for line in itertools.islice(errors, _QUOTED))
     cause = f"`bazel {command}` failed (exit {code}).{quote}"
-    findings = log_causes.explain("\n".join(log), None).findings
+    findings = log_causes.explain("\n".join(log), None, "bazel").findings
     return (
-        make_error(findings[:3], cause)
+        make_error(findings[:3], cause, "bazel")
         if findings
         else TfopError(cause, "Correct what the first error above names.")
     )

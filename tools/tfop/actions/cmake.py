@@ -1,0 +1,111 @@
+"""What tfop-config.cmake runs: it plans a target, compiles each source, and checks the library."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shlex
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from tfop import settings
+from tfop.cc_wrapper import agreement, main, messages
+from tfop.errors import TfopError
+from tfop.facts import TensorFlow
+from tfop.util import events
+
+_SETTINGS = ["python", "compiler", "cuda", "cuda_path", "cuda_archs"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    steps = parser.add_subparsers(required=True, dest="step")
+    plan, compiling, check = (steps.add_parser(name) for name in ("plan", "compile", "check"))
+    for step in (plan, compiling, check):
+        step.add_argument("stored", type=Path, help="where `plan` leaves its facts for the others")
+    plan.add_argument("--stable-abi", action="store_true")
+    settings.add_flags(plan, _SETTINGS)
+    compiling.add_argument("command", nargs="+")
+    check.add_argument("library", type=Path)
+
+
+def _plan(arguments: argparse.Namespace) -> None:
+    """Prints the flags for CMake, each kind as one command line."""
+    from tfop.library import direct_build
+    from tfop.plan import compile_flags
+    from tfop.plan.direct_commands import BuildOptions
+    from tfop.workspace import choices
+
+    # CMake has chosen the compiler. One --cuda is for the whole project, less its stable libraries.
+    fixed = {
+        "hermetic": False,
+        "target": "",
+        "cuda": bool(arguments.cuda and not arguments.stable_abi),
+    }
+    flags = settings.read_flags(vars(arguments) | fixed)
+    resolved = choices.resolve_for_library(flags, arguments.stable_abi)
+    commands = direct_build.plan_commands(resolved, BuildOptions(arguments.stable_abi))
+    target = commands.machine.tensorflow
+    toolchain = compile_flags.make(target, commands.machine.compiler).flags
+    # CMake's build type chooses how to optimise. NDEBUG comes with TensorFlow's flags.
+    optimising = [word for word in toolchain["opt_compile_flags"] if word != "-DNDEBUG"]
+    left_out = {*optimising, *toolchain["unfiltered_compile_flags"]}
+    facts = {"tensorflow": asdict(target), "tools": commands.list_wrapper_tools("c++")}
+    arguments.stored.write_text(json.dumps(facts | {"stable_abi": arguments.stable_abi}))
+    linking = [*commands.list_cuda_runtime(), *compile_flags.list_link_flags(target)]
+    answer = {
+        "compiling": [word for word in commands.list_shared_options("c++") if word not in left_out],
+        "optimising": optimising,
+        "linking": [*toolchain["link_flags"], *linking, *commands.list_export_flags()],
+        "cuda": ["-xcuda", *compile_flags.NVCC_FLAGS] if commands.gpu else [],
+        "watched": list(target.watched),
+    }
+    print(json.dumps({name: shlex.join(words) for name, words in answer.items()}))
+
+
+def _compile(command: list[str], tools: list[str], target: TensorFlow, stable_abi: bool) -> None:
+    """Runs CMake's command through the compiler wrapper. A launcher such as ccache stays in it."""
+    start = next(index for index, word in enumerate(command) if word.startswith("-"))
+    family, _, *others = tools
+    outcome = main.compile_source([family, shlex.join(command[:start]), *others, *command[start:]])
+    source = command[command.index("-c") + 1]
+    if outcome.code:
+        from tfop.library import compile_failure
+
+        raise compile_failure.explain(
+            target, stable_abi, f"{source} does not compile.", [outcome], "cmake"
+        )
+    if outcome.overridden:
+        events.report("warning", agreement.describe_overrides(source, outcome.overridden))
+    sys.stderr.write(messages.shorten(outcome.output))
+
+
+def _check(library: Path, target: TensorFlow, stable_abi: bool) -> None:
+    from tfop.check import library_check
+
+    name = library.name
+    try:
+        checked = library_check.check_libraries(
+            target,
+            {name: library},
+            must_be_stable=stable_abi,
+            skips_sanitized=True,
+            must_register=[name],
+            has_all_ops=True,
+        )
+        library_check.conclude_build(checked, target, library, name, "cmake")
+    except TfopError:
+        library.unlink()  # Or the next build would take it for done.
+        raise
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.step == "plan":
+        _plan(arguments)
+        return
+    facts = json.loads(arguments.stored.read_text())
+    target = TensorFlow(**facts["tensorflow"])
+    if arguments.step == "compile":
+        _compile(arguments.command, facts["tools"], target, facts["stable_abi"])
+    else:
+        _check(arguments.library, target, facts["stable_abi"])

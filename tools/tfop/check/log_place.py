@@ -1,0 +1,92 @@
+"""Reads where a log's error happened: the stage, the tool, the file, the package and the host."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from tfop.check import op_packages
+from tfop.check.op_packages import Package
+
+_READ = 200_000  # Characters from each end of the log.
+_LINE = 1500
+_PATH = r"(?<![^\s'\"(\[])((?:[A-Za-z]:)?[^\s:()'\"]+)"
+# For each stage and tool, how an error's line looks. A group has the failing file.
+_ERRORS = [
+    ("compile", "msvc", rf"{_PATH}\(\d+(?:,\d+)?\) ?: (?:fatal )?error C\d+|error C\d{{4}}:"),
+    ("compile", "nvcc", rf"{_PATH}\(\d+\): (?:catastrophic )?error"),
+    ("compile", "gcc", rf"{_PATH}(?<!\.py)(?<!>):\d+(?::\d+)?: (?:fatal )?error"),
+    ("configure", "cmake", rf"CMake Error(?: at {_PATH})?"),
+    ("run", "check", rf"{_PATH}:\d+\] Check failed"),
+    ("run", "crash", r"Segmentation fault|SIGSEGV|\(core dumped\)|Fatal Python error"),
+    (
+        "bazel",
+        "bazel",
+        r"^ERROR: .*(?:BUILD|WORKSPACE|\.bzl|no such (?:package|target)|[Aa]nalysis of)",
+    ),
+    ("install", "pip", r"Failed building wheel|setup\.py\", line|subprocess-exited-with-error"),
+    ("run", "python", r"\w(?:Error|Exception): "),
+]
+_FRAME = re.compile(
+    r"""File ["']?([^"'\n]+?\.(?:py|bzl))["']?(?:, line |:)\d|^(\S+\.py) in """, re.M
+)
+_INSTALLED = re.compile(r"(?:site|dist)-packages/(\w+)")
+# The first that fits counts: Lite's message may come through Java.
+_HOSTS = {
+    "lite": r"TfLite|tflite::(?!shim)|tensorflow/lite/(?!python)|tensorflow\.lite\.|TFLiteConverter",
+    "serving": r"tensorflow_serving|tensorflow_model_server|Loading servable|external/org_tensorflow"
+    r"|tritonserver",
+    "java": r"org\.tensorflow\.|java\.lang\.",
+    "python": r"Traceback|errors_impl|\.py\b|\b(?:NotFound|Runtime|Key|Value|FileNotFound)Error\b",
+}
+_VERSION = re.compile(
+    r"(?i)(?:you(?:'ll| will)? have |\btensorflow=(?!=)|currently using is |tensorflow version:? )"
+    r"(?:tensorflow[\w-]* )?([12]\.\d+)"
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    stage: str = ""  # bazel, configure, compile, install or run. Empty if no error shows.
+    tool: str = ""
+    line: str = ""  # The error itself.
+    file: str = ""  # Where the tool, or the last frame of a traceback, says it is.
+    raised_in: str = ""  # The installed package of that file.
+    package: Package | None = None  # A well-known op package whose files the log names.
+    host: str = ""  # lite, serving, java or python. Empty if nothing tells.
+    tensorflow: str | None = None  # The release that the log names.
+
+    @property
+    def is_in_tensorflows_header(self) -> bool:
+        return bool(re.search(r"/tensorflow(_core)?/include/|local_config_tf/", self.file))
+
+
+def _find_error(lines: list[str]) -> tuple[str, str, str, str]:
+    for stage, tool, pattern in _ERRORS:
+        # A compiler's first error is the cause. Of Python's, the last one ended the program.
+        for line in reversed(lines) if tool == "python" else lines:
+            if match := re.search(pattern, line):
+                return stage, tool, line.strip(), (match[1] if match.lastindex else "")
+    return "", "", "", ""
+
+
+def read(log: str) -> Place:
+    ends = log if len(log) <= 2 * _READ else f"{log[:_READ]}\n{log[-_READ:]}"
+    lines = [re.sub(r"\\+", "/", line[:_LINE]) for line in ends.splitlines()]
+    text = "\n".join(lines)
+    stage, tool, line, file = _find_error(lines)
+    frames = ["".join(groups) for groups in _FRAME.findall(text)]
+    file = file or (frames[-1] if frames else "")
+    # An op package calls TensorFlow, so its files may come before TensorFlow's own.
+    packages = map(op_packages.find_by_name, reversed(re.findall(r"(?<=/)\w+(?=/)", text)))
+    version = _VERSION.search(text)
+    return Place(
+        stage=stage,
+        tool=tool,
+        line=line,
+        file=file,
+        raised_in="".join(_INSTALLED.findall(file)[:1]),
+        package=next(filter(None, packages), None),
+        host=next((host for host, signs in _HOSTS.items() if re.search(signs, text)), ""),
+        tensorflow=version[1] if version else None,
+    )
