@@ -262,3 +262,39 @@ def test_openmp_links_and_deprecated_names_print_no_warning(tmp_path, newest, fl
     assert "warning" not in tfop("build", "op.cc", *options, cwd=tmp_path).stderr
     result = call(newest, CALL.format(str(tmp_path / "op.so")), env={"OMP_NUM_THREADS": 5})
     assert result.stdout == "5\n"
+
+
+KNOBS = {
+    "protos/knobs.proto": 'syntax = "proto3"; import "tensorflow/core/framework/types.proto";\n'
+    "message Knobs { tensorflow.DataType type = 1; }",
+    "op.cc": '#include "knobs.pb.h"\n#include "tensorflow/core/framework/op.h"\n'
+    'int Size() { return Knobs().ByteSizeLong(); }\nREGISTER_OP(NAME).Output("y: float");\n',
+}
+
+
+def test_a_proto_is_a_source(tmp_path, oldest):
+    build = ["build", "op.cc", '-DNAME="Probe"', "--python", oldest, "--fetch=protoc"]
+    message = tfop(*build, cwd=write(tmp_path, KNOBS), code=1).stderr
+    assert message.endswith("fix: Name knobs.proto as a source too.\n")
+    assert "Probe" in tfop(*build, "protos/knobs.proto", cwd=tmp_path).stdout
+
+
+@pytest.mark.matrix
+def test_load_takes_a_proto_once(tmp_path, newest):
+    script = """import tfop
+for name in ("First", "Second"):
+    tfop.load(["op.cc", "protos/knobs.proto"], defines=[f'NAME="{name}"'], hermetic=True)
+    print(name)
+"""
+    result = run(newest, "-c", script, cwd=write(tmp_path, KNOBS), code=1)
+    assert result.stdout == "First\n" and "another library with protos/knobs.proto" in result.stderr
+
+
+@pytest.mark.matrix
+def test_a_library_of_the_toolkit_is_fetched_on_request(tmp_path, newest):
+    source = (ROOT / "tests/fixtures/old_code/cublas.cc").read_text()
+    source += "int Version() { int major; return cublasGetProperty(MAJOR_VERSION, &major); }\n"
+    build = ["build", "op.cc", "--hermetic", "--cuda", "--cuda-archs=8.0", "--python", newest]
+    message = tfop(*build, cwd=write(tmp_path, {"op.cc": source}), code=1).stderr
+    assert "-lcublas" in message.rpartition("fix: ")[2]
+    assert "Probe" in tfop(*build, "-lcublas", cwd=tmp_path).stdout

@@ -32,6 +32,7 @@ tf.saved_model.save(model, "model")
 graph = model.f.get_concrete_function().graph.as_graph_def()
 tf.io.write_graph(graph, ".", "frozen.pb", as_text=False)
 tf.io.write_graph(graph, ".", "frozen.pbtxt", as_text=True)
+tf.io.write_graph(graph, ".", "text.pb")
 nodes = [*graph.node, *(node for function in graph.library.function for node in function.node_def)]
 print(*sorted({node.op for node in nodes}))
 """
@@ -72,10 +73,20 @@ def test_a_supplier_needs_a_kernel_for_the_model_s_types(made, newest, tmp_path)
     )
 
 
-def test_a_graph_in_text_has_the_ops_that_tensorflow_lists(made, newest):
+@pytest.mark.parametrize(
+    "name", [pytest.param("frozen.pbtxt", marks=pytest.mark.matrix), "text.pb"]
+)
+def test_a_graph_in_text_has_the_ops_that_tensorflow_lists(made, newest, name):
     count = len((made / "ops.txt").read_text().split())
-    facts = doctor(newest, made / "frozen.pbtxt")["facts"]
+    facts = doctor(newest, made / name)["facts"]
     assert facts["Ops"] == f"{count}, of which TensorFlow lacks 1"
+
+
+@pytest.mark.matrix
+def test_a_graph_of_millions_of_nodes_that_starts_like_text(newest, tmp_path):
+    node = b"\n\x08the_name\x12\x14" + b"Own" + b"X" * 17  # Its length is the code of a space.
+    (tmp_path / "big.pb").write_bytes((b"\n\x20" + node) * 1_600_000)
+    assert doctor(newest, tmp_path / "big.pb")["facts"]["Ops"] == "1, of which TensorFlow lacks 1"
 
 
 def test_a_damaged_model_is_refused(made, tmp_path):

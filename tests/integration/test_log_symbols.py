@@ -65,3 +65,51 @@ def test_an_abseil_without_a_release_is_an_old_tensorflow_s(target):
 def test_an_abseil_from_before_the_new_string_abi_does_not_hide_that_abi(target, abseil, code):
     symbol = "_ZN10tensorflow7strings8internal9CatPiecesB5cxx11ESt16initializer_listIN"
     assert codes(f"undefined symbol: {symbol}{abseil}11string_viewEE", target) == [code]
+
+
+MISSING = "op.cc:1:10: fatal error: {}: No such file or directory"
+
+
+@pytest.mark.parametrize(
+    ("log", "code", "answer"),
+    [
+        (MISSING.format("tensorflow/core/framework/op.h"), "missing-headers", "not on the include"),
+        (MISSING.format("third_party/eigen3/Eigen/Core"), "moved-header", "at Eigen/Core"),
+        (MISSING.format("xla/client/xla_builder.h"), "moved-header", "xla/hlo/builder/xla_builder"),
+        (
+            MISSING.format("tensorflow/stream_executor/lib/status.h"),
+            "moved-header",
+            "tensorflow/core/platform/status.h",
+        ),
+        (
+            MISSING.format("tensorflow/core/framework/op_kernal.h"),
+            "header-not-shipped",
+            "op_kernel.h",
+        ),
+        (
+            MISSING.format("tensorflow/contrib/rnn/kernels/cells.h"),
+            "header-not-shipped",
+            "any path",
+        ),
+        (MISSING.format("knobs.pb.h"), "missing-headers", "from knobs.proto"),
+        (MISSING.format("cublas_v2.h"), "cuda-headers", "-lcublas"),
+        (MISSING.format("utils.h"), "missing-headers", "not TensorFlow's"),
+        (
+            "error: 'tensorflow::DeviceBase' has no member named 'tensorflow_gpu_device_info'",
+            "renamed-member",
+            "tensorflow_accelerator_device_info",
+        ),
+        ("error: 'ResourceMgr' was not declared in this scope", "renamed-member", "resource_mgr.h"),
+        ("error: 'Nonesuch' is not a member of 'tensorflow'", "renamed-member", "declares no"),
+        ("NotFoundError: Op type not registered 'Einsum'", "not-a-custom-op", "TensorFlow's own"),
+        ("org.tensorflow.X: Op type not registered 'Scale'", "op-not-in-server", "loadLibrary"),
+    ],
+)
+def test_a_missing_name_is_looked_up(log, code, answer):
+    (found,) = log_causes.explain(log, helpers.facts(testbed.NEWEST)).findings
+    assert found.code == code and answer in str(found)
+
+
+def test_a_member_of_the_user_s_own_class_is_not_tensorflow_s_fault():
+    log = "op.cc:3:1: error: 'class Table' has no member named 'input'"
+    assert codes(log, helpers.facts(testbed.NEWEST)) == []

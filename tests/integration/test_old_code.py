@@ -28,8 +28,9 @@ LEGACY = {
     "tf/BUILD": "",
     "tf/tf_configure.bzl": "fail('needs the old configure')",
     ".bazelrc": 'build --action_env TF_HEADER_DIR="/gone"\nbuild --config=old\n'
+    'build --linkopt="-lrt -lm"\n'
     "build:old --crosstool_top=//third_party/toolchains/gcc7:toolchain\n",
-    "third_party/toolchains/gcc7/BUILD": 'cc_toolchain(name = "toolchain", removed = 1)',
+    "third_party/toolchains/gcc7/BUILD": 'cc_toolchain(name = "toolchain", removed = "/dt7/gcc")',
     "op/BUILD": """
 config_setting(name = "windows", constraint_values = ["@bazel_tools//platforms:windows"])
 cc_binary(
@@ -37,6 +38,7 @@ cc_binary(
     srcs = ["idioms.cc"],
     copts = select({
         ":windows": [],
+        "@org_tensorflow//tensorflow:macos_arm64": ["-no-such-option"],
         "//conditions:default": ["-std=c++11", "-D_GLIBCXX_USE_CXX11_ABI=0"],
     }),
     linkshared = 1,
@@ -62,6 +64,7 @@ cc_test(
         ":a_cc",
         "@com_google_absl//absl/base:core_headers",
         "@org_tensorflow//tensorflow/core:lib",
+        "@org_tensorflow//tensorflow/core/platform:status",
     ],
 )
 """,
@@ -106,7 +109,8 @@ def test_what_headers_include_from_external_is_on_the_path(version):
 
 def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
     with helpers.workspace(write(tmp_path, LEGACY | {"op/idioms.cc": IDIOMS.read_text()})) as space:
-        space.tfop("migrate", "--write")
+        report = space.tfop("migrate", "--write", "--python", newest).stderr
+        assert "Ready to build:\n  //op:idioms.so\n" in report
         space.configure(newest, "--fetch=protoc")
         log = space.bazel("test", "-c", "fastbuild", "//...").stderr
         assert log.count("warning: op/idioms.cc is compiled with TensorFlow's") == 1
@@ -118,3 +122,50 @@ def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
     assert re.search(r"TensorFlow ships \S+, but not llvm/\S+, which that includes", log)
     assert "C++ versions less than C++17" in log and "more characters are left out" in log
     assert "[header-not-shipped]" in tfop("doctor", "-", stdin=log, code=1).stdout
+
+
+def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, oldest):
+    rule = 'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = True, deps = [{}])\n'
+    rules = [("ready", ""), ("far", '"@far//:lib"'), ("lost", '"//docs:nothing"')]
+    files = {
+        "WORKSPACE": 'load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
+        f'http_archive(name = "far", urls = ["{(tmp_path / "absent.zip").as_uri()}"])\n',
+        "BUILD": "".join(rule.format(*words) for words in rules),
+        "docs/BUILD": "",
+        "broken/BUILD": "unknown_macro()",
+        "unrelated/BUILD": "unknown_macro()",
+        **dict.fromkeys(["a.cc", "broken/a.cc"], ""),
+    }
+    with helpers.workspace(write(tmp_path, files)) as space:
+        space.ran = True
+        report = space.tfop("migrate", "--write", "--offline", "--python", oldest, code=1).stderr
+    ready, far, lost, broken = report.split("Not ready:\n")
+    assert ready.endswith("Ready to build:\n  //:ready.so\n")
+    assert "//:far.so" in far and "cannot download the repository @far" in far
+    assert "//:lost.so" in lost and "no such target '//docs:nothing'" in lost
+    assert "//broken:all" in broken and "'unknown_macro' is not defined" in broken
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("string_element", "scalar<tstring>()"),
+        ("int64_long_long", "std::min<int64>"),
+        ("old_stream", "eigen_gpu_device().stream()"),
+    ],
+)
+@pytest.mark.parametrize("compiler", ["--hermetic", "--no-hermetic"])
+@pytest.mark.matrix
+def test_what_no_header_can_mend_gets_its_edit(tmp_path, newest, compiler, name, edit):
+    source = helpers.ROOT / f"tests/fixtures/old_code/{name}.cc"
+    message = tfop("build", source, compiler, "--python", newest, cwd=tmp_path, code=1).stderr
+    assert "[old-code]" in message and edit in message.rpartition("fix: ")[2]
+
+
+@pytest.mark.parametrize("version", RELEASES[1:])
+def test_old_paths_of_headers_resolve(version):
+    names = ["third_party/tensorflow/core/platform/errors.h", "tensorflow/core/kernels/dataset.h"]
+    names += ["tensorflow/compiler/xla/client/xla_builder.h", "xla/hlo/builder/lib/math.h"]
+    names = names[:2] if version == "2.8" else names
+    source = "".join(f'#include "{name}"\n' for name in names)
+    run("g++", "-M", "-xc++", "-", *flags(testbed.tensorflow(version), "--cflags"), stdin=source)

@@ -24,6 +24,7 @@ _OLD_PYTHONS = {"1.15": "3.7", "2.8": "3.10", "2.9": "3.10"}
 # The programs that the tests take from conda-forge, and their packages.
 _CONDA_PROGRAMS = {
     "clangd-16": ["clang-tools 16.*", "clang-16"],  # clangd needs the compiler's own headers.
+    "cmake": ["cmake"],
     "gdb": ["gdb <16"],  # gdb 18 rejects the line tables of the samples as gcc 12 builds them.
     "shellcheck": ["shellcheck"],
 }

@@ -17,6 +17,7 @@ NODES = [
 
 def list_fields(entry):
     templates = [entry.cause, entry.fix, entry.fix_in_bazel, entry.fix_without_bazel]
+    templates += [entry.fix_in_bundle, entry.fix_in_cmake]
     parts = (part for template in templates for part in string.Formatter().parse(template))
     return {field.partition(".")[0] for _, field, _, _ in parts if field}
 
@@ -38,6 +39,7 @@ def test_a_call_gives_every_value_that_its_entry_needs():
     calls = [node for node in NODES if isinstance(node, ast.Call)]
     calls = [call for call in calls if ast.unparse(call.func) == "make_finding"]
     named = [call for call in calls if isinstance(call.args[0], ast.Constant)]
+    named = [call for call in named if all(keyword.arg for keyword in call.keywords)]  # No **.
     assert len(named) > 10
     for call in named:
         needed = list_fields(catalogue.look_up(call.args[0].value))
@@ -46,7 +48,8 @@ def test_a_call_gives_every_value_that_its_entry_needs():
 
 def test_an_error_in_a_log_needs_only_its_name():
     for entry in catalogue.list_log_entries():
-        assert list_fields(entry) <= {"name", "package"} and (entry.fix or not entry.code), entry
+        assert list_fields(entry) <= {"name", "package"}, entry
+        assert entry.fix or entry.look_up or not entry.code, entry
 
 
 def test_the_fix_speaks_of_the_tool_that_builds():

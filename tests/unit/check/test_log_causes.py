@@ -51,10 +51,10 @@ def test_a_missing_main_means_that_no_library_was_asked_for(log):
 
 
 def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():
-    cause = "TensorFlow ships a.h, but not absl/b.h, which that includes."
+    cause = "absl/b.h exists, but no BUILD file gives it to this compile."
     log = f"a.h:1:1: fatal error: absl/b.h: No such file or directory\nerror: {cause}\nfix: Go on."
     (found,) = log_causes.explain(log, None).findings
-    assert (found.code, found.cause, found.fix) == ("header-not-shipped", cause, "Go on.")
+    assert (found.code, found.cause, found.fix) == ("explained", cause, "Go on.")
     assert codes("error: a.so is no folder.\nfix: Go on.") == ["explained"]
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import helpers
 from helpers import run, tfop, write
-from tfop.migrate import small_edits, workspace_edits
+from tfop.migrate import rc_edits, small_edits, workspace_edits
+from tfop.migrate.migration import migrate
 
 KEPT = """# Caf\xe9
 http_archive(
@@ -34,16 +35,15 @@ FILES = {
     'build --action_env TF_NEED_CUDA="1"\ntest --config=cuda\nbuild --config=cuda_like\n'
     "build:cuda --define=using_cuda=true \\\n  --crosstool_top=//deps/toolchains/gcc7:toolchain\n",
     ".bazelversion": "5.1.1\n",
-    ".gitignore": "/.bazelrc\n*.so\n",
     "configure.sh": "echo > .bazelrc\n",
     "deps/tf/BUILD": "",
     "deps/tf/tf_configure.bzl": 'x = "@org_tensorflow//:unused"\n',
-    "deps/toolchains/gcc7/BUILD": 'cc_toolchain(cpu = "@bazel_tools//platforms:x86_64")\n',
+    "deps/toolchains/gcc7/BUILD": 'cc_toolchain(cpu = "@bazel_tools//platforms:arm", g="/dt7/")',
     "deps/toolchains/redis/BUILD": 'exports_files(["redis.BUILD"])\n',
     "deps/toolchains/redis/redis.BUILD": "",
     "op/BUILD": 'a(x = ["@bazel_tools//platforms:osx", "@com_google_absl//absl/strings"])\n'
     '# @bazel_tools//platforms:osx\nnative.cc_proto_library(name = "c")\n'
-    'b(x = ["@icu//:common", "@local_config_tf//:tf_unknown", "@hiredis"])\n',
+    'b(x = ["@other//:common", "@local_config_tf//:tf_unknown", "@hiredis"])\n',
 }
 
 
@@ -67,7 +67,7 @@ def test_the_diff_is_what_write_does_and_it_does_that_once(tmp_path, style):
     run("sh", "-c", f"{shlex.quote(sys.executable)} -m tfop migrate >../diff", cwd=patched)
     assert helpers.snapshot(patched) == before
     run("git", "apply", "../diff", cwd=patched)
-    notes = tfop("migrate", "--write", cwd=ours / "op").stderr
+    left = migrate(ours, apply=True).notes
     new = contents(ours)
     assert new == contents(patched) and set(new) == {*files, ".bazelignore"}
 
@@ -81,16 +81,21 @@ def test_the_diff_is_what_write_does_and_it_does_that_once(tmp_path, style):
     assert has(".bazelrc", "end\n\nbuild -c opt --copt=-mavx  # Fast.\nbuild --config=cuda_like\n")
     assert new[".bazelrc"].rstrip().endswith(b"cuda_like") and has("op/BUILD", "@platforms//os:osx")
     assert new[".bazelversion"] == saved("7.7.1\n", style)
-    assert new[".gitignore"] == saved("*.so\n", style)
     assert new[".bazelignore"] == b"deps/toolchains/gcc7\n"
     assert all(new[name] == files[name] for name in files if name.startswith(("deps", "conf")))
-    left = notes.partition("Changed")[0].splitlines()[1:]
-    expected = ["--cuda", "cc_proto_library", "@icu", "tf_unknown", "configure.sh"]
+    expected = [
+        "--cuda",
+        "--config=cuda",
+        "cc_proto_library",
+        "tf_unknown",
+        "@other",
+        "configure.sh",
+    ]
     assert len(left) == len(expected) and all(map(str.__contains__, left, expected))
     assert has("op/BUILD", "# @bazel_tools//platforms:osx")
 
     before = helpers.snapshot(ours)
-    assert tfop("migrate", "--write", cwd=ours).stdout == "" and helpers.snapshot(ours) == before
+    assert not migrate(ours, apply=True).diff and helpers.snapshot(ours) == before
 
 
 def test_an_abseil_that_only_other_downloads_use_is_mapped_too(tmp_path):
@@ -99,14 +104,114 @@ def test_an_abseil_that_only_other_downloads_use_is_mapped_too(tmp_path):
     assert '-http_archive(name = "com_google_absl")' in diff and "+tensorflow_abseil(" in diff
 
 
-@pytest.mark.parametrize("is_mapped", [False, True])
-def test_the_source_tree_is_mapped_unless_that_would_serve_nothing(tmp_path, is_mapped):
-    labels = ["lite:framework", *(["core:framework"] if is_mapped else [])]
+TEMPLATE = 'load("//tf:tf.bzl", "tf_configure")\ntf_configure(name = "local_config_tf")\n'
+SOURCE_TREE = """http_archive(name = "org_tensorflow")
+load("@org_tensorflow//tensorflow:workspace3.bzl", "workspace")
+workspace()
+http_archive(name = "rules_ml_toolchain")
+load("@rules_ml_toolchain//cc:deps.bzl", "PINS", "deps")
+VERSION = PINS[0]
+deps(VERSION)
+register_toolchains("@rules_ml_toolchain//cc:linux")
+"""
+
+
+def apply(root, files):
+    """Returns the text of the files after a migration, and its notes."""
+    notes = migrate(write(root, {"WORKSPACE": TEMPLATE} | files), apply=True).notes
+    return {name: data.decode() for name, data in contents(root).items()}, "\n".join(notes)
+
+
+def test_a_definition_goes_with_all_its_uses(tmp_path):
+    labels = ["core:framework", "core/platform:status", ":windows"]
     build = "".join(f'a(x = "@org_tensorflow//tensorflow/{label}")\n' for label in labels)
-    result = tfop("migrate", cwd=write(tmp_path, {"WORKSPACE": WORKSPACE, "BUILD": build}))
-    assert "BUILD: uses @org_tensorflow//tensorflow/lite:framework, for which" in result.stderr
-    assert ('-http_archive(name = "org_tensorflow"' in result.stdout) == is_mapped
-    assert ('+tensorflow_source(name = "org_tensorflow")' in result.stdout) == is_mapped
+    rc = "common --@rules_ml_toolchain//common:hermetic=True -c opt\n"
+    files = {"WORKSPACE": SOURCE_TREE, "BUILD": build.replace("/:", ":"), ".bazelrc": rc}
+    new, notes = apply(tmp_path, files)
+    assert new["WORKSPACE"].startswith("# tfop: begin") and not notes
+    assert '"//tensorflow/core/platform:status": "@local_config_tf//:framework"' in new["WORKSPACE"]
+    assert new[".bazelrc"].endswith("\ncommon -c opt\n")
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "@org_tensorflow//tensorflow/lite:framework",
+        "@org_tensorflow//tensorflow/core/framework:tensor_testutil",
+        "@com_google_googletest//:gtest",
+    ],
+)
+def test_the_source_tree_stays_while_anything_needs_it(tmp_path, label):
+    new, notes = apply(tmp_path, {"WORKSPACE": SOURCE_TREE, "BUILD": f'a(x = "{label}")'})
+    assert new["WORKSPACE"].startswith(SOURCE_TREE) and f"{label} (in BUILD)" in notes
+    new, notes = apply(
+        tmp_path, {"WORKSPACE": new["WORKSPACE"], "BUILD": 'a(x = "@eigen_archive//:eigen")'}
+    )
+    assert "http_archive" not in new["WORKSPACE"] and "tensorflow_eigen(" in new["WORKSPACE"]
+
+
+@pytest.mark.parametrize(("patched", "stays"), [("Eigen/Core.h", True), ("BUILD.bazel", False)])
+def test_a_download_stays_if_its_code_is_patched(tmp_path, patched, stays):
+    eigen = 'http_archive(name = "eigen_archive", patches = ["//x:a.patch"])\n'
+    new, notes = apply(tmp_path, {"WORKSPACE": eigen, "x/a.patch": f"+++ b/{patched}\n"})
+    assert (eigen in new["WORKSPACE"]) == ("//x:a.patch" in notes) == stays
+    assert ("tensorflow_eigen(" in new["WORKSPACE"]) != stays
+
+
+def test_what_is_not_the_old_set_up_stays(tmp_path):
+    files = {
+        ".bazelrc": "build:pi --crosstool_top=//toolchains/arm:suite\n"
+        "build:old --cxxopt=-std=c++14\n"
+        "build:android --crosstool_top=//external:android/crosstool\nimport %workspace%/team.rc\n",
+        "team.rc": "build --platforms=//toolchains/manylinux:platform\n",
+        "toolchains/arm/BUILD": 'cc_toolchain(name = "suite")',
+        "toolchains/manylinux/BUILD": 'cc_toolchain(name = "cc")',
+        "compiler/toolchain/BUILD": 'sh_test(name = "lower_test")',
+        "BUILD": 'genrule(cmd = "echo @bazel_tools//platforms:linux", x = "@my_cuda//:lib")',
+        "example/WORKSPACE": "",
+        "example/BUILD": 'a(x = "@bazel_tools//platforms:linux")',
+        ".gitignore": ".bazelrc\n",
+    }
+    own = 'load("//:cuda.bzl", "cuda_configure")\ncuda_configure(name = "my_cuda")\n'
+    run("git", "init", "-q", tmp_path)
+    new, notes = apply(tmp_path, files | {"WORKSPACE": TEMPLATE + own})
+    assert new["WORKSPACE"].startswith(own) and new[".bazelrc"].endswith(files.pop(".bazelrc"))
+    assert all(new[name] == text for name, text in files.items()) and ".bazelignore" not in new
+    assert notes.startswith(".bazelrc: git ignores it")
+
+
+def test_no_file_outside_the_repository_changes(tmp_path):
+    write(tmp_path, {"team.rc": "build --cxxopt=-std=c++14\n", "ops/WORKSPACE": TEMPLATE})
+    (tmp_path / "ops/.bazelrc").symlink_to("../team.rc")
+    before = helpers.snapshot(tmp_path)
+    assert "outside the repository" in helpers.refused("migrate", "--write", cwd=tmp_path / "ops")
+    assert helpers.snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("more", ["", '    other(name = "other")\n'])
+def test_a_rule_that_finds_tensorflow_is_replaced_or_named(tmp_path, more):
+    rule = """def _find(ctx):
+    ctx.execute(["python3", "-c", "print(tf.sysconfig.get_include())"])
+find = repository_rule(_find)
+def set_up():
+    find(name = "my_tf")
+"""
+    files = {"WORKSPACE": 'load("//:find.bzl", "set_up")\nset_up()\n', "find.bzl": rule + more}
+    new, notes = apply(tmp_path, files | {"BUILD": 'a(deps = ["@my_tf//:tf"])'})
+    assert ("set_up()" in new["WORKSPACE"]) == ("by itself to make @my_tf" in notes) == bool(more)
+    assert ('"//:tf": "@local_config_tf//:framework"' in new["WORKSPACE"]) != bool(more)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('build --linkopt="-lrt -lm" -k', "build --linkopt=-lrt --linkopt=-lm -k"),
+        ('build --linkopt="-L/a b"', None),
+        ('# build --linkopt="-lrt -lm"', None),
+    ],
+)
+def test_several_link_options_in_one_word_are_split(old, new):
+    assert rc_edits.edit(old.encode()).decode() == (new or old)
 
 
 @pytest.mark.parametrize(
@@ -131,18 +236,21 @@ def test_a_pin_that_works_stays(version):
 
 
 def test_only_stale_options_leave_a_bazelrc():
-    stale = ["--crosstool_top=//a:b", '--action_env TF_HEADER_DIR="/a #b"', "--cxxopt -std=c++14"]
+    stale = [
+        "--crosstool_top=//manylinux:b",
+        '--action_env TF_HEADER_DIR="/a #b"',
+        "--cxxopt -std=c++14",
+    ]
     others = ["-c opt", "--copt='-DX --crosstool_top=y'", "--action_env TF_OWN=1", r"--x=a\ b"]
+    others += ["--crosstool_top=//arm:b", "--host_cxxopt=-std=c++17"]
+    stale += ["--distinct_host_configuration=false"]
     chance = random.Random(3)
     for _ in range(300):
         chosen = chance.choices(stale + others, k=chance.randrange(1, 5))
         gap, end = chance.choice([" ", "\t", " \\\n  "]), chance.choice(["", "\n", "\r\n"])
         kept = [piece for piece in chosen if piece in others]
         expected = gap.join(["build", *kept]) + end if kept else ""
-        assert (
-            small_edits.edit_bazelrc((gap.join(["build", *chosen]) + end).encode())
-            == expected.encode()
-        )
+        assert rc_edits.edit((gap.join(["build", *chosen]) + end).encode()) == expected.encode()
 
 
 def test_only_replaced_statements_leave_a_workspace():
@@ -153,8 +261,8 @@ def test_only_replaced_statements_leave_a_workspace():
         chosen = chance.choices(gone + others, k=6)
         expected = "".join(piece for piece in chosen if piece in others)
         assert (
-            workspace_edits.remove_old_setup(
-                "WORKSPACE", "".join(chosen).encode(), ["org_tensorflow"]
-            )
+            workspace_edits.remove(
+                "WORKSPACE", "".join(chosen).encode(), ["local_config_cuda", "org_tensorflow"]
+            ).data
             == expected.encode()
         )

@@ -70,8 +70,13 @@ def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     is_import = re.search(r"(Import|OS)Error: ", place.line) and "tensorflow" not in place.line
     is_others = place.raised_in and not (place.package or "tensorflow" in place.raised_in)
     if is_import and is_others and finding.code in _OF_ANY_LIBRARY:
-        words = {"cause": finding.cause, "fix": finding.fix, "name": place.raised_in}
-        return make_finding("not-a-custom-op/import", finding.items, **words)
+        return make_finding(
+            "not-a-custom-op/import",
+            finding.items,
+            cause=finding.cause,
+            fix=finding.fix,
+            name=place.raised_in,
+        )
     return finding
 
 

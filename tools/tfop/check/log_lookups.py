@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import os
 import re
 from collections.abc import Callable
@@ -18,6 +19,13 @@ from tfop.plan import include_tree
 from tfop.probe import headers, shipped_names
 
 _SHOWN = 3
+# The catalogue's entry for a custom op that a host lacks.
+_BY_HOST = {
+    "java": "op-not-in-server/java",
+    "lite": "op-not-in-lite/flex",
+    "python": "op-not-registered/python",
+    "serving": "op-not-in-server/serving",
+}
 # The folders that TensorFlow's include folder has had in any release.
 _THEIRS = re.compile(
     r"(.*/)?tensorflow/|(tsl|xla|absl|google/protobuf|Eigen|unsupported|ml_dtypes|external"
@@ -99,7 +107,8 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
         return make_finding(searched[0], [name], name=name, found=searched[1], target=target)
     if place.is_in_tensorflows_header and (target or not _THEIRS.match(name)):
         includer = re.split(r"/(?:include|compat|moved\d+)/", place.file)[-1]
-        return make_finding("header-not-shipped/included", [name], name=name, includer=includer)
+        entry = "header-not-shipped/included" if target else "missing-headers/included"
+        return make_finding(entry, [name], name=name, includer=includer)
     if _THEIRS.match(name):
         return None
     if name.endswith(".pb.h"):
@@ -110,12 +119,16 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
 
 def _find_owner(name: str, log: str) -> str:
     """Returns the class or the namespace in which the compiler missed a name."""
-    word, scope = re.escape(name), r"(?:const |class |struct )*([\w:]+)"
+    word, scope = re.escape(name), r"(?:const|class|struct)*([\w:]+)"
     forms = [
-        rf"""['"]{scope}[^'"\n]{{0,200}}['"]\}}? has no member (?:named )?['"]{word}['"]""",
-        rf"'{word}':? (?:is not a member of|in(?: namespace)?) '{scope}",
+        rf"""['"]{scope}[^'"]{{0,200}}['"]\}}?hasnomember(?:named)?['"]{word}['"]""",
+        rf"'{word}':?(?:isnotamemberof|in(?:namespace)?)'{scope}",
     ]
-    return next((match[1] for form in forms if (match := re.search(form, log))), "")
+    compact = "".join(log.split())  # A terminal may have wrapped the line anywhere.
+    places = itertools.islice(re.finditer(rf"""['"]{word}['"]""", compact), _SHOWN)
+    near = (compact[max(place.start() - 400, 0) : place.end() + 200] for place in places)
+    matches = (re.search(form, text) for text in near for form in forms)
+    return next((match[1] for match in matches if match), "")
 
 
 def _look_up_member(name: str, evidence: Evidence) -> Finding | None:
@@ -148,9 +161,7 @@ def _look_up_op(name: str, evidence: Evidence) -> Finding | None:
     if _is_built_in(name, evidence):
         entry = "not-a-custom-op/lite" if host == "lite" else "not-a-custom-op/newer"
     else:
-        entries = {"lite": "op-not-in-lite/flex", "python": "op-not-registered/python"}
-        entries |= dict.fromkeys(["serving", "java"], f"op-not-in-server/{host}")
-        entry = entries.get(host, "op-not-registered/any-host")
+        entry = _BY_HOST.get(host, "op-not-registered/any-host")
     module = package.module if package else "the op's package"
     return make_finding(
         entry, [name], name=name, package=op_packages.name_owner(name), module=module

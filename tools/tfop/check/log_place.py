@@ -19,11 +19,7 @@ _ERRORS = [
     ("configure", "cmake", rf"CMake Error(?: at {_PATH})?"),
     ("run", "check", rf"{_PATH}:\d+\] Check failed"),
     ("run", "crash", r"Segmentation fault|SIGSEGV|\(core dumped\)|Fatal Python error"),
-    (
-        "bazel",
-        "bazel",
-        r"^ERROR: .*(?:BUILD|WORKSPACE|\.bzl|no such (?:package|target)|[Aa]nalysis of)",
-    ),
+    ("bazel", "bazel", r"^\W*ERROR: .*(?:BUILD|WORKSPACE|\.bzl|no such [pt]|[Aa]nalysis of)"),
     ("install", "pip", r"Failed building wheel|setup\.py\", line|subprocess-exited-with-error"),
     ("run", "python", r"\w(?:Error|Exception): "),
 ]
@@ -33,9 +29,8 @@ _FRAME = re.compile(
 _INSTALLED = re.compile(r"(?:site|dist)-packages/(\w+)")
 # The first that fits counts: Lite's message may come through Java.
 _HOSTS = {
-    "lite": r"TfLite|tflite::(?!shim)|tensorflow/lite/(?!python)|tensorflow\.lite\.|TFLiteConverter",
-    "serving": r"tensorflow_serving|tensorflow_model_server|Loading servable|external/org_tensorflow"
-    r"|tritonserver",
+    "lite": r"TfLite|tflite::(?!shim)|tensorflow[/.]lite[/.]|TFLiteConverter",
+    "serving": r"tensorflow_(serving|model_server)|Loading servable|external/org_tensorflow|triton",
     "java": r"org\.tensorflow\.|java\.lang\.",
     "python": r"Traceback|errors_impl|\.py\b|\b(?:NotFound|Runtime|Key|Value|FileNotFound)Error\b",
 }
