@@ -268,12 +268,12 @@ KNOBS = {
     "protos/knobs.proto": 'syntax = "proto3"; import "tensorflow/core/framework/types.proto";\n'
     "message Knobs { tensorflow.DataType type = 1; }",
     "op.cc": '#include "knobs.pb.h"\n#include "tensorflow/core/framework/op.h"\n'
-    'int Size() { return Knobs().ByteSizeLong(); }\nREGISTER_OP(NAME).Output("y: float");\n',
+    'int Size() { return Knobs().ByteSizeLong(); }\nREGISTER_OP(MY_OP).Output("y: float");\n',
 }
 
 
 def test_a_proto_is_a_source(tmp_path, oldest):
-    build = ["build", "op.cc", '-DNAME="Probe"', "--python", oldest, "--fetch=protoc"]
+    build = ["build", "op.cc", '-DMY_OP="Probe"', "--python", oldest, "--fetch=protoc"]
     message = tfop(*build, cwd=write(tmp_path, KNOBS), code=1).stderr
     assert message.endswith("fix: Name knobs.proto as a source too.\n")
     assert "Probe" in tfop(*build, "protos/knobs.proto", cwd=tmp_path).stdout
@@ -283,7 +283,7 @@ def test_a_proto_is_a_source(tmp_path, oldest):
 def test_load_takes_a_proto_once(tmp_path, newest):
     script = """import tfop
 for name in ("First", "Second"):
-    tfop.load(["op.cc", "protos/knobs.proto"], defines=[f'NAME="{name}"'], hermetic=True)
+    tfop.load(["op.cc", "protos/knobs.proto"], defines=[f'MY_OP="{name}"'], hermetic=True)
     print(name)
 """
     result = run(newest, "-c", script, cwd=write(tmp_path, KNOBS), code=1)

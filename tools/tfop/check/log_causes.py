@@ -38,6 +38,7 @@ _OF_RELEASE = {
     "windows",
     "wrong-soname",
 }
+_OF_BUILDING = {"cxx-standard", "string-abi", "undefined-symbol"}
 _LOOKED_UP = 3  # Names of one kind.
 
 
@@ -62,8 +63,9 @@ def _explain_hit(hit: log_patterns.Hit, evidence: Evidence) -> list[Finding]:
 def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     """Adds what is known of the failing op package, or says that the failing one has no ops."""
     place = evidence.place
-    if place.package and finding.code == "undefined-symbol" and "-packages/" in place.line:
-        # Its makers linked a published library, so only another TensorFlow can lack a symbol.
+    is_published = place.package and f"-packages/{place.package.module}/" in place.line
+    if place.package and is_published and finding.code in _OF_BUILDING:
+        # Its makers built and tested it, so the user can only have taken the wrong release.
         finding = make_finding("other-tensorflow/package", finding.items, name=place.package.name)
     if place.package and finding.code in _OF_RELEASE and not finding.advice:
         return replace(finding, advice=evidence.advise(place.package))
@@ -124,6 +126,8 @@ def explain(text: str, target: TensorFlow | None, builder: Builder = "unknown") 
     findings += [
         finding for hit in hits if hit.entry.code for finding in _explain_hit(hit, evidence)
     ]
+    if any(hit.entry.code == "preloaded" for hit in hits):  # That explains its missing symbols.
+        findings = [finding for finding in findings if finding.code == "preloaded"]
     if not (own or findings) and builder == "unknown":
         findings = log_guesses.guess(evidence.place, text)
     findings = [_adapt_to_place(finding, evidence) for finding in findings]

@@ -14,7 +14,7 @@ _OF_CUSTOM_OP = re.compile(r"load_op_library|load_library|TF_LoadLibrary|_ops?\.
 
 
 def _choose_entry(place: Place, log: str) -> str | None:
-    is_tensorflows = bool(_OF_TENSORFLOW.search(log))
+    is_tensorflows = bool(place.package or _OF_TENSORFLOW.search(log))
     if place.stage == "bazel" and _OLD_TEMPLATE.search(log):
         return "likely/old-template"
     if place.stage == "bazel":

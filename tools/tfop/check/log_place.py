@@ -16,7 +16,7 @@ _ERRORS = [
     ("compile", "msvc", rf"{_PATH}\(\d+(?:,\d+)?\) ?: (?:fatal )?error C\d+|error C\d{{4}}:"),
     ("compile", "nvcc", rf"{_PATH}\(\d+\): (?:catastrophic )?error"),
     ("compile", "gcc", rf"{_PATH}(?<!\.py)(?<!>):\d+(?::\d+)?: (?:fatal )?error"),
-    ("configure", "cmake", rf"CMake Error(?: at {_PATH})?"),
+    ("configure", "cmake", rf"CMake Error(?: at {_PATH})?|Configuring incomplete"),
     ("run", "check", rf"{_PATH}:\d+\] Check failed"),
     ("run", "crash", r"Segmentation fault|SIGSEGV|\(core dumped\)|Fatal Python error"),
     ("bazel", "bazel", r"^\W*ERROR: .*(?:BUILD|WORKSPACE|\.bzl|no such [pt]|[Aa]nalysis of)"),
@@ -73,7 +73,7 @@ def read(log: str) -> Place:
     frames = ["".join(groups) for groups in _FRAME.findall(text)]
     file = file or (frames[-1] if frames else "")
     # An op package calls TensorFlow, so its files may come before TensorFlow's own.
-    packages = map(op_packages.find_by_name, reversed(re.findall(r"(?<=/)\w+(?=/)", text)))
+    packages = map(op_packages.find_by_name, reversed(re.findall(r"(?<=/)[\w-]+(?=/)", text)))
     version = _VERSION.search(text)
     return Place(
         stage=stage,

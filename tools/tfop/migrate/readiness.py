@@ -53,12 +53,12 @@ def _has_cxx_sources(package: Path) -> bool:
 
 def _list_broken_packages(root: Path) -> list[str]:
     """Returns patterns for the packages that do not load, and that might hold op libraries."""
-    loaded = _ask(root, "query", "--keep_going", "--output=package", "//...:*").output.splitlines()
-    if not loaded:
-        return ["//..."]
+    if not _ask(root, "query", "--keep_going", "//...:*").output:
+        return ["//..."]  # The workspace itself does not load.
     builds = (name for name in survey.read(root) if posixpath.basename(name) in survey.BUILDS)
-    broken = sorted({*map(posixpath.dirname, builds)} - {*loaded})
-    return [f"//{package}:all" for package in broken if _has_cxx_sources(root / package)]
+    packages = sorted({*map(posixpath.dirname, builds)})
+    patterns = [f"//{package}:all" for package in packages if _has_cxx_sources(root / package)]
+    return [pattern for pattern in patterns if _ask(root, "query", pattern).code]
 
 
 def analyse(root: Path) -> Readiness:
