@@ -110,6 +110,13 @@ def test_a_missing_name_is_looked_up(log, code, answer):
     assert found.code == code and answer in str(found)
 
 
-def test_a_member_of_the_user_s_own_class_is_not_tensorflow_s_fault():
-    log = "op.cc:3:1: error: 'class Table' has no member named 'input'"
+@pytest.mark.parametrize(
+    "log",
+    [
+        "op.cc:3:1: error: 'class Table' has no member named 'input'",
+        "op.cc:3:1: error: 'min' was not declared in this scope",
+        "op.cc:2:1: error: expected ';'\nop.cc:3:1: error: 'Tensor' was not declared in this scope",
+    ],
+)
+def test_the_user_s_own_slip_is_not_laid_on_tensorflow(log):
     assert codes(log, helpers.facts(testbed.NEWEST)) == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import shlex
@@ -118,6 +119,7 @@ def main(arguments: list[str] | None = None) -> int:
         print("error: tfop needs Python 3.9 or newer.", file=sys.stderr)
         print("fix: Run it with one, and name this interpreter with --python.", file=sys.stderr)
         return 1
+    gc.set_threshold(50_000)  # A command makes few cycles, and by default it looks for them often.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -52,7 +52,10 @@ def _plan(arguments: argparse.Namespace) -> None:
     left_out = {*optimising, *toolchain["unfiltered_compile_flags"]}
     facts = {"tensorflow": asdict(target), "tools": commands.list_wrapper_tools("c++")}
     arguments.stored.write_text(json.dumps(facts | {"stable_abi": arguments.stable_abi}))
-    linking = [*commands.list_cuda_runtime(), *compile_flags.list_link_flags(target)]
+    # The project's own libraries come later, and would otherwise take TensorFlow's CUDA runtime.
+    runtime = commands.list_cuda_runtime()
+    whole = ["-Wl,--whole-archive", runtime[0], "-Wl,--no-whole-archive"] if runtime else []
+    linking = [*whole, *runtime[1:], *compile_flags.list_link_flags(target)]
     answer = {
         "compiling": [word for word in commands.list_shared_options("c++") if word not in left_out],
         "optimising": optimising,

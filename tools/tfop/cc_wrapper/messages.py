@@ -115,8 +115,9 @@ def _explain_missing_header(output: str, is_hermetic: bool) -> Explanation | Non
     match = _ABSENT.search(_skip_to_first_error(output))
     if not match or SHIPPED.search(match[1]):
         return None
-    # Only a build for a farm has no tfop to ask, and only on a worker is a source no link.
-    name, is_remote = match[2], "TFOP_PROGRAM" not in os.environ and not os.path.islink(match[1])
+    # Only a build for a farm has no tfop to ask. On this machine, a source lies behind a link.
+    name, is_copy = match[2], os.path.realpath(match[1]) == os.path.abspath(match[1])
+    is_remote = "TFOP_PROGRAM" not in os.environ and is_copy and os.path.isfile(match[1])
     if undeclared := _find_in_workspace(name, match[1]):
         cause = f"{undeclared} exists, but no BUILD file gives it to this compile"
         fix = "List it in `srcs` beside the source, or list the library that has it in `deps`."

@@ -19,6 +19,7 @@ from tfop.plan import include_tree
 from tfop.probe import headers, shipped_names
 
 _SHOWN = 3
+_TYPES = ["int32", "int64", "mutex_lock", "tstring", "uint8"]  # TensorFlow's, in small letters.
 # The catalogue's entry for a custom op that a host lacks.
 _BY_HOST = {
     "java": "op-not-in-server/java",
@@ -117,14 +118,13 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
     return make_finding("missing-headers/own", [name], name=name)
 
 
-def _find_owner(name: str, log: str) -> str:
-    """Returns the class or the namespace in which the compiler missed a name."""
+def _find_owner(name: str, compact: str) -> str:
+    """Returns the class or the namespace in which a log, without its spaces, misses a name."""
     word, scope = re.escape(name), r"(?:const|class|struct)*([\w:]+)"
     forms = [
         rf"""['"]{scope}[^'"]{{0,200}}['"]\}}?hasnomember(?:named)?['"]{word}['"]""",
         rf"'{word}':?(?:isnotamemberof|in(?:namespace)?)'{scope}",
     ]
-    compact = "".join(log.split())  # A terminal may have wrapped the line anywhere.
     places = itertools.islice(re.finditer(rf"""['"]{word}['"]""", compact), _SHOWN)
     near = (compact[max(place.start() - 400, 0) : place.end() + 200] for place in places)
     matches = (re.search(form, text) for text in near for form in forms)
@@ -132,7 +132,12 @@ def _find_owner(name: str, log: str) -> str:
 
 
 def _look_up_member(name: str, evidence: Evidence) -> Finding | None:
-    target, owner = evidence.target, _find_owner(name, evidence.log)
+    compact = "".join(evidence.log.split())  # A terminal may have wrapped the line anywhere.
+    target, owner = evidence.target, _find_owner(name, compact)
+    # Later errors follow from the first. A bare name in small letters is the user's own variable.
+    errors = re.split(r"error(?:C\d+)?:", compact, maxsplit=2)
+    if name not in errors[len(errors) > 1] or not (owner or name[0].isupper() or name in _TYPES):
+        return None
     is_theirs = re.match(r"(::)?(tensorflow|tsl|absl|stream_executor|xla)\b", owner)
     if not target or (owner and not is_theirs):
         return make_finding("renamed-member/unknown", [name], name=name) if is_theirs else None
@@ -141,7 +146,8 @@ def _look_up_member(name: str, evidence: Evidence) -> Finding | None:
         target.include_dir, owner.rpartition("::")[2] or "?"
     )
     if header and name in words:
-        return make_finding("renamed-member/present", [name], **values)
+        is_pasted = evidence.builder == "unknown"
+        return make_finding("renamed-member/present", [name], **values) if is_pasted else None
     if header:
         similar = ", ".join(difflib.get_close_matches(name, sorted(words), _SHOWN)) or "none"
         return make_finding("renamed-member", [name], header=header, similar=similar, **values)

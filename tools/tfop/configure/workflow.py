@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import textwrap
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +18,7 @@ from tfop.plan.configuration import Plan
 from tfop.plan.cuda_choice import Cuda
 from tfop.plan.workspace_files import Bazel
 from tfop.probe import headers, hints, repository, tensorflow
-from tfop.probe.bazel import find, read_pinned_version
+from tfop.probe.bazel import find, find_fixed_version, read_pinned_version
 from tfop.settings import NOTHING, Settings
 from tfop.toolchain import emulators
 from tfop.toolchain.selection import ToolFinder
@@ -40,9 +41,12 @@ class Configured:
 
 
 def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine:
-    compilers, launcher = tools.find_compilers(), tools.find_bazel()
+    with ThreadPoolExecutor(1) as pool:
+        asked = None if settings.bazel_version else pool.submit(find_fixed_version, root)
+        compilers, launcher = tools.find_compilers(), tools.find_bazel()
+    fixed = asked.result() if asked else None
     target, interpreter = compilers.tensorflow, tools.find_own_tensorflow().python
-    workspace = repository.probe(root, interpreter, not (launcher or settings.bazel_version))
+    workspace = repository.probe(root, interpreter, fixed, not (launcher or settings.bazel_version))
     return Machine(
         workspace=replace(workspace, fixed_bazel=releases.PINNED_BAZEL) if launcher else workspace,
         tool=repository.describe_tfop(),

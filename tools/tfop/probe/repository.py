@@ -69,13 +69,15 @@ def has_bazelrc_mark(root: Path) -> bool:
     return bool(mark)
 
 
-def probe(root: Path, python: str, asks_bazel: bool = True) -> Workspace:
-    """Reads a workspace. Without `asks_bazel`, no Bazel is started to learn its version."""
+def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Workspace:
+    """Reads a workspace. Without `asks_bazel`, no Bazel is started to learn its version.
+
+    `fixed` is the version of a Bazel that runs whatever the workspace pins.
+    """
     names = [name for name in _SETUP_FILES if (root / name).is_file()]
     files = {name: textfiles.read_text(root / name) for name in names}
     changed = [name for name in names if name != ".bazelrc" and not marks.is_signed(files[name])]
     pinned = bazel.read_pinned_version(root)
-    fixed = bazel.find_fixed_version(root) if asks_bazel else None
     # Only bazelisk knows what `latest` or no pin means. A new workspace will get tfop's pin.
     is_open = not bazel.tells_version(pinned) if pinned else bool(changed)
     if is_open and asks_bazel and not fixed:
