@@ -80,7 +80,11 @@ def test_cuda_sources_go_to_nvcc(tmp_path):
 @pytest.mark.matrix
 def test_flags_for_the_stable_abi(tmp_path, newest):
     words = shlex.split(tfop("flags", "--stable-abi", "--python", newest).stdout)
-    run("g++", "-shared", *SAMPLES.glob("*.cc"), "-o", tmp_path / "op.so", *words)
+    run("g++", "-c", *SAMPLES.glob("*.cc"), *words, cwd=tmp_path)
+    link = ["g++", "-shared", *tmp_path.glob("*.o"), "-o"]
+    run(*link, tmp_path / "real.so", helpers.facts(testbed.NEWEST).framework, *words)
+    assert "symbol versions" in tfop("doctor", tmp_path / "real.so", code=1).stdout
+    run(*link, tmp_path / "op.so", *words)
     assert call(testbed.tensorflow("2.16"), CALL.format(tmp_path / "op.so")).stdout == "[7 0]\n"
 
 

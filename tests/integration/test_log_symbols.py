@@ -91,6 +91,20 @@ MISSING = "op.cc:1:10: fatal error: {}: No such file or directory"
             "header-not-shipped",
             "any path",
         ),
+        (MISSING.format("tensorflow/core/util/cuda_kernel_helper.h"), "moved-header", "gpu_kernel"),
+        (MISSING.format("Python.h"), "missing-headers", "python3-dev"),
+        ("No OpKernel was registered to support Op 'CudnnRNN'", "not-a-custom-op", "need a GPU"),
+        (
+            "ImportError: /env/site-packages/psycopg2/_psycopg.so: undefined symbol: PQconninfo",
+            "not-a-custom-op",
+            "Install psycopg2 again",
+        ),
+        (
+            "/env/site-packages/tensorflow/core/kernels/libsobol.so: undefined symbol: "
+            "_ZN10tensorflow8OpKernel11TraceStringEPNS_15OpKernelContextEb",
+            "tensorflow-unusable",
+            "two releases",
+        ),
         (MISSING.format("knobs.pb.h"), "missing-headers", "from knobs.proto"),
         (MISSING.format("cublas_v2.h"), "cuda-headers", "-lcublas"),
         (MISSING.format("utils.h"), "missing-headers", "not TensorFlow's"),
@@ -114,6 +128,7 @@ def test_a_missing_name_is_looked_up(log, code, answer):
     "log",
     [
         "op.cc:3:1: error: 'class Table' has no member named 'input'",
+        'File "/env/site-packages/tensorflow_io/audio.py", line 8, in f\nValueError: wrong rank',
         "op.cc:3:1: error: 'min' was not declared in this scope",
         "op.cc:2:1: error: expected ';'\nop.cc:3:1: error: 'Tensor' was not declared in this scope",
     ],

@@ -9,7 +9,7 @@ import pytest
 import helpers
 from helpers import run, tfop, write
 from tfop.migrate import rc_edits, small_edits, workspace_edits
-from tfop.migrate.migration import migrate
+from tfop.migrate.migration import Migration, migrate
 
 KEPT = """# Caf\xe9
 http_archive(
@@ -266,3 +266,36 @@ def test_only_replaced_statements_leave_a_workspace():
             ).data
             == expected.encode()
         )
+
+
+@pytest.mark.parametrize(
+    ("setup", "label"),
+    [
+        ('http_archive(name = "com_google_absl")\n', "@com_google_absl//absl/flags:parse"),
+        (
+            'http_archive(name = "com_google_protobuf")\n'
+            'load("@com_google_protobuf//:deps.bzl", "deps")\ndeps()\n',
+            "@zlib//:zlib",
+        ),
+    ],
+)
+def test_a_library_stays_while_it_supplies_more_than_tensorflow_does(tmp_path, setup, label):
+    new, notes = apply(tmp_path, {"WORKSPACE": setup, "BUILD": f'a(x = "{label}")'})
+    assert new["WORKSPACE"].startswith(setup) and f"{label} (in BUILD)" in notes
+
+
+def test_the_old_rule_leaves_a_module_too(tmp_path):
+    module = 'module(name = "m")\nfind = use_repo_rule("//:tf.bzl", "f")\n'
+    new, notes = apply(
+        tmp_path, {"WORKSPACE": "", "MODULE.bazel": module + 'find(name = "local_config_tf")'}
+    )
+    assert "find" not in new["MODULE.bazel"] and not notes
+    assert migrate(tmp_path, apply=False) == Migration([], b"", [])
+
+
+def test_a_macro_that_declares_what_tfop_does_stops_the_migration(tmp_path):
+    macro = 'def deps():\n    tf_configure(name = "local_config_tf")\n'
+    write(tmp_path, {"WORKSPACE": 'load("//:deps.bzl", "deps")\ndeps()\n', "deps.bzl": macro})
+    before = helpers.snapshot(tmp_path)
+    assert "deps.bzl declares" in helpers.refused("migrate", "--write", cwd=tmp_path)
+    assert helpers.snapshot(tmp_path) == before

@@ -55,11 +55,11 @@ def _plan(arguments: argparse.Namespace) -> None:
     # The project's own libraries come later, and would otherwise take TensorFlow's CUDA runtime.
     runtime = commands.list_cuda_runtime()
     whole = ["-Wl,--whole-archive", runtime[0], "-Wl,--no-whole-archive"] if runtime else []
-    linking = [*whole, *runtime[1:], *compile_flags.list_link_flags(target)]
+    linking = [*whole, *runtime[1:], *direct_build.list_link_flags(commands)]
     answer = {
         "compiling": [word for word in commands.list_shared_options("c++") if word not in left_out],
         "optimising": optimising,
-        "linking": [*toolchain["link_flags"], *linking, *commands.list_export_flags()],
+        "linking": [*toolchain["link_flags"], *linking],
         "cuda": ["-xcuda", *compile_flags.NVCC_FLAGS] if commands.gpu else [],
         "watched": list(target.watched),
     }

@@ -20,7 +20,7 @@ def split(options: list[str]) -> tuple[list[str], list[str]]:
     for word in words:
         if word == "-x":
             next(words)
-        elif word in ("-o", "-MF", "-c", "-include"):
+        elif word in ("-o", "-MF", "-MT", "-c", "-include"):
             own += [word, next(words)]
         elif word == "-MD":
             own.append(word)

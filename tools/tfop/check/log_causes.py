@@ -39,6 +39,9 @@ _OF_RELEASE = {
     "wrong-soname",
 }
 _OF_BUILDING = {"cxx-standard", "string-abi", "undefined-symbol"}
+_IN_TENSORFLOW = re.compile(
+    r"-packages/tensorflow/(core|python)/[\w/.]{1,200}\.so: undefined symbol"
+)
 _LOOKED_UP = 3  # Names of one kind.
 
 
@@ -63,6 +66,8 @@ def _explain_hit(hit: log_patterns.Hit, evidence: Evidence) -> list[Finding]:
 def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     """Adds what is known of the failing op package, or says that the failing one has no ops."""
     place = evidence.place
+    if finding.code in _OF_BUILDING | _OF_RELEASE and _IN_TENSORFLOW.search(evidence.log):
+        return make_finding("tensorflow-unusable/mixed", finding.items)
     is_published = place.package and f"-packages/{place.package.module}/" in place.line
     if place.package and is_published and finding.code in _OF_BUILDING:
         # Its makers built and tested it, so the user can only have taken the wrong release.
@@ -72,11 +77,15 @@ def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     is_import = re.search(r"(Import|OS)Error: ", place.line) and "tensorflow" not in place.line
     is_others = place.raised_in and not (place.package or "tensorflow" in place.raised_in)
     if is_import and is_others and finding.code in _OF_ANY_LIBRARY:
+        reinstall = (
+            f"Install {place.raised_in} again, in a build that suits this system's libraries."
+        )
+        fix = finding.fix if finding.code in ("missing-library", "static-tls") else reinstall
         return make_finding(
             "not-a-custom-op/import",
             finding.items,
             cause=finding.cause,
-            fix=finding.fix,
+            fix=fix,
             name=place.raised_in,
         )
     return finding

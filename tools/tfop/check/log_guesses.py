@@ -10,6 +10,10 @@ from tfop.check.log_place import Place
 _OLD_TEMPLATE = re.compile(r"(tf|cuda)_configure\.bzl|local_config_(tf|cuda)//|/crosstool")
 _SOURCE_TREE = re.compile(r"org_tensorflow|tensorflow/tensorflow\.bzl|@local_(tsl|xla)")
 _OF_TENSORFLOW = re.compile(r"(?i)tensorflow|\btf[._]|REGISTER_(OP|KERNEL)|OpKernel")
+# What a package raises when a name has moved, as against a caller's wrong value.
+_OF_VERSIONS = re.compile(
+    r"(Import|ModuleNotFound|Attribute|NotImplemented)Error|unexpected keyword"
+)
 _OF_CUSTOM_OP = re.compile(r"load_op_library|load_library|TF_LoadLibrary|_ops?\.so\b")
 
 
@@ -31,7 +35,7 @@ def _choose_entry(place: Place, log: str) -> str | None:
         return "likely/own-build" if is_tensorflows else None
     if place.tool == "crash":
         return "likely/crash" if place.package or _OF_CUSTOM_OP.search(log) else None
-    if place.tool == "python" and place.package:
+    if place.tool == "python" and place.package and _OF_VERSIONS.search(place.line):
         return "likely/in-package"
     return None
 

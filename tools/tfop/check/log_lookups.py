@@ -91,6 +91,8 @@ def _search_header(target: TensorFlow, name: str, evidence: Evidence) -> tuple[s
         return None
     found = [path for path in found if not path.startswith("external/")]
     if _resolves_with_tfop(target, name):
+        renamed = (other for row in releases.RENAMED_HEADERS if name in row for other in row)
+        found = [other for other in renamed if os.path.isfile(f"{include}/{other}")] or found
         return "moved-header/known", f", at {found[0]}" if found else ""
     if found:
         return "moved-header/elsewhere", ", ".join(found[:_SHOWN])
@@ -103,6 +105,9 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
     target, place = evidence.target, evidence.place
     if finding := _explain_cuda_header(name):
         return finding
+    if name == "Python.h" or name.startswith("tensorflow/lite/"):
+        entry = "missing-headers/python" if name == "Python.h" else "not-a-custom-op/lite-header"
+        return make_finding(entry, [name], name=name)
     searched = _search_header(target, name, evidence) if target else None
     if target and searched and not (place.is_in_tensorflows_header and "absent" in searched[0]):
         return make_finding(searched[0], [name], name=name, found=searched[1], target=target)
@@ -183,6 +188,11 @@ def _look_up_converted_op(name: str, evidence: Evidence) -> Finding | None:
     return make_finding(entry, [name], name=name)
 
 
+def _look_up_kernel(name: str, evidence: Evidence) -> Finding | None:
+    is_built_in = _is_built_in(name, evidence)
+    return make_finding("not-a-custom-op/kernel", [name], name=name) if is_built_in else None
+
+
 def _look_up_package(name: str, evidence: Evidence) -> Finding | None:
     """Explains a package that asks for another TensorFlow than the installed one."""
     package = op_packages.find_by_name(name)
@@ -196,6 +206,7 @@ def _look_up_package(name: str, evidence: Evidence) -> Finding | None:
 LOOKUPS: dict[str, Callable[[str, Evidence], Finding | None]] = {
     "converted-op": _look_up_converted_op,
     "header": _look_up_header,
+    "kernel": _look_up_kernel,
     "member": _look_up_member,
     "op": _look_up_op,
     "package": _look_up_package,

@@ -46,7 +46,7 @@ class Place:
     tool: str = ""
     line: str = ""  # The error itself.
     file: str = ""  # Where the tool, or the last frame of a traceback, says it is.
-    raised_in: str = ""  # The installed package of that file.
+    raised_in: str = ""  # The installed package of that file, or of one in the error's line.
     package: Package | None = None  # A well-known op package whose files the log names.
     host: str = ""  # lite, serving, java or python. Empty if nothing tells.
     tensorflow: str | None = None  # The release that the log names.
@@ -80,7 +80,7 @@ def read(log: str) -> Place:
         tool=tool,
         line=line,
         file=file,
-        raised_in="".join(_INSTALLED.findall(file)[:1]),
+        raised_in="".join(_INSTALLED.findall(f"{file} {line}")[-1:]),
         package=next(filter(None, packages), None),
         host=next((host for host, signs in _HOSTS.items() if re.search(signs, text)), ""),
         tensorflow=version[1] if version else None,

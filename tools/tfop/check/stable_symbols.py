@@ -73,4 +73,8 @@ def explain_unstable(imports: list[str], exports: Iterable[str]) -> list[Finding
 
 
 def check_stable_abi(resolver: Resolver, library: elf.Library) -> list[Finding]:
-    return explain_unstable(list_unstable_imports(resolver, library), library.list_exports())
+    findings = explain_unstable(list_unstable_imports(resolver, library), library.list_exports())
+    files = {file for file, _ in library.needed_versions.values()}
+    if not findings and resolver.tensorflow.soname in files:
+        findings.append(make_finding("not-stable/versions"))
+    return findings

@@ -16,10 +16,10 @@ from tfop.cc_wrapper import agreement, depfile
 from tfop.cc_wrapper.main import Outcome
 from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
-from tfop.errors import InputError, translate_os_errors
+from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
 from tfop.library import compile_failure, parallel, precompiled, protos
-from tfop.plan import cuda_choice, include_tree, stable_headers
+from tfop.plan import compile_flags, cuda_choice, include_tree, stable_headers
 from tfop.plan.direct_commands import BuildOptions, Commands, identify_language
 from tfop.probe import cores, headers
 from tfop.settings import NOTHING, Settings
@@ -87,6 +87,25 @@ def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
     tree = lay_out_headers(target, gpu.toolkit if gpu else None, options.stable_abi)
     home = user_cache.store_headers(tree.files, tree.links)
     return Commands(machine, gpu, _drop_tensorflow_folders(options), str(home), tree.roots)
+
+
+def list_link_flags(commands: Commands, xla: bool = False) -> list[str]:
+    """Returns what links TensorFlow in another tool's build.
+
+    A stable library gets a stub, which stays in the cache. From the real library it would take
+    symbol versions, which other releases lack.
+    """
+    target = commands.machine.tensorflow
+    if not (commands.options.stable_abi and target.soname):
+        return compile_flags.list_link_flags(target, xla)
+    stub = Path(commands.headers_home, "stub", target.soname)
+    with tempfile.TemporaryDirectory() as scratch:
+        result = process.run(commands.link_stub(f"{scratch}/stub"), fix=_NO_COMPILER)
+        if result.code:
+            raise TfopError(f"The compiler cannot link.{result.format_tail()}", _NO_COMPILER)
+        write.replace_file(stub, Path(scratch, "stub").read_bytes())
+    linking = compile_flags.list_link_flags(dataclasses.replace(target, framework=str(stub)))
+    return [*linking, *commands.list_export_flags()]
 
 
 def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) -> None:

@@ -98,7 +98,7 @@ def list_flags(
     linking, toolkit = compile_flags.list_link_flags(target, xla), None
     if settings.cuda or stable_abi:
         commands = direct_build.plan_commands(settings, BuildOptions(stable_abi))
-        linking = [*commands.list_cuda_runtime(), *linking, *commands.list_export_flags()]
+        linking = [*commands.list_cuda_runtime(), *direct_build.list_link_flags(commands, xla)]
         toolkit = commands.gpu.toolkit if commands.gpu else None
     compiling = _list_compile_flags(target, toolkit, stable_abi)
     if not (with_compiler or settings.hermetic):

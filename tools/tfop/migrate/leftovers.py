@@ -52,7 +52,8 @@ def _list_label_notes(files: Files, replaced: Replacement) -> list[str]:
     for label, name in survey.list_uses(files).items():
         repository, inner = label.repository, label.in_repository
         if repository in ("local_config_cuda", "local_config_tf"):
-            if label.name not in LABELS.get(f"{repository}//{label.package}", []):
+            known = [*LABELS.get(f"{repository}//{label.package}", []), "toolchain"]
+            if label.name not in known or label.package == "crosstool":
                 notes[str(label)] = f"{name}: uses {label}, which tfop does not have."
         elif repository in declared:
             continue

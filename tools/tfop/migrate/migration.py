@@ -92,10 +92,13 @@ def _add_tfop_lines(
             blocks[".bazelrc"] += _WITHOUT_BZLMOD
         if any("py_test(" in text for text in leftovers.read_texts_in_use(files).values()):
             blocks[".bazelrc"] += _FOR_PY_TEST
-    return {
+    new = {
         name: write.insert_block(files.get(name, b""), lines, name)
         for name, lines in blocks.items()
     }
+    # A file that lost all its lines no longer shows which line ends it had.
+    emptied = [name for name in new if not files.get(name) and b"\r\n" in old.get(name, b"")]
+    return new | {name: new[name].replace(b"\n", b"\r\n") for name in emptied}
 
 
 def _format_diff(name: str, old: bytes | None, new: bytes) -> bytes:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
+from tfop.errors import InputError
 from tfop.migrate import own_rules, rc_edits, starlark, survey, workspace_edits
 from tfop.migrate.starlark import Label
 from tfop.migrate.survey import Files
@@ -15,12 +16,14 @@ from tfop.plan import mappings
 # TensorFlow's source tree, and the repositories that set up its compilers and its Python.
 _SOURCE_TREE = """cuda_redist_json local_config_android local_tsl local_xla nvshmem_redist_json
 org_tensorflow python_version_repo rules_ml_toolchain xla"""
-# The libraries that the source tree downloads for itself, and that projects rely on.
+# The libraries that the macros of the source tree or of protobuf download, and projects rely on.
 _FROM_SOURCE_TREE = """absl_py bazel_skylib boringssl com_github_grpc_grpc com_google_benchmark
 com_google_googletest com_googlesource_code_re2 curl farmhash_archive flatbuffers highwayhash icu
 jsoncpp_git llvm-project nsync pybind11 pybind11_abseil pybind11_bazel pypi six_archive snappy
 zlib"""
 _BAZELS_OWN = {"bazel_tools", "tfop"}
+# How such a rule names TensorFlow's headers and library, as against NumPy's or a file.
+_NAMES_TENSORFLOW = re.compile(r"(_|tf|tensorflow|framework|headers?|includes?|(so)?lib|core|pip)+")
 _PATCHED_FILE = re.compile(rb"(?m)^\+\+\+ (\S+)")
 
 
@@ -43,6 +46,10 @@ def _remove(
     for name in files.keys() & survey.WORKSPACES:
         files[name], declared = workspace_edits.remove(name, files[name], repositories, macros)
         gone |= declared
+    if "MODULE.bazel" in files and (configured := repositories & CONFIGURED):
+        files["MODULE.bazel"] = workspace_edits.remove(
+            "MODULE.bazel", files["MODULE.bazel"], configured
+        ).data
     return replace(start, files=files, gone=gone)
 
 
@@ -62,6 +69,12 @@ def _list_missed(result: Replacement, repositories: Collection[str]) -> list[str
         if label.repository in {*repositories} - served and not _can_replace(label)
     }
     return list(missed.values())
+
+
+def _list_loaded(files: Files) -> set[str]:
+    """Returns the repositories from which WORKSPACE loads macros."""
+    loads = map(starlark.read_load, survey.list_workspace_statements(files))
+    return {load.file.repository for load in loads if load} - _BAZELS_OWN
 
 
 def _list_patches_of_code(files: Files, repository: str, read: Callable[[str], bytes]) -> list[str]:
@@ -90,13 +103,8 @@ def _replace_source_tree(start: Replacement, read: Callable[[str], bytes]) -> Re
     """Takes out the old template's repositories and the source tree, with all that came with it."""
     result = _remove(start, {*CONFIGURED, *_SOURCE_TREE.split()})
     result = replace(result, files=rc_edits.edit_all(result.files, result.gone))
-    loads = map(starlark.read_load, survey.list_workspace_statements(result.files))
-    loaded = {load.file.repository for load in loads if load} - _BAZELS_OWN
-    had_macros = any(
-        load and load.file.repository == "org_tensorflow"
-        for load in map(starlark.read_load, survey.list_workspace_statements(start.files))
-    )
-    supplied = {*_FROM_SOURCE_TREE.split(), *loaded} if had_macros else set()
+    has_macros = "org_tensorflow" in _list_loaded(start.files)
+    supplied = {*_FROM_SOURCE_TREE.split(), *_list_loaded(result.files)} if has_macros else set()
     reasons = _list_patches_of_code(start.files, "org_tensorflow", read)
     reasons += _list_missed(result, result.gone | supplied)
     if not reasons or "org_tensorflow" not in survey.list_declared(start.files):
@@ -116,14 +124,17 @@ def _replace_library(start: Replacement, name: str, read: Callable[[str], bytes]
     result = _remove(start, {name})
     if result.files == start.files:
         return start
-    reasons = _list_patches_of_code(start.files, name, read) + _list_missed(result, {name})
+    supplied = _FROM_SOURCE_TREE.split() if name in _list_loaded(start.files) else []
+    reasons = _list_patches_of_code(start.files, name, read)
+    reasons += _list_missed(result, [name, *supplied])
     advice = "An op may crash or not load if it is built with another copy than TensorFlow's."
     return _keep(start, name, reasons, advice) if reasons else result
 
 
 def _replace_own_rule(start: Replacement, rule: own_rules.OwnRule) -> Replacement:
     uses = [label for label in survey.list_uses(start.files) if label.repository == rule.repository]
-    if not rule.caller or any("." in label.name for label in uses):  # Those name files.
+    names = {label.name for label in uses} - {rule.repository}
+    if not rule.caller or not all(map(_NAMES_TENSORFLOW.fullmatch, names)):
         return _add_note(
             start,
             f"{rule.file}: looks for TensorFlow by itself to make @{rule.repository}, and may find "
@@ -131,6 +142,25 @@ def _replace_own_rule(start: Replacement, rule: own_rules.OwnRule) -> Replacemen
         )
     result = _remove(start, {rule.repository}, [rule.caller])
     return replace(result, own=start.own | {rule.repository})
+
+
+def _check_macros(result: Replacement) -> Replacement:
+    """Names what macros and module extensions still declare, since tfop edits neither."""
+    for name in survey.list_live_files(result.files):
+        calls = starlark.list_calls(survey.list_statements(result.files, name))
+        declared = set(map(starlark.read_name, calls)) if name.endswith(".bzl") else set()
+        for repository in sorted(declared & CONFIGURED & result.gone):
+            raise InputError(
+                f"{name} declares @{repository} in a macro, and tfop declares it too.",
+                f"Remove that call from {name}, and run `tfop migrate` again. Nothing was changed.",
+            )
+        for repository in sorted(declared & mappings.RULES.keys()):
+            note = (
+                f"{name}: downloads @{repository} in a macro. An op needs TensorFlow's own "
+                "copy: remove that call, and run `tfop migrate` again."
+            )
+            result = _add_note(result, note)
+    return result
 
 
 def replace_old_setup(files: Files, read: Callable[[str], bytes]) -> Replacement:
@@ -141,7 +171,7 @@ def replace_old_setup(files: Files, read: Callable[[str], bytes]) -> Replacement
     result = _replace_source_tree(result, read)
     for name in [] if result.has_source_tree else sorted(mappings.RULES.keys() - result.gone):
         result = _replace_library(result, name, read)
-    return result
+    return _check_macros(result)
 
 
 def plan_stubs(result: Replacement) -> dict[str, tuple[str, dict[str, str]]]:

@@ -20,6 +20,13 @@ class Removal(NamedTuple):
     repositories: set[str]  # Those that the removed statements declared by name.
 
 
+def _list_imported(statement: ast.stmt) -> set[str]:
+    if load := starlark.read_load(statement):
+        return set(load.names)
+    is_import = "use_repo_rule" in starlark.list_variables([statement])
+    return starlark.list_variables(getattr(statement, "targets", [])) if is_import else set()
+
+
 def _list_needing(
     body: list[ast.stmt], repositories: Collection[str], macros: Collection[str]
 ) -> list[ast.stmt]:
@@ -44,21 +51,25 @@ def _list_needing(
         if home != "tfop" and (
             name in gone_repositories
             or starlark.list_variables([statement]) & gone_variables
-            or (function in _REGISTERING and homes and homes <= gone_repositories)
+            or (
+                function in _REGISTERING
+                and homes
+                and homes <= gone_repositories - {"local_config_tf"}
+            )
             or (ends_template and not name and not home and _SET_UP_MACRO.fullmatch(original))
         ):
             removed.append(statement)
             gone_repositories |= {name} - {""}
             gone_variables |= starlark.list_variables(getattr(statement, "targets", []))
-    # A load goes with the last use of its names.
-    needed = starlark.list_variables(node for node in body if node not in removed)
-    unneeded = starlark.list_variables(removed) - needed
+    # A load, or a `use_repo_rule` in MODULE.bazel, goes with the last use of its names.
+    kept = [statement for statement in body if statement not in removed]
+    needed = starlark.list_variables(getattr(statement, "value", statement) for statement in kept)
+    set_up = {name for name, (_, original) in loaded.items() if _SET_UP_MACRO.fullmatch(original)}
+    unneeded = (starlark.list_variables(removed) | (set_up if ends_template else set())) - needed
     return removed + [
         statement
-        for statement in body
-        if (load := starlark.read_load(statement))
-        and not needed & load.names.keys()
-        and unneeded & load.names.keys()
+        for statement in kept
+        if (names := _list_imported(statement)) & unneeded and not names & needed
     ]
 
 

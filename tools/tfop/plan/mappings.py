@@ -27,6 +27,9 @@ _TF = "@local_config_tf//:"
 FRAMEWORK = _TF + "framework"
 _CORE = """feature_util framework framework_headers_lib framework_internal framework_lite lib
 lib_internal portable_tensorflow_lib_lite protos_all_cc tflite_portable_logging"""
+# The packages of Abseil that TensorFlow itself uses, and so ships. It has none such as `flags`.
+_ABSEIL = """algorithm base cleanup container functional hash log memory meta numeric status strings
+synchronization time types utility"""
 _PROTOBUF = ["protobuf", "protobuf_headers", "protobuf_lite", "protobuf_python"]
 # For each rule, the labels that it always has and the targets that they alias. Abseil is not here,
 # because its labels come from the headers that TensorFlow ships.
@@ -77,7 +80,8 @@ def has_label(repository: str, label: str) -> bool:
     """Returns whether a stub repository has a label, such as //a:b, without any alias."""
     rule = RULES[repository]
     if rule == "tensorflow_abseil":
-        return label.startswith("//absl/") and not label.endswith(".bzl")
+        package = label.partition(":")[0].removeprefix("//absl/")
+        return package in _ABSEIL.split() and not label.endswith(".bzl")
     more = {
         "tensorflow_protobuf": ["//:protoc", "//:cc_toolchain", "//:protobuf.bzl"]
         + [f"//:{name}_proto" for name in WELL_KNOWN],

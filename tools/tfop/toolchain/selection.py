@@ -100,7 +100,12 @@ class ToolFinder:
         fetched = str(home / "bin/protoc") if home else None
         if fetched and self._settings.hermetic and not self._settings.protoc:
             return Protoc(fetched)
-        return protobuf.probe(self._settings.protoc, target, fetched)
+        named = self._settings.protoc
+        found = protobuf.probe(named, target, fetched)
+        if found.program and named in found.unsuitable:
+            text = f"{named} does not suit protobuf {target.protobuf}, so {found.program} is used."
+            events.report("warning", text)
+        return found
 
     def find_compiler(self) -> Compiler:
         if not self._settings.hermetic:
