@@ -42,7 +42,7 @@ def test_protos_and_extensions(tmp_path, oldest, bazel):
         for text in (
             "src/p/my-file.proto: File not found",
             "list its op_proto_library in `deps`",
-            "Nothing in `deps` generates p/my-file.pb.h",
+            "protoc generates p/my-file.pb.h from p/my-file.proto",
             "invalid.proto:2:1: Expected top-level statement",
             "[extension-name] Python will look for PyInit_misnamed",
             "[undefined-symbol]",

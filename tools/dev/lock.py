@@ -81,7 +81,7 @@ def lock_tools(channel: Channel, subdir: str, names: Sequence[str]) -> None:
         if (
             is_library
         ):  # They take the system's C++ runtime, and no op has them compile at run time.
-            wanted = ("libcu", "libnvjitlink")
+            wanted = ("cuda-version", "libcu", "libnvjitlink")
             records = [record for record in records if record.file_name.startswith(wanted)]
         write_lock(tool_bundles.LOCKS / subdir / f"{name}.txt", records)
 

@@ -31,8 +31,8 @@ _CLASHES = {
     r"\bcuda_configure\s*\(\s*name\s*=\s*.local_config_cuda\b": "calls cuda_configure, which also "
     "defines @local_config_cuda",
     r"\btf_workspace\d?\s*\(": "calls tf_workspace, which also defines @local_config_cuda",
-    r"(?m)^\s*\w+\s.*--crosstool_top\b": "sets --crosstool_top, which replaces the toolchain that "
-    "knows CUDA",
+    r"(?m)^\s*\w+(:cuda)?\s.*--crosstool_top\b": "sets --crosstool_top, which replaces the "
+    "toolchain that knows CUDA",
 }
 
 
