@@ -126,12 +126,15 @@ def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
 
 def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, oldest):
     rule = 'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = True, deps = [{}])\n'
-    rules = [("ready", ""), ("far", '"@far//:lib"'), ("lost", '"//docs:nothing"')]
+    rules = [("ready", '"@local_config_tf//:tf_header_lib"'), ("far", '"@far//:lib"')]
+    rules += [("lost", '"//docs:nothing"'), ("partial", '"//docs:helper"')]
     files = {
         "WORKSPACE": 'load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
         f'http_archive(name = "far", urls = ["{(tmp_path / "absent.zip").as_uri()}"])\n',
         "BUILD": "".join(rule.format(*words) for words in rules),
-        "docs/BUILD": "",
+        "docs/BUILD": 'cc_library(name = "helper", visibility = ["//visibility:public"], srcs = '
+        'select({":never": ["unused.cc"], "//conditions:default": ["gone.cc"]}))\n'
+        'config_setting(name = "never", define_values = {"never": "1"})\n',
         "broken/BUILD": "unknown_macro()",
         "unrelated/BUILD": "unknown_macro()",
         **dict.fromkeys(["a.cc", "broken/a.cc"], ""),
@@ -139,10 +142,11 @@ def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, ol
     with helpers.workspace(write(tmp_path, files)) as space:
         space.ran = True
         report = space.tfop("migrate", "--write", "--offline", "--python", oldest, code=1).stderr
-    ready, far, lost, broken = report.split("Not ready:\n")
+    ready, far, lost, partial, broken = report.split("Not ready:\n")
     assert ready.endswith("Ready to build:\n  //:ready.so\n")
     assert "//:far.so" in far and "cannot download the repository @far" in far
     assert "//:lost.so" in lost and "no such target '//docs:nothing'" in lost
+    assert "//:partial.so" in partial and "It needs docs/gone.cc, which" in partial
     assert "//broken:all" in broken and "'unknown_macro' is not defined" in broken
 
 

@@ -99,8 +99,8 @@ def test_the_diff_is_what_write_does_and_it_does_that_once(tmp_path, style):
 
 
 def test_an_abseil_that_only_other_downloads_use_is_mapped_too(tmp_path):
-    files = {"WORKSPACE": 'http_archive(name = "com_google_absl")\nhttp_archive(name = "re2")\n'}
-    diff = tfop("migrate", cwd=write(tmp_path, files)).stdout
+    downloads = 'http_archive(name = "com_google_absl")\nhttp_archive(name = "re2")\n'
+    diff = tfop("migrate", cwd=write(tmp_path, {"WORKSPACE": TEMPLATE + downloads})).stdout
     assert '-http_archive(name = "com_google_absl")' in diff and "+tensorflow_abseil(" in diff
 
 
@@ -153,7 +153,7 @@ def test_the_source_tree_stays_while_anything_needs_it(tmp_path, label):
 @pytest.mark.parametrize(("patched", "stays"), [("Eigen/Core.h", True), ("BUILD.bazel", False)])
 def test_a_download_stays_if_its_code_is_patched(tmp_path, patched, stays):
     eigen = 'http_archive(name = "eigen_archive", patches = ["//x:a.patch"])\n'
-    new, notes = apply(tmp_path, {"WORKSPACE": eigen, "x/a.patch": f"+++ b/{patched}\n"})
+    new, notes = apply(tmp_path, {"WORKSPACE": TEMPLATE + eigen, "x/a.patch": f"+++ b/{patched}\n"})
     assert (eigen in new["WORKSPACE"]) == ("//x:a.patch" in notes) == stays
     assert ("tensorflow_eigen(" in new["WORKSPACE"]) != stays
 
@@ -219,7 +219,8 @@ def test_several_link_options_in_one_word_are_split(old, new):
     [
         ({"Makefile": ""}, "no WORKSPACE"),
         ({"WORKSPACE": "", ".bazelrc": "build -c opt\rtest -k\r"}, "CR alone"),
-        ({"WORKSPACE": "load(\n"}, "not valid Starlark"),
+        ({"WORKSPACE": "load('@org_tensorflow\n"}, "not valid Starlark"),
+        ({"WORKSPACE": 'x(name = "com_google_absl", url = "utf8.zip")'}, "names TensorFlow"),
         ({"WORKSPACE": "", "a/BUILD": "x = 1".encode("utf-16")}, "a/BUILD is UTF-16"),
         ({"WORKSPACE": 'x(name = "local_config_tf"); y()'}, "several statements"),
     ],
@@ -280,7 +281,7 @@ def test_only_replaced_statements_leave_a_workspace():
     ],
 )
 def test_a_library_stays_while_it_supplies_more_than_tensorflow_does(tmp_path, setup, label):
-    new, notes = apply(tmp_path, {"WORKSPACE": setup, "BUILD": f'a(x = "{label}")'})
+    new, notes = apply(tmp_path, {"WORKSPACE": setup + TEMPLATE, "BUILD": f'a(x = "{label}")'})
     assert new["WORKSPACE"].startswith(setup) and f"{label} (in BUILD)" in notes
 
 

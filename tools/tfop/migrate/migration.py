@@ -26,6 +26,7 @@ _IGNORED_RC = (
     ".bazelrc: git ignores it, and tfop leaves that so, since it may hold private options. "
     "In a new clone, run `tfop configure --adopt`."
 )
+_NAMES_TENSORFLOW = re.compile(rb"(?i)tensorflow|(?<![a-z])tf(op)?(?![a-z])")
 _FOR_PY_TEST = "# A plain py_test runs the python3 on PATH.\ntest --test_env=PATH\n"
 
 
@@ -118,6 +119,17 @@ def _plan_files(old: Files, root: Path) -> tuple[dict[str, bytes], list[str]]:
     return new | _add_tfop_lines(old, new, replacement.plan_stubs(replaced), root), notes
 
 
+def _require_tensorflow(files: Files, root: Path) -> None:
+    """Refuses a repository of another kind, which would only lose its own Abseil or protobuf."""
+    if not any(map(_NAMES_TENSORFLOW.search, files.values())):
+        raise InputError(
+            f"No Bazel file or configure script in {root} names TensorFlow, so there is nothing "
+            "to migrate.",
+            "Run this in the repository that has your ops. To add a first op to this one, run "
+            "`tfop configure --adopt`.",
+        )
+
+
 @translate_os_errors()
 def migrate(root: Path, apply: bool) -> Migration:
     if not any((root / name).is_file() for name in survey.SETUP):
@@ -134,6 +146,7 @@ def migrate(root: Path, apply: bool) -> Migration:
             for name, data in saved.items()
         }
         old = {name: body for name, (_, body) in parts.items()}
+        _require_tensorflow(old, root)
         new, notes = _plan_files(old, root)
         changed = {
             name: (parts[name][0] if name in parts else b"") + new[name]

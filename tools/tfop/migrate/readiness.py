@@ -13,6 +13,8 @@ from tfop.util import events
 from tfop.workspace import bazel_runner
 
 _SHARED_LIBRARIES = "attr(linkshared, 1, kind(cc_binary, //...))"
+# A file's path in the workspace. For another repository's file, it is empty.
+_OWN_PATH = '"" if target.label.workspace_name else target.files.to_list()[0].path'
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
 
 
@@ -61,6 +63,19 @@ def _list_broken_packages(root: Path) -> list[str]:
     return [pattern for pattern in patterns if _ask(root, "query", pattern).code]
 
 
+def _find_obstacle(root: Path, label: str) -> str:
+    """Returns why Bazel could not start to build a library, or nothing if it could."""
+    outcome = _ask(root, "build", "--nobuild", "--nokeep_going", label)
+    if not outcome.code:  # Analysis takes any name that is no target for a source file.
+        sources = f'kind("source file", deps("{label}"))'
+        outcome = _ask(root, "cquery", sources, "--output=starlark", f"--starlark:expr={_OWN_PATH}")
+    if outcome.code:
+        return _explain(outcome.log)
+    missing = [name for name in outcome.output.splitlines() if not (root / name).exists()]
+    fix = "Restore or generate each such file, or take it out of the BUILD file."
+    return f"It needs {', '.join(missing)}, which the repository lacks. {fix}" if missing else ""
+
+
 def analyse(root: Path) -> Readiness:
     """Has Bazel analyse each op library, which downloads what it needs and compiles nothing."""
     events.report("log", "Asking Bazel which op libraries are ready. It may download for them.")
@@ -70,6 +85,6 @@ def analyse(root: Path) -> Readiness:
     for label in listing.output.splitlines() + (
         _list_broken_packages(root) if listing.code else []
     ):
-        outcome = _ask(root, "build", "--nobuild", "--nokeep_going", label)
-        (failed.setdefault(_explain(outcome.log), []) if outcome.code else ready).append(label)
+        obstacle = _find_obstacle(root, label)
+        (failed.setdefault(obstacle, []) if obstacle else ready).append(label)
     return Readiness(ready, [Obstacle(labels, text) for text, labels in failed.items()])
