@@ -44,7 +44,7 @@ def test_an_old_script_s_sources_and_flags(tmp_path, oldest):
     )
     run("gcc", "-shared", "-fPIC", "base.c", "-o", "libbase.so", cwd=folder / "lib")
     stale = Path(facts(testbed.NEWEST).include_dir).parent
-    flags = ["-Iinc", "-D", "MORE=3", "-Llib", "-lbase", "--copt=-O0", "--python", oldest]
+    flags = ["-Iinc", "-D", "MORE=3", "-Llib", "-lbase", "--copt", "-O0", "--python", oldest]
     flags += [
         f"-I{stale}/include",
         f"-L{stale}",

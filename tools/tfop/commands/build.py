@@ -20,6 +20,7 @@ _LISTS = {
     "--copt": ("copts", "OPTION", "an option for the compiler, as in --copt=-mavx"),
     "--linkopt": ("linkopts", "OPTION", "an option for the linker, as in --linkopt=-fopenmp"),
 }
+_TAKING_OPTIONS = ("--copt", "--linkopt")
 _SETTINGS = ["python", "target", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
 _SETTINGS += ["protoc", "fetch"]
 
@@ -59,7 +60,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
     """Parses the words. As for a compiler, sources may stand between the options."""
-    arguments, unknown = parser.parse_known_intermixed_args(words)
+    # argparse would take the value in `--copt -mavx` for an option of its own.
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1] in _TAKING_OPTIONS:
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    arguments, unknown = parser.parse_known_intermixed_args(joined)
     if options := [word for word in unknown if word.startswith("-")] or unknown:
         raise InputError(
             f"tfop build has no option {' '.join(options)}.",
