@@ -171,7 +171,7 @@ def emulate(target, release):
     """Returns a Python of another platform that runs under an emulator, and has this TensorFlow."""
     platform = platforms.PLATFORMS[target]
     testbed.find_tool(platform.emulator.programs[0])
-    return emulators.equip(foreign_tensorflow.fetch(platform, release)).python
+    return emulators.add_python(foreign_tensorflow.fetch(platform, release)).python
 
 
 def site_of(python):
@@ -292,9 +292,7 @@ def package_index(folder, *options):
     """A real package index on loopback, which takes uploads from anyone. For other names it
     sends the installer on to PyPI.
     """
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = provide.find_free_port()
     folder.mkdir()
     command = [sys.executable, "-m", "pypiserver", "run", "-i127.0.0.1", f"-p{port}", "-a.", "-P."]
     with subprocess.Popen([*command, *options, folder]) as server:

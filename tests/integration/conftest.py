@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import time
 
@@ -40,9 +39,7 @@ def caching_bazel(tmp_path_factory):
 @pytest.fixture
 def http_cache(tmp_path):
     """A real HTTP cache on loopback."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = provide.find_free_port()
     folder = tmp_path / "nginx"
     kinds = ("client_body", "fastcgi", "proxy", "scgi", "uwsgi")
     config = f"""daemon off; master_process off; pid {folder}/pid; events {{}}

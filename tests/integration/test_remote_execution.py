@@ -182,15 +182,15 @@ def test_the_machines_compiler_must_be_on_the_worker(tmp_path, farm, oldest):
     other = '#!/bin/sh\nexec /usr/bin/gcc "$@" -U__VERSION__ -D__VERSION__=other -w\n'
     build = ["build", "--config=pch", "//tensorflow_zero_out"]
     with (
-        build_farm.serve(tmp_path / "equipped", Path("/")) as equipped,
+        build_farm.serve(tmp_path / "with_tools", Path("/")) as with_tools,
         helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space,
     ):
         space.configure(oldest, "--compiler=gcc")
         log = space.bazel(*build, farm.flag, code=1).stderr
         assert "The remote worker has no gcc on its PATH" in log
-        assert count_processes(space.bazel(*build, equipped.flag).stderr)["remote"] >= 6
+        assert count_processes(space.bazel(*build, with_tools.flag).stderr)["remote"] >= 6
         space.configure(oldest, "--compiler", write(tmp_path, {"gcc": other}) / "gcc")
-        append(space.root / ".bazelrc", f"build {equipped.flag}\n")
+        append(space.root / ".bazelrc", f"build {with_tools.flag}\n")
         error = space.tfop("wheel", code=1).stderr
         assert "The remote worker's gcc differs from the configured one" in error
         assert "TensorFlow" not in error.rpartition("\nerror: ")[2]

@@ -97,7 +97,7 @@ stable = tf.load_op_library("./stable.so").stable_out
 plain = tf.load_op_library("./plain.so").zero_out
 x = tf.constant([1, 2, 3])
 compare([lambda: stable(x), lambda: plain(x)], 2000, 31)
-load = runpy.run_path(sys.argv[1])["opened"]
+load = runpy.run_path(sys.argv[1])["open_library"]
 stable, plain = load("./stable_sized.so").stable_out_sized, load("./sized.so").zero_out_sized
 compare([lambda: trace(stable), lambda: trace(plain)], 1, 9)
 """

@@ -55,9 +55,7 @@ class Farm:
 
     def __init__(self, folder: Path, system: Path) -> None:
         self.storage, self._log, self._system = folder / "storage", folder / "server.log", system
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self._port = probe.getsockname()[1]
+        self._port = provide.find_free_port()
         self.flag = f"--remote_executor=grpc://127.0.0.1:{self._port}"
 
     def start(self) -> None:

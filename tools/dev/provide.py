@@ -11,6 +11,7 @@ import platform
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import urllib.request
@@ -139,6 +140,13 @@ def bazel(avoid: Path) -> Path:
         if program and Path(program).parent != avoid and bazel_version(program):
             return Path(program).absolute()
     return conda_bazel(PINNED_BAZEL) if sys.platform == "linux" else fetch_bazelisk()
+
+
+def find_free_port() -> int:
+    """Returns a port on loopback for a server that a test or the benchmark starts."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ def check_cpu(libraries: Iterable[elf.Library]) -> list[Finding]:
 def check_gpus(library: elf.Library) -> list[Finding]:
     """Checks that the GPUs of this machine can run the library's kernels."""
     architectures = fatbin.list_architectures(library)
-    fault = architectures and loader.gpu_fault(architectures, fatbin.find_cuda_for_ptx(library))
+    fault = architectures and loader.find_gpu_fault(
+        architectures, fatbin.find_cuda_for_ptx(library)
+    )
     if not fault:
         return []
     return [make_finding("cuda-architecture/this-gpu", reason=fault[0], architectures=fault[1])]

@@ -106,7 +106,7 @@ def _explain_log(text: str, settings: Settings, release: str | None) -> Report:
 
 def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined:
     """Loads each op library that should load, in a process of its own."""
-    verdicts, loaded, target = [], [], emulators.equip(target)
+    verdicts, loaded, target = [], [], emulators.add_python(target)
     if target.platform and not target.python:
         cause = f"--load cannot work, since {emulators.explain_absence(target.platform)}."
         raise InputError(cause, "Leave it out: the doctor then checks the symbols.")

@@ -208,7 +208,7 @@ def _can_run_on(architecture: str, gpu: int) -> bool:
     return number <= gpu and (number // 10 == gpu // 10 or (kind == "compute" and suffix.isdigit()))
 
 
-def gpu_fault(architectures: list[str], cuda: str) -> tuple[str, str] | None:
+def find_gpu_fault(architectures: list[str], cuda: str) -> tuple[str, str] | None:
     """Checks that every GPU of this machine can run code for `architectures`.
 
     `cuda` is the oldest version of CUDA whose driver can compile the code's PTX. If some GPU
@@ -230,7 +230,7 @@ def gpu_fault(architectures: list[str], cuda: str) -> tuple[str, str] | None:
 
 def _warn_about_gpus(cuda: dict[str, Any], path: str) -> None:
     """Warns if the library at `path` has GPU code that a GPU of this machine cannot run."""
-    fault = gpu_fault(cuda["architectures"], cuda["toolkit"])
+    fault = find_gpu_fault(cuda["architectures"], cuda["toolkit"])
     if fault:
         with open(path, "rb") as file:
             has_gpu_code = b".nv_fatbin" in file.read()
@@ -479,7 +479,7 @@ def _wrap_thread_count() -> Any:
     return callback
 
 
-def opened(path: str) -> Any:
+def open_library(path: str) -> Any:
     """Loads an op library as `tf.load_op_library` does, and returns its module of ops.
 
     A stable library also gets what the C API cannot give it: the thread count, full shape
@@ -561,6 +561,6 @@ def load(name: str) -> Any:
     if variant.get("cuda"):
         _warn_about_gpus(variant["cuda"], path)
     try:
-        return opened(path)
+        return open_library(path)
     except tf.errors.NotFoundError as error:
         raise ImportError(f"{error}\n{_explain_failure(variant, tf.__version__)}") from None

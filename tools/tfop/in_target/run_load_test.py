@@ -130,7 +130,7 @@ class _ImportedTensorFlow:
     def load(self, name: str, path: str) -> None:
         """Loads a library as a wheel's loader does, or ends the process."""
         try:
-            self._module = _run_sibling("loader.py")["opened"](path)
+            self._module = _run_sibling("loader.py")["open_library"](path)
         except self._tf.errors.OpError as error:
             _refuse(name, error.error_code, error.message)
         except Exception as error:

@@ -179,7 +179,7 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
         refuse(linkage.check_platform(prebuilt, target), builder="direct")
     if not (commands.options.check and target.is_audited):
         return Library(linked, target, {}, _compile_and_link(commands, names, linked))
-    target = emulators.equip(target)
+    target = emulators.add_python(target)
     with library_check.start_early(target, {name: linked}) as started:
         inputs = _compile_and_link(commands, names, linked)
         checked = library_check.check_libraries(

@@ -246,7 +246,7 @@ def load(
                 paths = _list_import_paths(names, options["include_dirs"])
                 _require_new(entry, tf)
                 _require_new_protos(paths)
-                _modules[entry.library] = loader.opened(f"{home}/{entry.library}.so")
+                _modules[entry.library] = loader.open_library(f"{home}/{entry.library}.so")
                 _served.update(entry.ops)
                 _protos.update(paths)
             return _modules[entry.library]
@@ -271,4 +271,4 @@ def load_inline(source: str, **options: Any) -> Any:
 
 def load_op_library(path: str | Path) -> Any:
     """Does what `tf.load_op_library` does, and gives a stable library what the C API hides."""
-    return loader.opened(make_absolute(path))
+    return loader.open_library(make_absolute(path))

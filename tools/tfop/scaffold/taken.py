@@ -3,32 +3,17 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from tfop.errors import InputError
 from tfop.scaffold.op_kinds import NewOp
 from tfop.util import textfiles
-from tfop.util.files import is_environment, read_if_present
+from tfop.util.files import read_if_present, walk_project
 
 _SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cxx", ".h", ".hpp", ".inc")
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*")|/\*.*?\*/|//[^\n]*""", re.S)
 _FIX = "Choose another name for the op."
-
-
-def _list_sources(root: Path) -> Iterator[Path]:
-    """Yields a project's C++ files, except in hidden folders and Python environments."""
-    for parent, folders, files in os.walk(root):
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith(".") and not is_environment(Path(parent, name))
-        ]
-        yield from (
-            Path(parent, name) for name in sorted(files) if name.lower().endswith(_SUFFIXES)
-        )
 
 
 def _list_bound_names(path: Path) -> set[str]:
@@ -54,8 +39,8 @@ def _list_bound_names(path: Path) -> set[str]:
 def require_free(root: Path, package: str, op: NewOp) -> None:
     """Raises an error if a name of the op, of what it exports or of its folder is in use."""
     registration = re.compile(rf'\bREGISTER_OP\s*\(\s*"({"|".join(op.list_ops())})"')
-    for path in _list_sources(root):
-        text = read_if_present(path)
+    for path in walk_project(root):
+        text = read_if_present(path) if path.name.lower().endswith(_SUFFIXES) else ""
         if op.name in text and (found := registration.search(_STRING_OR_COMMENT.sub(r"\1", text))):
             raise InputError(f"{path} already registers an op named {found[1]}.", _FIX)
     # In the package, a function, a folder and a module of one name hide each other.

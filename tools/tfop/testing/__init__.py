@@ -13,12 +13,12 @@ from typing import Any, Callable, Iterable
 
 import tensorflow as tf
 
-from . import trials, worker_client
+from . import sequence, worker_client
 from .subject import Subject
 
 __all__ = ["CHECKS", "opcheck"]
 
-CHECKS = trials.CHECKS
+CHECKS = sequence.CHECKS
 
 
 def opcheck(
@@ -51,6 +51,6 @@ def opcheck(
         raise unittest.SkipTest("opcheck runs only on Linux and macOS.")
     with worker_client.connect() as worker, tempfile.TemporaryDirectory() as folder:
         subject = Subject(function, inputs, attributes, worker, folder)
-        failures = trials.run_trials(subject, skipped)
+        failures = sequence.run_checks(subject, skipped)
     if failures:
-        raise AssertionError(trials.format_failures(subject, failures))
+        raise AssertionError(sequence.format_failures(subject, failures))

@@ -94,7 +94,7 @@ def write_launcher(platform: Platform, python_version: str, site: Path, launcher
     return True
 
 
-def equip(target: TensorFlow) -> TensorFlow:
+def add_python(target: TensorFlow) -> TensorFlow:
     """Gives the TensorFlow of another platform a Python that runs here, if an emulator exists."""
     if not target.platform:
         return target

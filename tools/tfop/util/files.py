@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 
@@ -47,6 +47,19 @@ def find_first(paths: Iterable[Path]) -> str | None:
 def is_environment(folder: Path) -> bool:
     """Returns whether a folder is a virtual environment or a conda environment."""
     return any((folder / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def walk_project(
+    root: Path, is_skipped: Callable[[Path], bool] = lambda _: False
+) -> Iterator[Path]:
+    """Yields a project's files, except in hidden or skipped folders and Python environments."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = [
+            folder.name
+            for folder in (Path(parent, name) for name in sorted(folders))
+            if not (folder.name.startswith(".") or is_skipped(folder) or is_environment(folder))
+        ]
+        yield from (Path(parent, name) for name in sorted(names))
 
 
 def make_absolute(path: str | os.PathLike[str]) -> str:

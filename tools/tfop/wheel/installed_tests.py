@@ -18,7 +18,7 @@ from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.probe import repository
 from tfop.toolchain import emulators, environments
 from tfop.util import events, marks, process
-from tfop.util.files import is_environment
+from tfop.util.files import walk_project
 from tfop.wheel import archive, metadata, project_requirements
 from tfop.workspace import render, write
 
@@ -68,19 +68,15 @@ def _read_wheel(path: Path) -> _Wheel:
 
 def _list_project_files(root: Path) -> Iterator[Path]:
     """Yields the paths in a project, but not those of environments, outputs or other projects."""
-    for parent, folders, names in os.walk(root):
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not (name.startswith(".") or name in _OUTPUT_FOLDERS)
-            # On Windows, Bazel's links look like folders.
-            if not (name.startswith("bazel-") and Path(parent) == root)
-            if not is_environment(Path(parent, name))
-        ]
-        paths = (Path(parent, name) for name in sorted(names))
-        yield from (
-            p.relative_to(root) for p in paths if p.is_file() and not marks.is_develop_link(p)
-        )
+
+    def is_output(folder: Path) -> bool:
+        # On Windows, Bazel's links look like folders.
+        is_bazels = folder.name.startswith("bazel-") and folder.parent == root
+        return is_bazels or folder.name in _OUTPUT_FOLDERS
+
+    for path in walk_project(root, is_output):
+        if path.is_file() and not marks.is_develop_link(path):
+            yield path.relative_to(root)
 
 
 def _is_test(path: Path) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 from tfop import settings
 from tfop.errors import InputError, TfopError
 from tfop.util import events, marks, textfiles
-from tfop.util.files import is_environment
+from tfop.util.files import is_environment, walk_project
 from tfop.wheel.metadata import LICENCES
 
 _SETUP_FILES = ["MODULE.bazel", "REPO.bazel", "WORKSPACE", "WORKSPACE.bazel", "pyproject.toml"]
@@ -80,11 +80,7 @@ def _list_usual(root: Path) -> Iterator[Path]:
     for name in set(system.get("backend-path", [])) - {"."}:
         paths = (root / name).rglob("*")
         yield from (path for path in paths if path.is_file() and path.suffix != ".pyc")
-    for parent, folders, names in os.walk(root):
-        visible = (name for name in folders if not name.startswith("."))
-        folders[:] = [name for name in visible if not is_environment(Path(parent, name))]
-        paths = (Path(parent, name) for name in names)
-        yield from (path for path in paths if any(map(path.match, _OF_REPOSITORIES)))
+    yield from (path for path in walk_project(root) if any(map(path.match, _OF_REPOSITORIES)))
 
 
 def _follow(root: Path, path: Path) -> Iterator[str]:

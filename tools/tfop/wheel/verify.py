@@ -154,7 +154,7 @@ def _verify_installed(
 
 def verify_wheel(root: Path, environment: Environment) -> list[Loaded]:
     """Installs a copy of the unpacked wheel at `root`, loads it, and returns its op libraries."""
-    target = emulators.equip(environment.target)
+    target = emulators.add_python(environment.target)
     verb = "Loading the wheel into" if target.python else "Auditing the wheel against"
     events.report("step", f"{verb} {target.title}")
     with tempfile.TemporaryDirectory() as scratch:

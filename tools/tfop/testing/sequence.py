@@ -100,7 +100,7 @@ def _start(subject: Subject) -> list[Failure]:
     return []
 
 
-def run_trials(subject: Subject, skipped: set[str]) -> list[Failure]:
+def run_checks(subject: Subject, skipped: set[str]) -> list[Failure]:
     failures = _start(subject)
     if failures:
         return failures
