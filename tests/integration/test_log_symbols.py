@@ -45,6 +45,12 @@ def test_each_symbol_gets_its_verdict(target):
         assert not target or entry in (found.entry, unaided.entry), entry
 
 
+def test_the_user_of_a_published_package_is_not_told_to_link_it(target):
+    error = "NotFoundError: /env/{}/_ops.so: undefined symbol: _ZTIN10tensorflow8OpKernelE"
+    assert codes(error.format("my_ops"), target) == ["tensorflow-not-linked"]
+    assert codes(error.format("site-packages/tensorflow_addons"), target) == ["other-tensorflow"]
+
+
 def test_an_abseil_without_a_release_is_an_old_tensorflow_s(target):
     symbol = (
         "_ZN10tensorflow14kernel_factory17OpKernelRegistrar12InitInternalEPKNS_9KernelDefEN4absl"

@@ -38,7 +38,13 @@ _OF_RELEASE = {
     "windows",
     "wrong-soname",
 }
-_OF_BUILDING = {"cxx-standard", "string-abi", "undefined-symbol"}
+_OF_BUILDING = {
+    "cxx-standard",
+    "needs-tensorflow-library",
+    "string-abi",
+    "tensorflow-not-linked",
+    "undefined-symbol",
+}
 _IN_TENSORFLOW = re.compile(
     r"-packages/tensorflow/(core|python)/[\w/.]{1,200}\.so: undefined symbol"
 )
