@@ -38,6 +38,7 @@ _OF_RELEASE = {
     "windows",
     "wrong-soname",
 }
+# The faults that only a library's builder can mend.
 _OF_BUILDING = {
     "cxx-standard",
     "needs-tensorflow-library",

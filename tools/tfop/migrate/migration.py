@@ -26,7 +26,7 @@ _IGNORED_RC = (
     ".bazelrc: git ignores it, and tfop leaves that so, since it may hold private options. "
     "In a new clone, run `tfop configure --adopt`."
 )
-_NAMES_TENSORFLOW = re.compile(rb"(?i)tensorflow|(?<![a-z])tf(op)?(?![a-z])")
+_MENTIONS_TENSORFLOW = re.compile(rb"(?i)tensorflow|(?<![a-z])tf(op)?(?![a-z])")
 _FOR_PY_TEST = "# A plain py_test runs the python3 on PATH.\ntest --test_env=PATH\n"
 
 
@@ -121,7 +121,7 @@ def _plan_files(old: Files, root: Path) -> tuple[dict[str, bytes], list[str]]:
 
 def _require_tensorflow(files: Files, root: Path) -> None:
     """Refuses a repository of another kind, which would only lose its own Abseil or protobuf."""
-    if not any(map(_NAMES_TENSORFLOW.search, files.values())):
+    if not any(map(_MENTIONS_TENSORFLOW.search, files.values())):
         raise InputError(
             f"No Bazel file or configure script in {root} names TensorFlow, so there is nothing "
             "to migrate.",

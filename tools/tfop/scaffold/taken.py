@@ -39,8 +39,9 @@ def _list_bound_names(path: Path) -> set[str]:
 def require_free(root: Path, package: str, op: NewOp) -> None:
     """Raises an error if a name of the op, of what it exports or of its folder is in use."""
     registration = re.compile(rf'\bREGISTER_OP\s*\(\s*"({"|".join(op.list_ops())})"')
-    for path in walk_project(root):
-        text = read_if_present(path) if path.name.lower().endswith(_SUFFIXES) else ""
+    sources = (path for path in walk_project(root) if path.name.lower().endswith(_SUFFIXES))
+    for path in sources:
+        text = read_if_present(path)
         if op.name in text and (found := registration.search(_STRING_OR_COMMENT.sub(r"\1", text))):
             raise InputError(f"{path} already registers an op named {found[1]}.", _FIX)
     # In the package, a function, a folder and a module of one name hide each other.
