@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import helpers
+import provide
 import testbed
 from helpers import call, run, tfop, write
 
@@ -22,6 +23,19 @@ RELEASES = [
     )
     for version in testbed.MATRIX
 ]
+# Only a test would need `unused.cc`, and a genrule that ran would fail.
+DEPENDENCIES = """
+package(default_visibility = ["//visibility:public"])
+config_setting(name = "testing", define_values = {"testing": "1"})
+genrule(name = "sound_table", outs = ["sound.cc"], cmd = "false")
+genrule(name = "table", srcs = ["gone.txt"], outs = ["table.cc"], cmd = "false")
+cc_library(
+    name = "sound",
+    srcs = select({":testing": ["unused.cc"], "//conditions:default": ["sound.cc"]}),
+)
+cc_library(name = "no_header", hdrs = ["gone.h"])
+cc_library(name = "no_input", srcs = ["table.cc"])
+"""
 LEGACY = {
     "WORKSPACE": 'load("//tf:tf_configure.bzl", "tf_configure")\n\n'
     'tf_configure(name = "local_config_tf")\n',
@@ -124,29 +138,33 @@ def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
     assert "[header-not-shipped]" in tfop("doctor", "-", stdin=log, code=1).stdout
 
 
-def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, oldest):
+@pytest.mark.parametrize(
+    "bazel", [provide.PINNED_BAZEL, pytest.param(testbed.BAZELS[0], marks=pytest.mark.matrix)]
+)
+def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, oldest, bazel):
     rule = 'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = True, deps = [{}])\n'
-    rules = [("ready", '"@local_config_tf//:tf_header_lib"'), ("far", '"@far//:lib"')]
-    rules += [("lost", '"//docs:nothing"'), ("partial", '"//docs:helper"')]
+    rules = [("ready", '"@local_config_tf//:tf_header_lib", "//docs:sound"')]
+    rules += [("far", '"@far//:lib"'), ("lost", '"//docs:nothing"')]
+    rules += [("no_header", '"//docs:no_header"'), ("no_input", '"//docs:no_input"')]
     files = {
         "WORKSPACE": 'load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
         f'http_archive(name = "far", urls = ["{(tmp_path / "absent.zip").as_uri()}"])\n',
         "BUILD": "".join(rule.format(*words) for words in rules),
-        "docs/BUILD": 'cc_library(name = "helper", visibility = ["//visibility:public"], srcs = '
-        'select({":never": ["unused.cc"], "//conditions:default": ["gone.cc"]}))\n'
-        'config_setting(name = "never", define_values = {"never": "1"})\n',
+        ".bazelrc": "test --define testing=1\n",
+        "docs/BUILD": DEPENDENCIES,
         "broken/BUILD": "unknown_macro()",
         "unrelated/BUILD": "unknown_macro()",
         **dict.fromkeys(["a.cc", "broken/a.cc"], ""),
     }
-    with helpers.workspace(write(tmp_path, files)) as space:
+    with helpers.workspace(write(tmp_path, files), bazel) as space:
         space.ran = True
         report = space.tfop("migrate", "--write", "--offline", "--python", oldest, code=1).stderr
-    ready, far, lost, partial, broken = report.split("Not ready:\n")
+    ready, far, lost, no_header, no_input, broken = report.split("Not ready:\n")
     assert ready.endswith("Ready to build:\n  //:ready.so\n")
     assert "//:far.so" in far and "cannot download the repository @far" in far
     assert "//:lost.so" in lost and "no such target '//docs:nothing'" in lost
-    assert "//:partial.so" in partial and "It needs docs/gone.cc, which" in partial
+    assert "//:no_header.so" in no_header and "needs the file //docs:gone.h, which" in no_header
+    assert "//:no_input.so" in no_input and "needs the file //docs:gone.txt, which" in no_input
     assert "//broken:all" in broken and "'unknown_macro' is not defined" in broken
 
 

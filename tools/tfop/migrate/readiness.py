@@ -13,8 +13,13 @@ from tfop.util import events
 from tfop.workspace import bazel_runner
 
 _SHARED_LIBRARIES = "attr(linkshared, 1, kind(cc_binary, //...))"
-# A file's path in the workspace. For another repository's file, it is empty.
-_OWN_PATH = '"" if target.label.workspace_name else target.files.to_list()[0].path'
+# Analysis takes any name that is no target for a source file. Building the sources, and nothing
+# else, shows that they exist.
+_SOURCES_ONLY = (
+    "--aspects=@tfop//private:sources.bzl%sources_aspect",
+    "--output_groups=tfop_sources",
+    "--norun_validations",
+)
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
 
 
@@ -65,15 +70,8 @@ def _list_broken_packages(root: Path) -> list[str]:
 
 def _find_obstacle(root: Path, label: str) -> str:
     """Returns why Bazel could not start to build a library, or nothing if it could."""
-    outcome = _ask(root, "build", "--nobuild", "--nokeep_going", label)
-    if not outcome.code:  # Analysis takes any name that is no target for a source file.
-        sources = f'kind("source file", deps("{label}"))'
-        outcome = _ask(root, "cquery", sources, "--output=starlark", f"--starlark:expr={_OWN_PATH}")
-    if outcome.code:
-        return _explain(outcome.log)
-    missing = [name for name in outcome.output.splitlines() if not (root / name).exists()]
-    fix = "Restore or generate each such file, or take it out of the BUILD file."
-    return f"It needs {', '.join(missing)}, which the repository lacks. {fix}" if missing else ""
+    outcome = _ask(root, "build", *_SOURCES_ONLY, "--nokeep_going", label)
+    return _explain(outcome.log) if outcome.code else ""
 
 
 def analyse(root: Path) -> Readiness:
