@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-from bench_measure import Command
-from bench_report import Row
+from benchmark.context import Bench
+from benchmark.report import Row
 from tfop import platforms
 from tfop.scaffold import layout
 from tfop.scaffold.op_kinds import NewOp
 from tfop.workspace import write
 
 
-def measure(
-    folder: Path,
-    configure: Command,
-    time_cold_build: Callable[[Path, Command], float],
-    take_medians: Callable[..., list[float]],
-) -> Iterator[Row]:
+def measure(bench: Bench) -> Iterator[Row]:
     """Builds a new project with a stable op, which is what every platform takes."""
+    folder = bench.scratch / "targets"
     op = NewOp("Scale", "basic", cuda=False, xla=False, stable_abi=True)
     write.create_files(folder, layout.render_project("ops", op, "tfop", None))
-    commands = [[*configure, "--target", name] for name in (platforms.OWN, *platforms.PLATFORMS)]
-    native, *others = take_medians(*(partial(time_cold_build, folder, line) for line in commands))
+    builds = [
+        partial(bench.time_cold_build, folder, [*bench.configure, "--target", name])
+        for name in (platforms.OWN, *platforms.PLATFORMS)
+    ]
+    native, *others = bench.take_medians(*builds)
+    bench.clean(folder)
     for name, seconds in zip(platforms.PLATFORMS, others):
         yield Row(f"--target {name}: cold build", seconds, "s", 1.3, native, "this machine's")

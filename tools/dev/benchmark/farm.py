@@ -13,8 +13,8 @@ from typing import NamedTuple
 import psutil
 
 import build_farm
-from bench_measure import CORES, Command, run, time_commands
-from bench_report import Row
+from benchmark.measure import CORES, Command, run, time_commands
+from benchmark.report import Row
 
 _LIBRARIES = 20
 _LOCAL_ACTIONS = ("Checking that", "Listing the files")

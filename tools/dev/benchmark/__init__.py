@@ -1,0 +1,1 @@
+"""The parts of bench.py. Each `measure` function gives rows of the table."""

@@ -1,0 +1,127 @@
+"""Measures builds without Bazel, and calls of ops on the stable ABI."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import provide
+from benchmark.context import Bench
+from benchmark.measure import Command, run, time_commands
+from benchmark.report import Row
+from tfop.in_target import loader
+
+# On the stable ABI, only the loader can run this shape function.
+_SIZED = """
+#include "tensorflow/core/framework/op.h"
+#include "tensorflow/core/framework/shape_inference.h"
+REGISTER_OP("ZeroOutSized").Input("x: int32").Output("y: int32").Attr("size: int").SetShapeFn(
+    [](tensorflow::shape_inference::InferenceContext* c) {
+      int size;
+      TF_RETURN_IF_ERROR(c->GetAttr("size", &size));
+      c->set_output(0, c->Matrix(c->Dim(c->input(0), 0), size));
+      return tensorflow::Status();
+    });
+"""
+_CALLS = """
+import runpy, statistics, sys, timeit, tensorflow as tf
+def compare(calls, number, rounds):
+    times = [[timeit.timeit(call, number=number) / number for call in calls] for _ in range(rounds)]
+    print(*map(statistics.median, zip(*times)))
+def trace(op):
+    def chain(y):
+        for _ in range(1000):
+            y = op(y, size=3)
+        assert y.shape == [2, 3]
+    tf.function(chain, autograph=False).get_concrete_function(tf.TensorSpec([2], tf.int32))
+stable = tf.load_op_library("./stable.so").stable_out
+plain = tf.load_op_library("./plain.so").zero_out
+x = tf.constant([1, 2, 3])
+compare([lambda: stable(x), lambda: plain(x)], 2000, 31)
+load = runpy.run_path(sys.argv[1])["open_library"]
+stable, plain = load("./stable_sized.so").stable_out_sized, load("./sized.so").zero_out_sized
+compare([lambda: trace(stable), lambda: trace(plain)], 1, 9)
+"""
+_LOAD = """
+import pathlib, sys, time, tensorflow
+sys.path += sys.argv[2:]
+source, compiler = pathlib.Path("loaded.cc"), sys.argv[1]
+if compiler != "cached":
+    source.write_text(pathlib.Path("op.cc").read_text() + f"int loaded_{time.time_ns()};")
+    import tfop.api
+start = time.perf_counter()
+import tfop
+tfop.load([source], hermetic=compiler == "hermetic")
+print(time.perf_counter() - start)
+"""
+
+
+def measure_direct_builds(bench: Bench) -> Iterator[Row]:
+    """Measures `tfop build` and `tfop.load`, which do not use Bazel, with each compiler."""
+    folder, cache = bench.scratch / "direct", bench.scratch / "direct/cache"
+    cache.mkdir(parents=True)
+    for bundle in (provide.conda("clang"), provide.conda("sysroot")):
+        (cache / bundle.name).symlink_to(bundle)
+    sample = "".join(path.read_text() for path in bench.list_sources("tensorflow_zero_out"))
+    source = folder / "op.cc"
+    source.write_text(sample)
+    cached: Command = ["env", f"TFOP_CACHE={cache}"]
+
+    def time_edit(*flags: str) -> float:
+        source.write_text(f"{sample}int edit_{time.time_ns()};\n")
+        command = [*cached, *bench.tfop, "build", "op.cc", *flags, "--python", bench.python]
+        return time_commands([command], folder)
+
+    def time_first_build(*flags: str) -> float:
+        for headers in cache.glob("headers-*"):
+            shutil.rmtree(headers)
+        return time_edit(*flags)
+
+    def time_load(compiler: str) -> float:
+        # tfop and its dependencies come from this environment, behind the target's packages.
+        paths = [str(provide.ROOT / "tools"), *(p for p in sys.path if "site-packages" in p)]
+        printed = run([*cached, bench.python, "-c", _LOAD, compiler, *paths], folder)
+        return float(printed.split()[-1])
+
+    by_hand = [*bench.gxx, "-shared", "op.cc", "-o", os.devnull, *bench.link_flags]
+    time_by_hand = partial(time_commands, [by_hand], folder)
+    kinds = {
+        f"{compiler}: tfop build{abi}": [flag, *abi.split()]
+        for compiler, flag in (("hermetic", "--hermetic"), ("gcc", "--no-hermetic"))
+        for abi in ("", " --stable-abi")
+    }
+    firsts = [partial(time_first_build, *flags) for flags in kinds.values()]
+    *times, theirs = bench.take_medians(*firsts, time_by_hand)
+    for work, ours in zip(kinds, times):
+        yield Row(f"{work}, the first time", ours, "s", 1.3, theirs, "g++ by hand")
+
+    edits = [partial(time_edit, *flags) for flags in kinds.values()]
+    for edit in edits * 2:  # gcc makes its headers in a second build.
+        edit()
+    loads = [partial(time_load, compiler) for compiler in ("hermetic", "gcc")]
+    *times, theirs = bench.take_medians(*edits, *loads, time_by_hand)
+    works = [*kinds, "hermetic: tfop.load", "gcc: tfop.load"]
+    for work, ours, target in zip(works, times, [0.25, 0.25, 0.5, 0.5, 0.15, 0.5]):
+        yield Row(f"{work}, an edit", ours, "s", target, theirs, "g++ by hand")
+    ours, theirs = bench.take_medians(partial(time_load, "cached"), bench.time_import)
+    yield Row("a cached tfop.load", ours, "s", 0.1, theirs, "import tensorflow")
+
+
+def measure_stable_calls(bench: Bench) -> Iterator[Row]:
+    folder = bench.scratch / "direct"
+    sample = "".join(path.read_text() for path in bench.list_sources("tensorflow_zero_out"))
+    cached: Command = ["env", f"TFOP_CACHE={folder}/cache"]
+    for name, text in (("plain", sample), ("sized", _SIZED)):
+        stable_name = "stable" if name == "plain" else "stable_sized"
+        (folder / f"{name}.cc").write_text(text)
+        (folder / f"{stable_name}.cc").write_text(text.replace('"ZeroOut', '"StableOut'))
+        for arguments in ([f"{name}.cc"], [f"{stable_name}.cc", "--stable-abi"]):
+            run([*cached, *bench.tfop, "build", *arguments, "--python", bench.python], folder)
+    printed = run([bench.python, "-c", _CALLS, loader.__file__], folder)
+    call, plain_call, tracing, plain_tracing = map(float, printed.split()[-4:])
+    yield Row("an eager call, stable", 1e6 * call, "µs", 1.2, 1e6 * plain_call, "the C++ op")
+    yield Row("tracing 1,000 ops, stable", tracing, "s", 1.5, plain_tracing, "the C++ op")
