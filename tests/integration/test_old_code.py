@@ -33,7 +33,7 @@ cc_library(
     name = "sound",
     srcs = select({":testing": ["unused.cc"], "//conditions:default": ["sound.cc"]}),
 )
-cc_library(name = "no_header", hdrs = ["gone.h"])
+cc_library(name = "no_header", hdrs = ["gone (1).h"])
 cc_library(name = "no_input", srcs = ["table.cc"])
 """
 LEGACY = {
@@ -163,7 +163,7 @@ def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, ol
     assert ready.endswith("Ready to build:\n  //:ready.so\n")
     assert "//:far.so" in far and "cannot download the repository @far" in far
     assert "//:lost.so" in lost and "no such target '//docs:nothing'" in lost
-    assert "//:no_header.so" in no_header and "needs the file //docs:gone.h, which" in no_header
+    assert "//:no_header.so" in no_header and "the file //docs:gone (1).h, which" in no_header
     assert "//:no_input.so" in no_input and "needs the file //docs:gone.txt, which" in no_input
     assert "//broken:all" in broken and "'unknown_macro' is not defined" in broken
 
