@@ -13,7 +13,8 @@ from typing import NamedTuple
 import psutil
 
 import build_farm
-from benchmark.measure import CORES, Command, run, time_commands
+from benchmark.context import Bench
+from benchmark.measure import Command, run
 from benchmark.report import Row
 
 _LIBRARIES = 20
@@ -25,15 +26,11 @@ class _Build(NamedTuple):
     cpu_seconds: float  # Of Bazel and the programs that it starts. The farm's are not among them.
 
 
-def _build_cold(bazel: str, workspace: Path, configure: Command, *flags: str) -> _Build:
-    run(configure, workspace)
-    run([bazel, "clean", "--expunge"], workspace)
-    seconds = time_commands(
-        [[bazel, "build", f"--jobs={CORES}", *flags, "build_pip_pkg"]], workspace
-    )
-    server = psutil.Process(int(run([bazel, "info", "server_pid"], workspace).split()[-1]))
+def _build_cold(bench: Bench, workspace: Path, configure: Command, *flags: str) -> _Build:
+    seconds = bench.time_cold_build(workspace, configure, *flags)
+    server = psutil.Process(int(run([bench.bazel, "info", "server_pid"], workspace).split()[-1]))
     cpu_seconds = sum(server.cpu_times()[:4])
-    run([bazel, "clean", "--expunge"], workspace)
+    bench.clean(workspace)
     return _Build(seconds, cpu_seconds)
 
 
@@ -56,15 +53,15 @@ def _report_profile(profile: Path) -> None:
     )
 
 
-def measure(bazel: str, workspace: Path, hermetic: Command) -> Iterator[Row]:
+def measure(bench: Bench, workspace: Path) -> Iterator[Row]:
     """Builds a monorepo of 20 libraries here, on an empty farm, and from a second checkout."""
-    remote, second = [*hermetic, "--remote-execution"], workspace.with_name("second")
+    remote, second = [*bench.hermetic, "--remote-execution"], workspace.with_name("second")
     profile = workspace.with_name("profile.json")
     shutil.copytree(workspace, second, ignore=shutil.ignore_patterns(".tfop", "bazel-*"))
-    local = _build_cold(bazel, workspace, hermetic)
+    local = _build_cold(bench, workspace, bench.hermetic)
     with build_farm.serve(workspace.with_name("farm")) as farm:
-        cold = _build_cold(bazel, workspace, remote, farm.flag, f"--profile={profile}")
-        warm = _build_cold(bazel, second, remote, farm.flag)
+        cold = _build_cold(bench, workspace, remote, farm.flag, f"--profile={profile}")
+        warm = _build_cold(bench, second, remote, farm.flag)
     _report_profile(profile)
     work = f"farm: {_LIBRARIES} libraries"
     yield Row(

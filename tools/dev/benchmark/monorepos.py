@@ -51,7 +51,7 @@ def measure_monorepos(bench: Bench) -> Iterator[Row]:
         "hermetic: 20 varied libraries, cold", ours, "s", target, theirs, "g++ compiling them"
     )
     yield Row("hermetic: 20 varied libraries, memory", max(peaks), "MB", 3072)
-    yield from farm.measure(bench.bazel, small, bench.hermetic)
+    yield from farm.measure(bench, small)
     ours = bench.time_cold_build(small, bench.configure, "--config=pch")
     yield Row("gcc, pch: 20 varied libraries, cold", ours, "s", 0.6, theirs, "g++ compiling them")
 
