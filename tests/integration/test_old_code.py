@@ -36,6 +36,13 @@ cc_library(
 cc_library(name = "no_header", hdrs = ["gone (1).h"])
 cc_library(name = "no_input", srcs = ["table.cc"])
 """
+# None of these may change a verdict or its cause.
+OWN_OPTIONS = """
+test --define testing=1
+common --color=yes --curses=yes
+query --output=label_kind
+build --build_tag_filters=-gpu --build_tests_only --noanalyze --nobuild
+"""
 LEGACY = {
     "WORKSPACE": 'load("//tf:tf_configure.bzl", "tf_configure")\n\n'
     'tf_configure(name = "local_config_tf")\n',
@@ -142,27 +149,33 @@ def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
     "bazel", [provide.PINNED_BAZEL, pytest.param(testbed.BAZELS[0], marks=pytest.mark.matrix)]
 )
 def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, oldest, bazel):
-    rule = 'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = True, deps = [{}])\n'
+    rule = (
+        'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = 1, tags = ["gpu"], deps = [{}])\n'
+    )
     rules = [("ready", '"@local_config_tf//:tf_header_lib", "//docs:sound"')]
-    rules += [("far", '"@far//:lib"'), ("lost", '"//docs:nothing"')]
+    rules += [("far", '"@far//:lib"'), ("lost", '"//docs:nothing"'), ("near", '"@near//:lib"')]
     rules += [("no_header", '"//docs:no_header"'), ("no_input", '"//docs:no_input"')]
     files = {
         "WORKSPACE": 'load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
-        f'http_archive(name = "far", urls = ["{(tmp_path / "absent.zip").as_uri()}"])\n',
+        f'http_archive(name = "far", urls = ["{(tmp_path / "absent.zip").as_uri()}"])\n'
+        'local_repository(name = "near", path = "../near")\n',
+        "../near/WORKSPACE": "",
+        "../near/BUILD": DEPENDENCIES + 'cc_library(name = "lib", srcs = ["gone.cc"])',
         "BUILD": "".join(rule.format(*words) for words in rules),
-        ".bazelrc": "test --define testing=1\n",
+        ".bazelrc": OWN_OPTIONS,
         "docs/BUILD": DEPENDENCIES,
         "broken/BUILD": "unknown_macro()",
         "unrelated/BUILD": "unknown_macro()",
         **dict.fromkeys(["a.cc", "broken/a.cc"], ""),
     }
-    with helpers.workspace(write(tmp_path, files), bazel) as space:
+    with helpers.workspace(write(tmp_path / "ops", files), bazel) as space:
         space.ran = True
         report = space.tfop("migrate", "--write", "--offline", "--python", oldest, code=1).stderr
-    ready, far, lost, no_header, no_input, broken = report.split("Not ready:\n")
+    ready, far, lost, near, no_header, no_input, broken = report.split("Not ready:\n")
     assert ready.endswith("Ready to build:\n  //:ready.so\n")
     assert "//:far.so" in far and "cannot download the repository @far" in far
     assert "//:lost.so" in lost and "no such target '//docs:nothing'" in lost
+    assert "//:near.so" in near and "near//:gone.cc, which does not exist" in near
     assert "//:no_header.so" in no_header and "the file //docs:gone (1).h, which" in no_header
     assert "//:no_input.so" in no_input and "needs the file //docs:gone.txt, which" in no_input
     assert "//broken:all" in broken and "'unknown_macro' is not defined" in broken

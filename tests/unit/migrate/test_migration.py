@@ -180,6 +180,23 @@ def test_what_is_not_the_old_set_up_stays(tmp_path):
     assert notes.startswith(".bazelrc: git ignores it")
 
 
+def test_a_submodule_is_named_until_it_is_checked_out(tmp_path):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@b", "-c", "protocol.file.allow=always"]
+    library = write(tmp_path / "library", {"a.cc": ""})
+    origin = write(tmp_path / "origin", {"ops/WORKSPACE": TEMPLATE})
+    for folder in (library, origin):
+        run(*git, "init", cwd=folder)
+        for path in ["ops/third party/lib", "docs"] if folder == origin else []:
+            run(*git, "submodule", "add", library, path, cwd=folder)
+        run(*git, "add", ".", cwd=folder)
+        run(*git, "commit", "-m", "Start", cwd=folder)
+    run(*git, "clone", origin, "clone", cwd=tmp_path)
+    (note,) = migrate(tmp_path / "clone/ops", apply=False).notes
+    assert note.startswith("third party/lib: this submodule is not checked out")
+    run(*git, *note.split("`")[1].split()[1:], cwd=tmp_path / "clone/ops")
+    assert migrate(tmp_path / "clone/ops", apply=False).notes == []
+
+
 def test_no_file_outside_the_repository_changes(tmp_path):
     write(tmp_path, {"team.rc": "build --cxxopt=-std=c++14\n", "ops/WORKSPACE": TEMPLATE})
     (tmp_path / "ops/.bazelrc").symlink_to("../team.rc")

@@ -26,6 +26,10 @@ _IGNORED_RC = (
     ".bazelrc: git ignores it, and tfop leaves that so, since it may hold private options. "
     "In a new clone, run `tfop configure --adopt`."
 )
+_ABSENT_SUBMODULE = (
+    "{}: this submodule is not checked out, so a library that uses it lacks sources. "
+    "Run `git submodule update --init --recursive`."
+)
 _MENTIONS_TENSORFLOW = re.compile(rb"(?i)tensorflow|(?<![a-z])tf(op)?(?![a-z])")
 _FOR_PY_TEST = "# A plain py_test runs the python3 on PATH.\ntest --test_env=PATH\n"
 
@@ -162,6 +166,7 @@ def migrate(root: Path, apply: bool) -> Migration:
                 )
         if ".bazelrc" in changed and repository.list_ignored_by_git(root, [".bazelrc"]):
             notes.append(_IGNORED_RC)
+        notes += map(_ABSENT_SUBMODULE.format, repository.list_absent_submodules(root))
         if apply:
             write.replace_files(root, changed)
     diff = b"".join(_format_diff(name, saved.get(name), data) for name, data in changed.items())

@@ -20,6 +20,8 @@ _SOURCES_ONLY = (
     "--output_groups=tfop_sources",
     "--norun_validations",
 )
+# Options in a .bazelrc could make Bazel succeed by building nothing.
+_SKIP_NOTHING = ("--analyze", "--build", "--build_tag_filters=", "--nobuild_tests_only")
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
 
 
@@ -70,14 +72,14 @@ def _list_broken_packages(root: Path) -> list[str]:
 
 def _find_obstacle(root: Path, label: str) -> str:
     """Returns why Bazel could not start to build a library, or nothing if it could."""
-    outcome = _ask(root, "build", *_SOURCES_ONLY, "--nokeep_going", label)
+    outcome = _ask(root, "build", *_SOURCES_ONLY, *_SKIP_NOTHING, "--nokeep_going", label)
     return _explain(outcome.log) if outcome.code else ""
 
 
 def analyse(root: Path) -> Readiness:
     """Has Bazel analyse each op library, which downloads what it needs and compiles nothing."""
     events.report("log", "Asking Bazel which op libraries are ready. It may download for them.")
-    listing = _ask(root, "query", "--keep_going", _SHARED_LIBRARIES)
+    listing = _ask(root, "query", "--keep_going", "--output=label", _SHARED_LIBRARIES)
     ready: list[str] = []
     failed: dict[str, list[str]] = {}
     for label in listing.output.splitlines() + (

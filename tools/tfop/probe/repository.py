@@ -58,6 +58,15 @@ def list_ignored_by_git(root: Path, names: list[str]) -> list[str]:
     return [name for name in names if name in result.output.splitlines()]
 
 
+def list_absent_submodules(root: Path) -> list[str]:
+    """Returns the git submodules that are not checked out. Git marks those with a minus sign."""
+    if not shutil.which("git"):
+        return []
+    command = ["git", "submodule", "status", "--recursive", "."]
+    lines = process.run(command, fix="Check git.", cwd=str(root)).output.splitlines()
+    return [line.partition(" ")[2] for line in lines if line.startswith("-")]
+
+
 def has_bazelrc_mark(root: Path) -> bool:
     """Returns whether .bazelrc has a byte order mark. Refuses one that Bazel cannot read."""
     mark, body = textfiles.split_mark(textfiles.read_bytes(root / ".bazelrc"), ".bazelrc")

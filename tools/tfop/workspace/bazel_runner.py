@@ -67,18 +67,24 @@ def _redirect(root: Path, elsewhere: Path) -> list[str]:
     return [str(program), "--noworkspace_rc", "--nohome_rc", *options]
 
 
+def _choose_display_options() -> list[str]:
+    """Returns the options that suit Bazel's log to its reader."""
+    if events.LISTENER.get() is not terminal.show:
+        return ["--color=no", "--curses=no"]  # Errors are quoted from this log.
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        return []
+    # The log passes through a pipe, so Bazel must be told that it may redraw the terminal.
+    options = [f"--terminal_columns={shutil.get_terminal_size().columns}", "--curses=yes"]
+    return options if os.environ.get("NO_COLOR") else [*options, "--color=yes"]
+
+
 def attempt(root: Path, command: str, *arguments: str, elsewhere: Path | None = None) -> Outcome:
     """Runs a Bazel command, which may fail. Its log is reported."""
     start = _redirect(root, elsewhere) if elsewhere else [find(root)]
-    # The log passes through a pipe, so Bazel must be told that it may redraw the terminal.
-    is_shown = events.LISTENER.get() is terminal.show
-    drawing = [f"--terminal_columns={shutil.get_terminal_size().columns}", "--curses=yes"]
-    drawing += [] if os.environ.get("NO_COLOR") else ["--color=yes"]
-    draws = is_shown and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     log: deque[str] = deque(maxlen=_KEPT)
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(
-            [*start, command, *(drawing if draws else []), *arguments],
+            [*start, command, *_choose_display_options(), *arguments],
             cwd=root,
             stdin=subprocess.DEVNULL,
             stdout=output,
