@@ -186,10 +186,11 @@ def test_a_submodule_is_named_until_it_is_checked_out(tmp_path):
     origin = write(tmp_path / "origin", {"ops/WORKSPACE": TEMPLATE})
     for folder in (library, origin):
         run(*git, "init", cwd=folder)
-        for path in ["ops/third party/lib", "docs"] if folder == origin else []:
-            run(*git, "submodule", "add", library, path, cwd=folder)
         run(*git, "add", ".", cwd=folder)
         run(*git, "commit", "-m", "Start", cwd=folder)
+    for path in ("ops/third party/lib", "docs"):  # The second is outside the workspace.
+        run(*git, "submodule", "add", library, path, cwd=origin)
+    run(*git, "commit", "-m", "Add submodules", cwd=origin)
     run(*git, "clone", origin, "clone", cwd=tmp_path)
     (note,) = migrate(tmp_path / "clone/ops", apply=False).notes
     assert note.startswith("third party/lib: this submodule is not checked out")
