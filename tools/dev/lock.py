@@ -74,13 +74,18 @@ def write_lock(path: Path, records: list[rattler.RepoDataRecord]) -> None:
 def lock_tools(channel: Channel, subdir: str, names: Sequence[str]) -> None:
     for name in names or [*tool_bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]:
         is_library = name in releases.CUDA_LIBRARIES
-        system = _OLDEST_SYSTEM | ({"__glibc": "2.28"} if is_library else {})
+        # No program of the bundle runs on libc++, and TensorFlow's wheels with it need as much.
+        needs_newer_glibc = is_library or name == "clang-libcxx"
+        system = _OLDEST_SYSTEM | ({"__glibc": "2.28"} if needs_newer_glibc else {})
         records = channel.solve(tool_bundles.describe_bundle(name, subdir).specs, subdir, system)
-        if name == "runtimes":  # They depend on a second clang, and do not use it.
-            records = [record for record in records if record.file_name.startswith("compiler-rt")]
-        if (
-            is_library
-        ):  # They take the system's C++ runtime, and no op has them compile at run time.
+        # The runtimes depend on a second clang, and clang 22 on them. Few builds need them.
+        if name.startswith(("clang", "runtimes")):
+            records = [
+                record
+                for record in records
+                if record.file_name.startswith("compiler-rt") == name.startswith("runtimes")
+            ]
+        if is_library:  # They take the system's C++ runtime, and no op compiles at run time.
             wanted = ("cuda-version", "libcu", "libnvjitlink")
             records = [record for record in records if record.file_name.startswith(wanted)]
         write_lock(tool_bundles.LOCKS / subdir / f"{name}.txt", records)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tfop import platforms
+from tfop import platforms, releases
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class TensorFlow:
     soname: str | None  # Only on Linux.
     cc_library: str | None
     pywrap_library: str | None
-    cxx11_abi: int
+    cxx11_abi: int  # As TensorFlow reports it. With libc++ it means nothing: see `string_abi`.
     cxx_standard: str
     defines: list[str]
     has_version_macros: bool
@@ -37,6 +37,12 @@ class TensorFlow:
     extension_suffix: str = ""  # The interpreter's, such as ".cpython-311-x86_64-linux-gnu.so".
     python_headers: dict[str, str] = field(default_factory=dict)  # Of Python, NumPy and pybind11.
     site_folders: list[str] = field(default_factory=list)  # Where packages are installed.
+    cxx_library: str | None = None  # Only on Linux, which has two: "libstdc++" or "libc++".
+    # Whether tfop knows how this release is built. Any other is asked, and may report more options.
+    is_known: bool = True
+    compile_options: list[str] = field(default_factory=list)
+    link_options: list[str] = field(default_factory=list)
+    more_include_dirs: list[str] = field(default_factory=list)
     # These are set only for the TensorFlow of another platform, which --target fetches.
     platform_name: str | None = None
     python_version: str = ""  # That of its wheel, such as "3.11".
@@ -54,6 +60,16 @@ class TensorFlow:
     def build_system(self) -> platforms.System:
         """The operating system on which the compiler runs."""
         return platforms.LINUX if self.platform else self.operating_system
+
+    @property
+    def holds_libcxx(self) -> bool:
+        """Whether its framework holds libc++, which an op must then take from there."""
+        return self.cxx_library == releases.LIBCXX_NAME
+
+    @property
+    def string_abi(self) -> int:
+        """The _GLIBCXX_USE_CXX11_ABI to build with. Beside libc++, only a stable op needs one."""
+        return 1 if self.holds_libcxx else self.cxx11_abi
 
     @property
     def cpu(self) -> str:
@@ -115,6 +131,7 @@ class Compiler:
     # Lines that it prints for `probe.compiler.QUESTION`. A remote worker's compiler must too.
     signature: list[str] = field(default_factory=list)
     glibc: str | None = None  # The version of its C library's headers.
+    has_libcxx: bool = False  # Whether it can build with libc++, if TensorFlow asks for that.
 
 
 @dataclass(frozen=True)
@@ -179,6 +196,7 @@ class Machine:
     shipped: ShippedHeaders = field(default_factory=ShippedHeaders)
     protoc: Protoc = Protoc(None)
     worker_bundles: dict[str, str] = field(default_factory=dict)  # Their folders, by name.
+    ordinary_refusal: str = ""  # Why only ops on the stable ABI can be built, with the fix.
 
 
 @dataclass(frozen=True)

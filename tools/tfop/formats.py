@@ -44,9 +44,11 @@ class Variant:
     stable_abi: bool = False  # Whether it fits every release that has the stable ABI.
     libraries: list[Needs] = field(default_factory=list)  # Those that need anything.
     platform: str = ""  # sys.platform and platform.machine(), with a space between them.
+    # On Linux, TensorFlow's C++ library. A record without it is from a time of libstdc++ alone.
+    cxx_library: Optional[str] = None
 
     def fits(self, target: TensorFlow) -> bool:
-        return loader.fits(asdict(self), target.version, target.cxx11_abi)
+        return loader.fits(asdict(self), target.version, target.cxx11_abi, target.cxx_library)
 
 
 @dataclass(frozen=True)

@@ -133,6 +133,10 @@ WINDOWS = System(
     r"|secur32|setupapi|shell32|shlwapi|ucrtbase|user32|userenv|version|winhttp|wininet|winmm"
     r"|wldap32|ws2_32|wsock32|msvcp140|vcruntime140|vcruntime140_1|python3\d*)\.dll",
 )
+# For a TensorFlow on Linux that holds libc++. The archives come after its framework in a link, so
+# an op takes from them only the parts that TensorFlow does not use, such as std::filesystem.
+USE_LIBCXX = "-stdlib=libc++"
+LIBCXX_ARCHIVES = ["-l:libc++.a", "-l:libc++abi.a", "-Wl,--exclude-libs,libc++.a:libc++abi.a"]
 SYSTEMS = {system.name: system for system in (LINUX, MACOS, WINDOWS)}
 
 

@@ -11,15 +11,20 @@ Release = tuple[int, int]
 OLDEST_TENSORFLOW: Release = (1, 15)
 
 # (first release, last release, C++ standard). An op must use exactly TensorFlow's standard, since
-# that decides which type absl::string_view is. For any other release, tfop asks TensorFlow.
+# that decides which type absl::string_view is. These are the releases that tfop knows. Any other is
+# asked for its options, and configure then proves them with a tiny op.
 CXX_STANDARDS: list[tuple[Release, Release, str]] = [
     ((1, 15), (1, 15), "c++11"),
     ((2, 0), (2, 9), "c++14"),
     ((2, 10), (2, 22), "c++17"),
 ]
 
+LIBSTDCXX_NAME, LIBCXX_NAME = "libstdc++", "libc++"  # The two C++ libraries of Linux.
+
 # The first release with the C++11 string ABI on PyPI.
 CXX11_ABI_SINCE: Release = (2, 9)
+# The first release on PyPI with libc++ on Linux. It only helps to guess what a library is for.
+LIBCXX_SINCE: Release = (2, 23)
 
 SERVING_CXX11_ABI = 0  # TensorFlow Serving's .bazelrc sets it, whatever the release.
 
@@ -131,57 +136,6 @@ ERRORS_HEADER = "tensorflow/core/platform/errors.h"
 ANNOTATIONS_HEADER = "tensorflow/core/platform/thread_annotations.h"
 AMENDED_HEADERS = [*STATUS_HEADERS, ERRORS_HEADER, ANNOTATIONS_HEADER]
 
-_PYTHON = "Python.h datetime.h frameobject.h pythread.h structmember.h"
-# The third-party headers that TensorFlow's own include, by their folder below include/external/.
-# They are listed by name, because the whole folders would also expose files such as config.h.
-EXTERNAL_HEADERS: dict[str, str] = {
-    "XNNPACK": "ynnpack",
-    "XNNPACK/include": "xnnpack.h",
-    "aws/aws-cpp-sdk-core/include": "aws/core",
-    "aws/aws-cpp-sdk-s3/include": "aws/s3",
-    "boringssl/src/include": "openssl",
-    "com_github_grpc_grpc/include": "grpc grpcpp",
-    "com_googlesource_code_re2": "re2",
-    "cudnn_frontend_archive/_virtual_includes/cudnn_frontend": "third_party/cudnn_frontend",
-    "curl/include": "curl",
-    "cutlass_archive/include": "cute cutlass/*",
-    "cutlass_archive/tools/util/include": "cutlass/util",
-    "ducc/_virtual_includes/fft": "ducc",
-    "ducc/google": "ducc0_custom_lowlevel_threading.h",
-    "ducc/src": "ducc0",
-    "farmhash_archive/src": "farmhash.h",
-    "gemmlowp": "meta public",
-    "gif": "gif_lib.h",
-    "grpc/include": "grpc grpcpp",
-    "highwayhash": "highwayhash",
-    "jpegxl/lib/include": "jxl",
-    "libjpeg_turbo": "jerror.h jpeglib.h",
-    "llvm-project/mlir/include": "mlir",
-    "local_config_python/numpy_include": "numpy",
-    "local_config_python/python_include": _PYTHON,
-    "mkl_dnn_v1/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
-    "nccl_archive/_virtual_includes/nccl": "third_party/nccl",
-    "nccl_archive/src/include": "nvtx3",
-    "onednn/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
-    "onednn_async/include": "dnnl.h dnnl.hpp dnnl_threadpool.hpp oneapi",
-    "org_sqlite": "sqlite3.h",
-    "org_xprof": "xprof",
-    "png": "png.h",
-    "pybind11/include": "pybind11",
-    "pypi_numpy/site-packages/numpy/*core/include": "numpy",
-    "python_3*/include/python3*": _PYTHON,
-    "raft/cpp/include": "raft",
-    "rapids_logger/include": "rapids_logger",
-    "rmm/cpp/include": "rmm",
-    "shardy": "shardy",
-    "slinky": "slinky",
-    "stablehlo": "stablehlo",
-    "tf_runtime/include": "tfrt",
-    "triton/include": "triton",
-    "zlib": "zlib.h",
-    "zlib_archive": "zlib.h",
-}
-
 # (first affected TensorFlow, newest CUDA toolkit that cannot compile it, why).
 BROKEN_TOOLKITS: list[tuple[Release, Release, str]] = [
     ((2, 22), (12, 4), "it fails on `IfRRef` in Abseil's headers"),
@@ -195,6 +149,9 @@ BEST_TOOLKITS = {10: "10.2", 11: "11.8", 12: "12.9"}
 
 # What --hermetic fetches. libstdc++ 8 has C++17, and its symbols meet manylinux_2_24.
 CLANG, LIBSTDCXX, HERMETIC_CUDA = "19.1.7", "8.5.0", "12.9"
+# What it fetches for a TensorFlow that is built with libc++. They are of the same major version as
+# TensorFlow's own compiler and headers. libc++ 22 does not support clang 19.
+LIBCXX_CLANG, LIBCXX = "22.1.0", "22.1.2"
 CROSS_GCC = "13.4.0"  # Its libstdc++ and libgcc serve the other platforms of --target.
 CUDA_LIBRARIES = ["cublas", "cufft", "curand", "cusolver", "cusparse"]  # Each on request.
 WORKER_PYTHON = "3.11"  # What --remote-execution gives the workers.
@@ -247,10 +204,13 @@ def is_protoc_compatible(protoc: str, protobuf: str) -> bool:
 
 def look_up_cxx_standard(version: str) -> str | None:
     """Returns the C++ standard of a TensorFlow version, or None if the table lacks it."""
+    if "dev" in version:  # A nightly may already be built as the next release will be.
+        return None
     release = parse_release(version)
     return next((name for first, last, name in CXX_STANDARDS if first <= release <= last), None)
 
 
 HERMETIC_EXTRA = ["py-rattler>=0.30,<0.31", "pyyaml"]  # What --hermetic fetches its tools with.
 CROSS_EXTRA = ["lief>=0.16", "uv", *HERMETIC_EXTRA]  # What --target needs.
+HERMETIC_LIBCXX = "libcxx"  # In the bundle of its clang, the folder with libc++'s archives.
 HERMETIC_OPENMP = "openmp/libomp.so"  # In the bundle of the sysroot.

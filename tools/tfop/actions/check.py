@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     target = state.load(Path(os.environ["TFOP_FOLDER"])).tensorflow
     linked, name = arguments.linked, arguments.output.name
-    supplied = list(filter(elf.is_elf if target.soname else Path.is_file, arguments.runfiles))
+    supplied = list(filter(Path.is_file, arguments.runfiles))
+    if target.soname:
+        supplied = [path for path in supplied if path.suffix == ".a" or elf.is_elf(path)]
     if arguments.module:
         checked = library_check.check_extension(target, linked, arguments.module, supplied)
     else:

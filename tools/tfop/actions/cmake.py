@@ -46,20 +46,12 @@ def _plan(arguments: argparse.Namespace) -> None:
     resolved = choices.resolve_for_library(flags, arguments.stable_abi)
     commands = direct_build.plan_commands(resolved, BuildOptions(arguments.stable_abi))
     target = commands.machine.tensorflow
-    toolchain = compile_flags.make(target, commands.machine.compiler).flags
-    # CMake's build type chooses how to optimise. NDEBUG comes with TensorFlow's flags.
-    optimising = [word for word in toolchain["opt_compile_flags"] if word != "-DNDEBUG"]
-    left_out = {*optimising, *toolchain["unfiltered_compile_flags"]}
     facts = {"tensorflow": asdict(target), "tools": commands.list_wrapper_tools("c++")}
     arguments.stored.write_text(json.dumps(facts | {"stable_abi": arguments.stable_abi}))
-    # The project's own libraries come later, and would otherwise take TensorFlow's CUDA runtime.
-    runtime = commands.list_cuda_runtime()
-    whole = ["-Wl,--whole-archive", runtime[0], "-Wl,--no-whole-archive"] if runtime else []
-    linking = [*whole, *runtime[1:], *direct_build.list_link_flags(commands)]
     answer = {
-        "compiling": [word for word in commands.list_shared_options("c++") if word not in left_out],
-        "optimising": optimising,
-        "linking": [*toolchain["link_flags"], *linking],
+        "compiling": commands.list_shared_options("c++", optimises=False),
+        "optimising": commands.groups.optimising,  # For a project that has no build type.
+        "linking": [*commands.list_linker_options(), *direct_build.list_link_flags(commands)],
         "cuda": ["-xcuda", *compile_flags.NVCC_FLAGS] if commands.gpu else [],
         "watched": list(target.watched),
     }

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 # The namespaces between which TensorFlow moves its classes.
 NAMESPACES = ["tensorflow", "tsl", "absl", "xla", "stream_executor"]
 _MAX_LENGTH = 1000  # The demangler recurses, and its output can grow exponentially.
+_LIBSTDCXX_NAME = re.compile(
+    r"std::(?!initializer_list)(\w+<|(string|[io]stream|ios_base|locale|thread)\b|_[A-Z_])"
+)
 
 
 class Name(NamedTuple):
@@ -87,6 +90,18 @@ def strip_standard(symbol: str) -> str:
     text = strip_string_abi(symbol)
     text = text.replace("basic_string_view<char,std::char_traits<char>>", "string_view")
     return re.sub(r"absl::(lts_\w+::)?(?=string_view|optional|variant|any\b)", "std::", text)
+
+
+def find_cxx_library(symbol: str) -> str | None:
+    """Returns the C++ library whose types a symbol names, if it names any.
+
+    libc++ keeps its types in the namespace std::__1. The few outside it, such as std::exception,
+    have the same names in both libraries.
+    """
+    text = demangle(symbol)
+    if re.search(r"St3__1|std::__1::", text):
+        return "libc++"
+    return "libstdc++" if "cxx11" in text or _LIBSTDCXX_NAME.search(text) else None
 
 
 def has_typed_template_argument(symbol: str) -> bool:

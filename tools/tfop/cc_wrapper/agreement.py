@@ -15,7 +15,7 @@ _STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w+)")
 _YEARS = {"98": "03", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
 _ROOT = "local_config_tf/compat"
 _STABLE_ROOT = "local_config_tf/stable"
-_STABLE_STANDARD = "-std=c++17"  # The oldest.
+STABLE_STANDARD = "-std=c++17"  # The oldest.
 
 
 class Agreed(NamedTuple):
@@ -71,7 +71,7 @@ def adapt_options(options: list[str], standard: str, abi: str) -> Agreed:
     standards = list(filter(_read_year, options)) if root or is_stable else []
     if is_stable:
         own_standard = max(
-            [_STABLE_STANDARD, *standards[-1:]], key=lambda word: str(_read_year(word))
+            [STABLE_STANDARD, *standards[-1:]], key=lambda word: str(_read_year(word))
         )
     if standards and _read_year(standards[-1]) != _read_year(own_standard):
         overridden[standards[-1]] = own_standard

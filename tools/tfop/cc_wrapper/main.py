@@ -38,6 +38,10 @@ def _find_value(options: list[str], flag: str) -> str:
 
 
 def _dispatch(tools: _Tools, options: list[str]) -> int:
+    if _is_cuda(options) and tools.nvcc and "-stdlib=libc++" in options:
+        from . import clang_cuda
+
+        return clang_cuda.compile_source(tools.nvcc, tools.nvcc_flags, tools.host, options)
     if _is_cuda(options):
         from . import nvcc_compile
 

@@ -5,12 +5,19 @@ from __future__ import annotations
 import shlex
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import child
 
 # TensorFlow's crosstool spelled nvcc's options like this.
 _NVCC_OPTIONS = {"relaxed-constexpr": "expt-relaxed-constexpr"}
+
+
+def read_own_options(word: str, following: Iterator[str]) -> list[str]:
+    """Returns the options for nvcc in a -nvcc_options, whose value may be the next word."""
+    options = (word.partition("=")[2] or next(following)).split()
+    return [name if name[0] == "-" else f"--{_NVCC_OPTIONS.get(name, name)}" for name in options]
 
 
 def split(options: list[str]) -> tuple[list[str], list[str]]:
@@ -25,9 +32,7 @@ def split(options: list[str]) -> tuple[list[str], list[str]]:
         elif word == "-MD":
             own.append(word)
         elif word.startswith("-nvcc_options"):
-            for option in (word.partition("=")[2] or next(words)).split():
-                name = option.lstrip("-")
-                own.append(option if option != name else "--" + _NVCC_OPTIONS.get(name, name))
+            own += read_own_options(word, words)
         elif word.startswith(("-std=", "--std=")):
             standard = ["-std=" + word.partition("=")[2].replace("gnu", "c")]
         elif word != "-xcuda":

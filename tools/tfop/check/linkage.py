@@ -14,7 +14,7 @@ from tfop import releases
 from tfop.binary import elf, fatbin, file_types
 from tfop.binary.contents import Contents
 from tfop.binary.images import Image
-from tfop.check import release_hints, stable_symbols, symbol_causes
+from tfop.check import cxx_libraries, release_hints, stable_symbols, symbol_causes
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import LibraryFinder, Resolver, Scope
 from tfop.facts import TensorFlow
@@ -151,7 +151,11 @@ def find_missing(finder: LibraryFinder, scope: Scope) -> Missing:
 
 def _explain_missing_symbols(resolver: Resolver, scope: Scope) -> list[Finding]:
     symbols, of_system, versions = find_missing(resolver, scope)
-    findings = symbol_causes.explain(resolver, symbols, _guess_releases(scope.libraries[0]))
+    linked = [other.path for other in scope.libraries[1:] if other not in resolver.loaded.values()]
+    findings, symbols = cxx_libraries.explain_prebuilt(
+        resolver.tensorflow, symbols, [*linked, *resolver.archives]
+    )
+    findings += symbol_causes.explain(resolver, symbols, _guess_releases(scope.libraries[0]))
     if of_system:
         findings.append(make_finding("system-too-old", of_system))
     elif versions and not findings:
@@ -176,7 +180,8 @@ def _find_blockers(
             for path in scope.non_libraries
         ]
     if not scope.missing:
-        return _explain_missing_symbols(resolver, scope)
+        missing = _explain_missing_symbols(resolver, scope)
+        return missing or cxx_libraries.check_one_runtime(resolver, scope)
     # The symbols of a missing library are missing too, and would only hide the cause. But if the
     # libraries only lie off the runpath, the user also learns what would fail once they are found.
     findings = _explain_missing_libraries(resolver, scope, beside)

@@ -108,6 +108,8 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
     if name == "Python.h" or name.startswith("tensorflow/lite/"):
         entry = "missing-headers/python" if name == "Python.h" else "not-a-custom-op/lite-header"
         return make_finding(entry, [name], name=name)
+    if re.fullmatch(r"[a-z_]+", name):  # Only the standard library's headers have no ending.
+        return make_finding("missing-headers/standard", [name], name=name)
     searched = _search_header(target, name, evidence) if target else None
     if target and searched and not (place.is_in_tensorflows_header and "absent" in searched[0]):
         return make_finding(searched[0], [name], name=name, found=searched[1], target=target)

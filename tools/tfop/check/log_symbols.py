@@ -19,7 +19,7 @@ _LOADING = re.compile(
 )
 # A stage, and how one of its tools names a symbol.
 _OTHER_TOOLS = [
-    ("load", r"ymbol not found(?: in flat namespace)?:? ['(]?_(\w+)"),
+    ("macos", r"ymbol not found(?: in flat namespace)?:? ['(]?_(\w+)"),
     ("link", r"undefined reference to '([^'\n]{1,2000})'"),
     ("link", r"error: undefined symbol: ([^\n]{1,2000})"),
     ("link", r'"([^"\n]{1,2000})", referenced from'),
@@ -100,13 +100,14 @@ def _classify_foreign(text: str) -> str:
     return "undefined-symbol/own"
 
 
-def _classify_by_name(symbol: Symbol, is_here: bool) -> str | None:
+def _classify_by_name(symbol: Symbol, is_here: bool, has_libcxx: bool) -> str | None:
     """Returns the catalogue's entry, if the name alone decides it.
 
-    `is_here` is whether the installed TensorFlow has the symbol.
+    `is_here` is whether the installed TensorFlow has the symbol, and `has_libcxx` whether that
+    is built with libc++.
     """
     text = mangling.demangle(symbol.name)
-    if symbol.stage != "load" and re.match(r"_?main( |$)", text):
+    if symbol.stage not in ("load", "macos") and re.match(r"_?main( |$)", text):
         return "undefined-symbol/program"
     if symbol.stage == "windows":
         is_theirs = re.search("(tensorflow|tsl|absl)::", text)
@@ -121,6 +122,8 @@ def _classify_by_name(symbol: Symbol, is_here: bool) -> str | None:
     has_string = _NEW_STRING.search(text) or _OLD_STRING.search(text)
     if symbol.stage == "link":
         return _UNLINKED_OR_ABI if has_string else _UNLINKED_OR_OTHER
+    if symbol.stage == "load" and not is_here and "std::__1::" in text and not has_libcxx:
+        return "cxx-library/in-log"
     if mangling.has_typed_template_argument(symbol.name):
         return "compiler-mangling/mangling"
     abseil = releases.ABSEIL.get(mangling.find_abseil_release(symbol.name) or "")
@@ -128,7 +131,8 @@ def _classify_by_name(symbol: Symbol, is_here: bool) -> str | None:
         return "cxx-standard/old-standard"
     if abseil or "tsl::" in text:
         return None  # These tell a release, which is the better evidence.
-    if "basic_string_view" in text and (is_here or "std::__1::" in text):
+    is_on_macos = symbol.stage == "macos" and "std::__1::" in text
+    if "basic_string_view" in text and (is_on_macos or (is_here and not has_libcxx)):
         return "cxx-standard/new-standard"
     if _NEW_STRING.search(text) and is_here:
         return "string-abi/new-abi"
@@ -155,6 +159,8 @@ def _classify_by_release(name: str, resolver: Resolver | None) -> str | None:
     # That this release lacks a name says little about the release that wrote the log.
     if cause == "undefined-symbol":
         return string_abi or "undefined-symbol/own-or-other"
+    if cause == "cxx-library" and "St3__1" in name:  # On macOS, every library has libc++.
+        return "other-tensorflow/in-log"
     if cause:
         return string_abi if cause == "other-tensorflow" else None
     if string_abi or _SHOWS_RELEASE.search(mangling.demangle(name)):
@@ -192,7 +198,7 @@ def explain(text: str, target: TensorFlow | None) -> list[Finding]:
         is_here = bool(resolver and resolver.framework.defines(symbol.name))
         if _is_in_other_library(resolver, symbol):
             groups["needs-tensorflow-library/in-log"].append(symbol.name)
-        elif entry := _classify_by_name(symbol, is_here):
+        elif entry := _classify_by_name(symbol, is_here, bool(target and target.holds_libcxx)):
             groups[entry].append(symbol.name)
         else:
             undecided.append(symbol.name)

@@ -49,7 +49,13 @@ def guess(symbols: list[str], needed: list[str]) -> ReleaseRange | None:
     if "libtensorflow_framework.so.2" in needed:
         ranges.append(((2, 0), _UNBOUNDED))
     major, minor = releases.CXX11_ABI_SINCE
-    if "cxx11" in names:
+    if "St3__1" in names:
+        # On macOS every release has libc++. On Linux, it tells 2.23 from 2.22, whose Abseil is
+        # the same.
+        is_recent = abseil and abseil >= max(releases.ABSEIL, key=releases.ABSEIL.__getitem__)
+        if is_recent and "libtensorflow_framework.so.2" in needed:
+            ranges.insert(0, (releases.LIBCXX_SINCE, _UNBOUNDED))
+    elif "cxx11" in names:
         ranges.append(((major, minor), _UNBOUNDED))
     elif re.search(r"(E|RK)Ss", names):
         ranges.append(((1, 0), (major, minor - 1)))

@@ -131,6 +131,8 @@ class Resolver(LibraryFinder):
         self, tensorflow: TensorFlow, supplied: Sequence[Path] = (), root: Path | None = None
     ) -> None:
         self.tensorflow, self._root = tensorflow, root
+        # ld.so has no use for these. They may show why the linker did not find a symbol.
+        self.archives = [path for path in supplied if path.suffix == ".a"]
         if (platform := tensorflow.platform) and platform.emulator:
             folders = [f"{tensorflow.runtime}/{folder}" for folder in platform.runtime_libraries]
             program = Path(tensorflow.runtime, platform.emulator.python)

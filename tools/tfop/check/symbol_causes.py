@@ -6,6 +6,7 @@ import re
 
 from tfop import releases
 from tfop.binary import mangling
+from tfop.check import cxx_libraries
 from tfop.check.findings import Finding, make_finding
 from tfop.check.release_hints import ReleaseRange
 from tfop.check.resolver import Resolver
@@ -46,6 +47,8 @@ def _look_up_cause(resolver: Resolver, symbol: str) -> str | None:
     for label, libraries in resolver.other_libraries.items():
         if any(library.defines(symbol) for library in libraries):
             return label
+    if cxx_libraries.is_of_other_library(resolver.tensorflow, symbol):
+        return "cxx-library"
     abseil = mangling.find_abseil_release(symbol)
     # Up to TensorFlow 2.1, Abseil's names carry no release.
     has_abseil = abseil or "N4absl" in symbol
@@ -118,6 +121,10 @@ def explain(
     resolver: Resolver, symbols: list[str], built_for: ReleaseRange | None
 ) -> list[Finding]:
     """Returns one finding for each cause among the missing `symbols`."""
+    target = resolver.tensorflow
+    if mixed := [name for name in symbols if cxx_libraries.is_of_other_library(target, name)]:
+        # The other C++ library makes other symbols go missing too, which would only mislead.
+        return [cxx_libraries.explain(target, mixed)]
     groups: dict[str, list[str]] = {}
     searched: list[str] = []
     is_foreign = built_for and not built_for.includes(resolver.tensorflow.version)

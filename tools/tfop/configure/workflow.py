@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tfop import releases
+from tfop.configure import proof
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import Compiler, Machine, TensorFlow
 from tfop.plan import configuration
@@ -74,9 +76,10 @@ def _explain_missing_lines(blocks: dict[str, str]) -> TfopError:
 
 def summarize(plan: Plan) -> str:
     target, bazel = plan.tensorflow, plan.bazel
+    strings = "libc++" if target.holds_libcxx else f"C++11 ABI {target.cxx11_abi}"
     rows = {
         "TensorFlow": f"{target.distribution} {target.version} ({target.cxx_standard}, "
-        f"C++11 ABI {target.cxx11_abi}, {Path(target.framework).name})",
+        f"{strings}, {Path(target.framework).name})",
         "Python": target.python,
         "Compiler": f"{plan.compiler.family} {plan.compiler.version} "
         f"({' '.join(plan.compiler.command)})",
@@ -84,6 +87,8 @@ def summarize(plan: Plan) -> str:
         "Bazel": f"{bazel.version} with {'MODULE.bazel' if bazel.bzlmod else 'WORKSPACE'}"
         + (", offline" if bazel.stubs else ""),
     }
+    if reported := [*target.compile_options, *target.link_options]:
+        rows["Options"] = f"{shlex.join(reported)}, as TensorFlow asks"
     if platform := target.platform:
         del rows["Python"]
         rows = {"Target": f"{platform.name}; {emulators.describe(platform)}", **rows}
@@ -139,6 +144,8 @@ def apply(
     """
     settings, folder = resolved.settings, elsewhere or root / marks.FOLDER
     machine = _probe_machine(settings, root, ToolFinder(settings, may_fetch=not dry_run))
+    refusal = proof.find_ordinary_refusal(settings, machine, may_build=not dry_run)
+    machine = replace(machine, ordinary_refusal=refusal)
     plan = configuration.make(settings, machine, str(elsewhere) if elsewhere else None)
     tree = render.render_generated_folder(plan, resolved.choices)
     blocks = render.render_missing_lines(plan.bazel)

@@ -4,39 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfop.cc_wrapper import pch
 from tfop.check.findings import wrap_message
 from tfop.doctor.report import Report
 from tfop.errors import CompileError, TfopError
 from tfop.facts import TensorFlow
-from tfop.library import direct_build
+from tfop.library import tiny_op
 from tfop.plan import cuda_choice, workspace_files
-from tfop.plan.direct_commands import BuildOptions
 from tfop.probe import bazel, load_test, tensorflow
 from tfop.settings import Settings
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import marks
 from tfop.workspace import state
 
-_OP = """#include "tensorflow/core/framework/op.h"
-REGISTER_OP("TfopDoctor").Input("x: float").Output("y: float");
-"""
-
 
 def _build_tiny_op(settings: Settings) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        source, options = Path(folder, "tiny_op.cc"), BuildOptions(copts=[pch.OFF])
-        source.write_text(_OP)
-        without_cuda = dataclasses.replace(settings, cuda=False)
-        try:
-            direct_build.build([source], source.with_suffix(".so"), without_cuda, options)
-        except CompileError as error:
-            fix = "Install a C++ compiler, name one with --compiler, or use --hermetic."
-            raise TfopError(f"A tiny op does not compile: {error.cause}", fix) from None
+    try:
+        tiny_op.build(settings)
+    except CompileError as error:
+        fix = "Install a C++ compiler, name one with --compiler, or use --hermetic."
+        raise TfopError(f"A tiny op does not compile: {error.cause}", fix) from None
 
 
 def _describe_configuration(root: Path, target: TensorFlow | None) -> str:
@@ -74,6 +63,8 @@ def check_machine(settings: Settings, root: Path) -> Report:
     with report_errors_as("tensorflow-unusable"):
         probed = tensorflow.probe(settings)
         report.facts["TensorFlow"] = f"{probed.distribution} {probed.version} for {probed.python}"
+        if probed.holds_libcxx:
+            report.facts["TensorFlow"] += ", built with libc++"
         with load_test.start(probed, {}) as finish:
             finish()  # A build never imports TensorFlow, but its users do.
         target = probed

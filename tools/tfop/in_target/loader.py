@@ -102,14 +102,26 @@ def _parse_nightly_date(version: str) -> str | None:
     return match.group(1) if match else None
 
 
-def fits(variant: dict[str, Any], version: str, abi: int) -> bool:
-    """Returns whether a variant works with this TensorFlow version and string ABI."""
+def _describe_cxx(abi: int, library: str | None) -> str:
+    """Names the kind of C++ strings that a TensorFlow has. Only libstdc++ has two ABIs."""
+    return "libc++" if library == "libc++" else f"libstdc++, C++11 string ABI {abi}"
+
+
+def _describe_variants_cxx(variant: dict[str, Any]) -> str:
+    return _describe_cxx(variant["cxx11_abi"], variant.get("cxx_library"))
+
+
+def fits(variant: dict[str, Any], version: str, abi: int, library: str | None = None) -> bool:
+    """Returns whether a variant works with this TensorFlow version, string ABI and C++ library."""
     if variant.get("stable_abi"):
         return _STABLE_SINCE <= _parse_release(version) < [3]
     return bool(
         _parse_release(variant["tensorflow"]) == _parse_release(version)
         and _parse_nightly_date(variant["tensorflow"]) == _parse_nightly_date(version)
-        and (variant["cxx11_abi"] == abi or sys.platform != "linux")  # Only libstdc++ has two.
+        and (
+            _describe_variants_cxx(variant) == _describe_cxx(abi, library)
+            or sys.platform != "linux"
+        )
     )
 
 
@@ -118,41 +130,52 @@ def _quote(word: str) -> str:
     return f'"{word}"' if _IS_WINDOWS else f"'{word}'"
 
 
-def _explain_mismatch(variants: list[dict[str, Any]], version: str, abi: int) -> str:
+def _explain_mismatch(variants: list[dict[str, Any]], version: str, cxx: str) -> str:
     """Returns the message for a TensorFlow that none of the variants fits."""
-    is_abi_relevant = any(
-        _parse_release(variant["tensorflow"]) == _parse_release(version) for variant in variants
+    is_cxx_relevant = any(
+        _parse_release(variant["tensorflow"]) == _parse_release(version)
+        and _describe_variants_cxx(variant) != cxx
+        for variant in variants
     )
 
-    def describe(number: str, string_abi: int) -> str:
-        return f"{number} (C++11 string ABI {string_abi})" if is_abi_relevant else number
+    def describe(number: str, its_cxx: str) -> str:
+        return f"{number} ({its_cxx})" if is_cxx_relevant else number
 
     built_for = ", ".join(
-        describe(variant["tensorflow"], variant["cxx11_abi"]) for variant in variants
+        describe(variant["tensorflow"], _describe_variants_cxx(variant)) for variant in variants
     )
     if variants[-1].get("stable_abi"):
         built_for = "2, from {}.{} on".format(*_STABLE_SINCE)
     return (
         f"{__package__} was built for TensorFlow {built_for}, "
-        f"but TensorFlow {describe(version, abi)} is installed.\n"
+        f"but TensorFlow {describe(version, cxx)} is installed.\n"
         f"Install a matching TensorFlow:  pip install {_quote(variants[-1]['requirement'])}\n"
         f"or rebuild the package for your TensorFlow. To load it anyway, set {OVERRIDE}=1."
     )
 
 
-def choose(variants: list[dict[str, Any]], version: str, abi: int) -> dict[str, Any]:
+def choose(
+    variants: list[dict[str, Any]], version: str, abi: int, library: str | None = None
+) -> dict[str, Any]:
     """Returns the variant to load. `variants` runs from the oldest TensorFlow to the newest."""
     for variant in variants:
-        if fits(variant, version, abi):
+        if fits(variant, version, abi, library):
             return variant
     if not _is_set(OVERRIDE):
-        raise ImportError(_explain_mismatch(variants, version, abi))
+        raise ImportError(_explain_mismatch(variants, version, _describe_cxx(abi, library)))
     older = [
         variant
         for variant in variants
         if _parse_release(variant["tensorflow"]) <= _parse_release(version)
     ]
     return older[-1] if older else variants[0]
+
+
+def _choose_for_installed(variants: list[dict[str, Any]]) -> dict[str, Any]:
+    import tensorflow as tf
+
+    library = "libc++" if "-stdlib=libc++" in tf.sysconfig.get_compile_flags() else None
+    return choose(variants, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG), library)
 
 
 def _read_variants(path: str) -> list[dict[str, Any]]:
@@ -509,9 +532,7 @@ def open_library(path: str) -> Any:
 
 def become(variants: list[dict[str, Any]], file: str) -> None:
     """Replaces the running module with the variant of `file` that fits the installed TensorFlow."""
-    import tensorflow as tf
-
-    variant = choose(variants, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
+    variant = _choose_for_installed(variants)
     path = os.path.normpath(os.path.join(_HERE, variant["folder"], file))
     spec = importlib.util.spec_from_file_location(__name__, path)
     assert spec and spec.loader
@@ -548,7 +569,7 @@ def load(name: str) -> Any:
 
     import tensorflow as tf
 
-    variant = choose(variants, tf.__version__, int(tf.sysconfig.CXX11_ABI_FLAG))
+    variant = _choose_for_installed(variants)
     folder = os.path.join(_HERE, variant["folder"])
     path = os.path.normpath(os.path.join(folder, name))
     if not os.path.exists(path):

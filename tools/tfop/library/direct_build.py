@@ -20,7 +20,12 @@ from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
 from tfop.library import compile_failure, parallel, precompiled, protos
 from tfop.plan import compile_flags, cuda_choice, include_tree, stable_headers
-from tfop.plan.direct_commands import BuildOptions, Commands, identify_language
+from tfop.plan.direct_commands import (
+    BuildOptions,
+    Commands,
+    identify_language,
+    list_last_link_flags,
+)
 from tfop.probe import cores, headers
 from tfop.settings import NOTHING, Settings
 from tfop.toolchain import emulators, user_cache
@@ -83,6 +88,9 @@ def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
         settings = dataclasses.replace(settings, fetch=",".join([settings.fetch or "", *named]))
     machine = ToolFinder(settings).find_compilers()
     target = machine.tensorflow
+    objection = compile_flags.find_objection(target, machine.compiler)
+    if objection and not options.stable_abi:
+        raise objection
     gpu = cuda_choice.choose(settings, machine) if settings.cuda else None
     tree = lay_out_headers(target, gpu.toolkit if gpu else None, options.stable_abi)
     home = user_cache.store_headers(tree.files, tree.links)
@@ -90,14 +98,15 @@ def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
 
 
 def list_link_flags(commands: Commands, xla: bool = False) -> list[str]:
-    """Returns what links TensorFlow in another tool's build.
+    """Returns what links the CUDA runtime and TensorFlow in another tool's build.
 
     A stable library gets a stub, which stays in the cache. From the real library it would take
     symbol versions, which other releases lack.
     """
     target = commands.machine.tensorflow
+    last = list_last_link_flags(target, commands.options.stable_abi)
     if not (commands.options.stable_abi and target.soname):
-        return compile_flags.list_link_flags(target, xla)
+        return [*commands.list_cuda_runtime(), *compile_flags.list_link_flags(target, xla), *last]
     stub = Path(commands.headers_home, "stub", target.soname)
     with tempfile.TemporaryDirectory() as scratch:
         result = process.run(commands.link_stub(f"{scratch}/stub"), fix=_NO_COMPILER)
@@ -105,7 +114,7 @@ def list_link_flags(commands: Commands, xla: bool = False) -> list[str]:
             raise TfopError(f"The compiler cannot link.{result.format_tail()}", _NO_COMPILER)
         write.replace_file(stub, Path(scratch, "stub").read_bytes())
     linking = compile_flags.list_link_flags(dataclasses.replace(target, framework=str(stub)))
-    return [*linking, *commands.list_export_flags()]
+    return [*linking, *commands.list_export_flags(), *last]
 
 
 def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) -> None:
@@ -117,7 +126,7 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
     for source, language in languages.items():
         more = commands.list_own_options() + (cached if language == "c++" else [])
         compiles.append(commands.list_wrapper_arguments(language, source, objects[source], more))
-    stubs = [commands.link_stub(stub)] if commands.machine.tensorflow.soname else []
+    stubs = [commands.link_stub(stub)] if commands.links == "stub" else []
     outputs = parallel.run_all([*map(parallel.wrap, compiles), *stubs], jobs)
     outcomes = dict(zip(objects, map(parallel.read_outcome, outputs)))
     overridden = dict(pair for outcome in outcomes.values() for pair in outcome.overridden.items())
@@ -171,6 +180,11 @@ def list_search_folders(commands: Commands) -> list[str]:
     return list(map(make_absolute, folders + re.findall(r'nonexistent directory "(.*)"', output)))
 
 
+def _is_own_archive(name: str) -> bool:
+    """Tells the project's archives from those of the C and C++ libraries, which any link opens."""
+    return name.endswith(".a") and not re.match(r"lib(c|m|gcc|stdc|c\+\+)\b", Path(name).name)
+
+
 def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Library:
     """Builds a library, and refuses it if it would not work."""
     target, name = commands.machine.tensorflow, linked.name
@@ -185,7 +199,7 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
         checked = library_check.check_libraries(
             target,
             {name: linked},
-            supplied=[] if target.soname else list(map(Path, inputs)),
+            supplied=[Path(name) for name in inputs if not target.soname or _is_own_archive(name)],
             must_be_stable=commands.options.stable_abi,
             skips_sanitized=True,
             must_register=[name],

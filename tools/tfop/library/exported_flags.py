@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.cc_wrapper import nvcc_compile
+from tfop.errors import InputError
 from tfop.facts import Compiler, TensorFlow, Toolkit
 from tfop.library import direct_build
 from tfop.plan import compile_flags, include_tree
-from tfop.plan.direct_commands import BuildOptions
+from tfop.plan.direct_commands import BuildOptions, list_last_link_flags
 from tfop.probe import compiler, tensorflow
 from tfop.settings import Settings
 from tfop.toolchain import user_cache
@@ -34,6 +35,7 @@ class Flags(NamedTuple):
 
 
 def _list_compile_flags(target: TensorFlow, toolkit: Toolkit | None, stable_abi: bool) -> list[str]:
+    flags = compile_flags.choose(target, stable_abi).every_source
     tree = direct_build.lay_out_headers(target, toolkit, stable_abi)
     try:
         home = user_cache.store_headers(tree.files | {"gcc.specs": _SPECS}, tree.links)
@@ -47,12 +49,12 @@ def _list_compile_flags(target: TensorFlow, toolkit: Toolkit | None, stable_abi:
         )
         abseil = target.separate_headers.get("absl")
         folders = [target.include_dir, *([os.path.dirname(abseil)] if abseil else [])]
-        return compile_flags.list_tensorflow_flags(target, folders)
+        return flags + compile_flags.list_tensorflow_flags(target, folders)
     folders = [tree.links.get(root, f"{home}/{root}") for root in tree.roots]
-    flags = compile_flags.list_tensorflow_flags(target, folders, stable_abi)
-    flags += [compile_flags.NO_DEPRECATIONS, *(compile_flags.WITH_CUDA_FLAGS if toolkit else [])]
+    flags += compile_flags.list_tensorflow_flags(target, folders, stable_abi)
+    flags += compile_flags.WITH_CUDA_FLAGS if toolkit else []
     flags += [] if stable_abi else ["-idirafter", f"{home}/{include_tree.LAST}"]
-    if target.soname:
+    if target.soname and not compile_flags.uses_libcxx(target, stable_abi):
         flags += [f"-specs={home}/gcc.specs", "-Wno-unused-command-line-argument"]
     return flags
 
@@ -78,6 +80,12 @@ def list_nvcc_command(flags: Settings) -> list[str]:
     settings = _resolve(dataclasses.replace(flags, cuda=True), stable_abi=False)
     commands = direct_build.plan_commands(settings, BuildOptions())
     assert commands.gpu
+    if commands.uses_libcxx:
+        raise InputError(
+            f"TensorFlow {commands.machine.tensorflow.version} is built with libc++, whose headers "
+            "nvcc cannot read.",
+            "Build the CUDA sources with `tfop build`, CMake or Bazel, which give them to clang.",
+        )
     own, options = nvcc_compile.split(commands.list_shared_options("cuda"))
     options += ["-idirafter", f"{commands.headers_home}/{include_tree.LAST}"]
     host = (commands.machine.cuda_host or commands.machine.compiler).command
@@ -95,16 +103,21 @@ def list_flags(
 ) -> Flags:
     settings = _resolve(flags, stable_abi)
     target = tensorflow.probe(settings)
-    linking, toolkit = compile_flags.list_link_flags(target, xla), None
     if settings.cuda or stable_abi:
         commands = direct_build.plan_commands(settings, BuildOptions(stable_abi))
-        linking = [*commands.list_cuda_runtime(), *direct_build.list_link_flags(commands, xla)]
+        linking = direct_build.list_link_flags(commands, xla)
         toolkit = commands.gpu.toolkit if commands.gpu else None
+    else:  # These flags need no compiler on this machine.
+        linking = compile_flags.list_link_flags(target, xla) + list_last_link_flags(target, False)
+        toolkit = None
+    linking = compile_flags.choose(target, stable_abi).linking + linking
     compiling = _list_compile_flags(target, toolkit, stable_abi)
     if not (with_compiler or settings.hermetic):
         return Flags([], compiling, linking)
     host = compiler.adapt_to(ToolFinder(settings).find_compiler(), target)
-    own_compiling, own_linking = compile_flags.list_compiler_flags(target, host)
+    if (objection := compile_flags.find_objection(target, host)) and not stable_abi:
+        raise objection
+    own_compiling, own_linking = compile_flags.list_compiler_flags(target, host, stable_abi)
     if settings.hermetic:
         return Flags(_find_cxx_driver(host), own_compiling + compiling, own_linking + linking)
     # The other flags suit any compiler, so what only this one takes is part of its command.

@@ -1,9 +1,9 @@
-"""Decides the compile and link options that all builds share. To add one, add it here.
+"""Decides the compile and link options of every build. To add one, add it to a group here.
 
-`make` has the options of every source, and `list_tensorflow_flags` those that TensorFlow needs.
-Bazel gets them through the generated toolchain. direct_commands.py makes commands of them for
-builds without Bazel, and hermetic_flags.py adds what points a fetched compiler at its sysroot.
-An option that only one operating system needs stands with that system, in platforms.py.
+`choose` gives the groups that any compiler takes, and `choose_for_compiler` those of one compiler.
+Bazel (bazel_toolchain.py), `tfop build` (direct_commands.py), CMake and `tfop flags` pick groups,
+and have no options of their own. An option that only one operating system needs stands with that
+system, in platforms.py, and hermetic_flags.py points a fetched compiler at its sysroot.
 """
 
 from __future__ import annotations
@@ -20,28 +20,39 @@ from tfop.facts import Compiler, TensorFlow
 from tfop.in_target import loader
 from tfop.plan import hermetic_flags
 
-_BAZEL_CPUS = {"ppc64le": "ppc", "armv7l": "arm"}
 # Without it, gcc makes the static data of an inline function or a template one for the whole
 # process, so that two libraries with a class of one name would share it.
 OWN_STATICS = "-fno-gnu-unique"
-# New releases deprecate Status and errors::*, and old ones lack what replaces them. Each use would
-# print a dozen lines.
-NO_DEPRECATIONS = "-Wno-deprecated-declarations"
 WITH_CUDA_FLAGS = ["-DGOOGLE_CUDA=1"]  # For every source of a library that has CUDA sources.
 NVCC_FLAGS = ["-nvcc_options=relaxed-constexpr"]  # For the CUDA sources themselves.
+# TensorFlow exports the CUDA runtime's functions too. Every build links the toolkit's runtime whole
+# and with these flags, so that it wins in any link order, and the op exports none of it.
+CUDA_RUNTIME_FLAGS = ["-Wl,--exclude-libs,libcudart_static.a", "-ldl", "-lpthread", "-lrt"]
 
 
 @dataclass(frozen=True)
-class Toolchain:
-    os: str
-    cpu: str
-    host_os: str  # Where the compiler runs.
-    host_cpu: str
-    include_dirs: list[str]
-    flags: dict[str, list[str]]
-    tools: dict[str, str]
-    precompile: str  # The compiler family to precompile headers for, or "".
-    wrapped: dict[str, list[str]]  # A shell pattern of commands, and the flags that they gain.
+class Options:
+    """The options that any compiler takes, in named groups."""
+
+    every_source: list[str]  # Of C and of C++.
+    cxx: list[str]  # For all C++ that is linked into an op: its standard and its C++ library.
+    macros: list[str]  # For a source with TensorFlow's headers. They lack the -D.
+    optimising: list[str]
+    reproducible: list[str]  # For outputs that are cached.
+    linking: list[str]
+    stripping: list[str]
+    tensorflow_needs: list[str]  # What follows TensorFlow's framework in a link.
+    system_libraries: list[str]  # The end of a link.
+
+
+@dataclass(frozen=True)
+class CompilerOptions:
+    """The options that only one compiler takes."""
+
+    every_source: list[str]
+    debugging: list[str]
+    reproducible: list[str]
+    linking: list[str]
 
 
 def split_version(tensorflow: TensorFlow) -> list[str]:
@@ -51,10 +62,10 @@ def split_version(tensorflow: TensorFlow) -> list[str]:
     return [major, minor, patch or "0", f"-{suffix}" if suffix else ""]
 
 
-def list_defines(tensorflow: TensorFlow) -> list[str]:
+def _list_macros(tensorflow: TensorFlow) -> list[str]:
     """Returns the macros that code must see to agree with this TensorFlow."""
     # Without NDEBUG, inline checks disagree with the release build and abort at random.
-    macros = [f"_GLIBCXX_USE_CXX11_ABI={tensorflow.cxx11_abi}", *tensorflow.defines, "NDEBUG"]
+    macros = [f"_GLIBCXX_USE_CXX11_ABI={tensorflow.string_abi}", *tensorflow.defines, "NDEBUG"]
     macros += ["NDEBUG_SANITIZER"]  # A sanitizer would change the layout of Abseil's hash tables.
     if not tensorflow.has_version_macros:
         # Otherwise `#if TF_MINOR_VERSION >= 16` takes the old branch in silence.
@@ -64,21 +75,106 @@ def list_defines(tensorflow: TensorFlow) -> list[str]:
     return macros
 
 
+def uses_libcxx(target: TensorFlow, stable_abi: bool) -> bool:
+    """Returns whether an op takes its C++ library from TensorFlow. A stable one never does."""
+    return target.holds_libcxx and not stable_abi
+
+
+def choose(target: TensorFlow, stable_abi: bool = False) -> Options:
+    """Returns the options of an op for this TensorFlow."""
+    system = target.operating_system
+    if stable_abi:
+        cxx, needs = [agreement.STABLE_STANDARD, *system.stable_compile_flags], []
+    else:
+        cxx, needs = [f"-std={target.cxx_standard}", *target.compile_options], target.link_options
+    if uses_libcxx(target, stable_abi):
+        cxx.append(platforms.USE_LIBCXX)
+        # The compiler adds a shared libc++ by itself. With --as-needed the op does not load that.
+        needs = [*needs, platforms.USE_LIBCXX, *platforms.LIBCXX_ARCHIVES, "-Wl,--as-needed"]
+    return Options(
+        every_source=[
+            "-fstack-protector",
+            "-fno-omit-frame-pointer",
+            # Many BUILD files add it. Their sources can then share the precompiled header.
+            "-pthread",
+            "-Werror=return-type",  # Such a function runs on into whatever code follows it.
+            # New releases deprecate Status and errors::*, and old ones lack what replaces them.
+            # Each use would print a dozen lines.
+            "-Wno-deprecated-declarations",
+            *system.compile_flags,
+        ],
+        cxx=cxx,
+        macros=_list_macros(target),
+        optimising=["-g0", "-O2", "-ffunction-sections", "-fdata-sections"],
+        reproducible=[
+            "-Wno-builtin-macro-redefined",
+            *(f'-D__{name}__="redacted"' for name in ("DATE", "TIME", "TIMESTAMP")),
+        ],
+        linking=system.link_flags,
+        stripping=[system.strip_flag],
+        tensorflow_needs=needs,
+        system_libraries=system.link_libs,
+    )
+
+
+def choose_for_compiler(target: TensorFlow, compiler: Compiler) -> CompilerOptions:
+    is_elf = target.operating_system.binary_format == "ELF"
+    if is_elf and not target.holds_libcxx and target.cxx11_abi not in compiler.string_abis:
+        raise TfopError(
+            f"{compiler.command[-1]} ignores -D_GLIBCXX_USE_CXX11_ABI=1, which TensorFlow "
+            f"{target.version} needs. The compiler of manylinux2014 and CentOS 7 does that.",
+            "Build in a manylinux_2_28 image, or name another compiler with --compiler.",
+        )
+    linking = [f"-fuse-ld={compiler.linker}"] if is_elf and compiler.linker else []
+    # For prebuilt archives, and gcc as nvcc's host. GNU ld lacks the option.
+    linking += ["-Wl,--no-gnu-unique"] if is_elf and compiler.linker in ("gold", "lld") else []
+    if compiler.family == "clang":
+        return CompilerOptions(
+            every_source=[],
+            # clang would leave the members of Tensor to TensorFlow's own, absent debug info.
+            debugging=["-g", "-fstandalone-debug"],
+            reproducible=["-no-canonical-prefixes"],  # It keeps linked headers' paths relative.
+            linking=linking,
+        )
+    return CompilerOptions(
+        # gcc's garbage collector runs often on TensorFlow's headers and frees little. Delaying it
+        # trades about 200 MB for a seventh of the time, and does not change the code.
+        every_source=[*([OWN_STATICS] if is_elf else []), "--param=ggc-min-heapsize=524288"],
+        debugging=["-g"],
+        reproducible=["-no-canonical-prefixes", "-fno-canonical-system-headers"],
+        linking=linking,
+    )
+
+
+def find_objection(target: TensorFlow, compiler: Compiler) -> TfopError | None:
+    """Returns why this compiler can build only stable ops for this TensorFlow, if that is so."""
+    if not target.holds_libcxx or compiler.has_libcxx:
+        return None
+    lack = "cannot use" if compiler.family == "gcc" else "has no headers or no archives of"
+    return TfopError(
+        f"TensorFlow {target.version} is built with libc++, so an op needs that C++ library too, "
+        f"and {compiler.family} {compiler.version} {lack} it.",
+        "Add --hermetic, which fetches clang with libc++. Or install those yourself (`apt-get "
+        "install clang libc++-dev libc++abi-dev`), and name clang with --compiler, or in CMake "
+        "with CMAKE_CXX_COMPILER. Ops on the stable ABI build with any compiler.",
+    )
+
+
 def list_tensorflow_flags(
     target: TensorFlow, folders: Sequence[str], stable_abi: bool = False
 ) -> list[str]:
-    """Returns the options for TensorFlow's headers, which lie in `folders`."""
+    """Returns the options of a C++ source with TensorFlow's headers, which lie in `folders`."""
+    options = choose(target, stable_abi)
     return [
         *(word for folder in folders for word in ("-isystem", folder)),
-        f"-std={max(target.cxx_standard, 'c++17') if stable_abi else target.cxx_standard}",
+        *options.cxx,
         "-fPIC",
-        *(f"-D{macro}" for macro in list_defines(target)),
-        f"-D{agreement.THREADS}",
-        *(target.operating_system.stable_compile_flags if stable_abi else []),
+        *(f"-D{macro}" for macro in [*options.macros, agreement.THREADS]),
     ]
 
 
 def list_link_flags(target: TensorFlow, xla: bool = False) -> list[str]:
+    """Returns the options that link TensorFlow's libraries."""
     paths = [target.framework, (target.cc_library or target.pywrap_library) if xla else None]
     places = [os.path.split(path) for path in paths if path]
     folders = list(dict.fromkeys(f"-L{folder}" for folder, _ in places))
@@ -90,33 +186,24 @@ def list_link_flags(target: TensorFlow, xla: bool = False) -> list[str]:
     return [*folders, "-Wl,--push-state,--no-as-needed", *names, "-Wl,--pop-state"]
 
 
-def _list_mangling_flags(compiler: Compiler) -> list[str]:
+def list_mangling_flags(compiler: Compiler) -> list[str]:
     return ["-fclang-abi-compat=17"] if compiler.must_mangle_as_17 else []
 
 
-def list_compiler_flags(target: TensorFlow, compiler: Compiler) -> tuple[list[str], list[str]]:
+def list_compiler_flags(
+    target: TensorFlow, compiler: Compiler, stable_abi: bool = False
+) -> tuple[list[str], list[str]]:
     """Returns what this compiler needs outside Bazel, for compiling and for linking."""
     if not compiler.sysroot:
-        return _list_mangling_flags(compiler), []
+        return list_mangling_flags(compiler), []
     compiling, linking = (
         hermetic_flags.make_absolute(hermetic_flags.list_targeting(target) + flags, compiler)
-        for flags in (hermetic_flags.list_compiling(target), hermetic_flags.list_linking(target))
+        for flags in (
+            hermetic_flags.list_compiling(target, compiler, uses_libcxx(target, stable_abi)),
+            hermetic_flags.list_linking(target),
+        )
     )
-    return compiling + _list_mangling_flags(compiler), linking
-
-
-def _plan_wrapper_flags(target: TensorFlow, compiler: Compiler) -> dict[str, list[str]]:
-    """Returns the flags that the wrapper adds, since Bazel's would reach nvcc's host too."""
-    cuda, compiling = '*" -x cuda "* | *" -xcuda "*', '*" -c "*'
-    if not compiler.sysroot:
-        return {compiling: _list_mangling_flags(compiler)} if _list_mangling_flags(compiler) else {}
-    own = hermetic_flags.list_targeting(target) + hermetic_flags.list_compiling(target)
-    own += _list_mangling_flags(compiler)
-    return {
-        cuda: hermetic_flags.make_relative(hermetic_flags.list_hosting(target)),
-        compiling: hermetic_flags.make_relative(own),
-        "*": hermetic_flags.make_relative(own + hermetic_flags.list_linking(target)),
-    }
+    return compiling + list_mangling_flags(compiler), linking
 
 
 def list_cpu_macros(target: TensorFlow) -> dict[str, str]:
@@ -141,70 +228,3 @@ def choose_gcov(compiler: Compiler) -> list[str]:
     if compiler.family == "clang":
         return [compiler.tools.get("llvm-cov", "llvm-cov"), "gcov"]
     return [compiler.tools.get("gcov", "gcov")]
-
-
-def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
-    """Plans the toolchain. Its flags are those of Bazel's own Unix toolchain, with a few more."""
-    system, build_system = tensorflow.operating_system, tensorflow.build_system
-    is_elf, cpu = system.binary_format == "ELF", _BAZEL_CPUS.get(tensorflow.cpu, tensorflow.cpu)
-    if is_elf and tensorflow.cxx11_abi not in compiler.string_abis:
-        raise TfopError(
-            f"{compiler.command[-1]} ignores -D_GLIBCXX_USE_CXX11_ABI=1, which TensorFlow "
-            f"{tensorflow.version} needs. The compiler of manylinux2014 and CentOS 7 does that.",
-            "Build in a manylinux_2_28 image, or name another compiler with --compiler.",
-        )
-    link = system.link_flags
-    if is_elf:
-        link = [f"-fuse-ld={compiler.linker}", *link] if compiler.linker else [*link]
-        # For prebuilt archives, and gcc as nvcc's host. GNU ld lacks the option.
-        link += ["-Wl,--no-gnu-unique"] if compiler.linker in ("gold", "lld") else []
-    # Both keep the paths of linked headers relative, as Bazel needs them.
-    relative = ["-no-canonical-prefixes"]
-    relative += ["-fno-canonical-system-headers"] if compiler.family == "gcc" else []
-    # gcc's garbage collector runs often on TensorFlow's headers and frees little. Delaying it
-    # trades about 200 MB for a seventh of the time, and does not change the code.
-    heap = ["--param=ggc-min-heapsize=524288"] if compiler.family == "gcc" else []
-    # A cached compile may name the headers of the same compiler at another path.
-    movable = any(not folder.startswith("/usr/") for folder in compiler.include_dirs)
-    folders = ["/"] if movable else compiler.include_dirs
-    tools = compiler.tools | build_system.tools
-    if compiler.sysroot:
-        folders = list(hermetic_flags.OPENED.values())
-        tools = {name: f"bin/{name}" for name in tools}
-    # With -pthread, which many BUILD files add, their sources can share the precompiled header.
-    common = ["-fstack-protector", "-Wall", "-fno-omit-frame-pointer", "-pthread"]
-    common += ["-Werror=return-type"]  # Such a function runs on into whatever code follows it.
-    common += [NO_DEPRECATIONS, *system.compile_flags]
-    common += [OWN_STATICS] if is_elf and compiler.family == "gcc" else []
-    return Toolchain(
-        os=system.bazel_name,
-        cpu=cpu,
-        host_os=build_system.bazel_name,
-        host_cpu=platforms.OWN_CPU if tensorflow.platform else cpu,
-        include_dirs=folders,
-        tools=tools,
-        precompile=compiler.family if build_system.precompiles else "",
-        wrapped=_plan_wrapper_flags(tensorflow, compiler),
-        flags={
-            "compile_flags": common + heap,
-            "coverage_compile_flags": ["--coverage"],
-            "coverage_link_flags": ["--coverage"],
-            # clang would leave the members of Tensor to TensorFlow's own, absent debug info.
-            "dbg_compile_flags": ["-g", *["-fstandalone-debug"] * (compiler.family == "clang")],
-            "link_flags": link,
-            "link_libs": system.link_libs,
-            "opt_compile_flags": [
-                "-g0",
-                "-O2",
-                "-DNDEBUG",
-                "-ffunction-sections",
-                "-fdata-sections",
-            ],
-            "opt_link_flags": [system.strip_flag],
-            "unfiltered_compile_flags": [
-                *relative,
-                "-Wno-builtin-macro-redefined",
-                *(f'-D__{name}__="redacted"' for name in ("DATE", "TIME", "TIMESTAMP")),
-            ],
-        },
-    )

@@ -13,6 +13,7 @@ from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.formats import GpuCode, Variant, Variants
 from tfop.plan import (
+    bazel_toolchain,
     compile_flags,
     cuda_choice,
     hermetic_flags,
@@ -53,7 +54,10 @@ class Plan:
     cuda_host: Compiler | None
     bazel: workspace_files.Bazel
     fetched_bazel: str | None
-    toolchain: compile_flags.Toolchain
+    toolchain: bazel_toolchain.Toolchain
+    options: compile_flags.Options  # Of all that Bazel builds, but for stable ops.
+    stable_options: compile_flags.Options
+    uses_libcxx: bool
     build_id: str  # Changes with TensorFlow, compiler and toolkit, and not with their places.
     variants: Variants  # What the loader in the wheel reads.
     abi_flag: str
@@ -86,12 +90,16 @@ def _list_watched(machine: Machine, gpu: cuda_choice.Cuda | None) -> list[Watche
 
 
 def _make_build_id(
-    machine: Machine, gpu: cuda_choice.Cuda | None, toolchain: compile_flags.Toolchain
+    machine: Machine,
+    gpu: cuda_choice.Cuda | None,
+    toolchain: bazel_toolchain.Toolchain,
+    options: compile_flags.Options,
 ) -> str:
     tensorflow = machine.tensorflow
     parts: list[Any] = [machine.tool.version, tensorflow.fingerprint, tensorflow.abseil]
     parts += [
-        tensorflow.cxx11_abi,
+        tensorflow.cxx_library,
+        options,
         machine.compiler.fingerprint,
         toolchain.flags,
         toolchain.wrapped,
@@ -114,14 +122,19 @@ def _describe_variants(tensorflow: TensorFlow, gpu: cuda_choice.Cuda | None) -> 
         if gpu
         else None,
         platform=f"{tensorflow.system} {tensorflow.machine}",
+        cxx_library=tensorflow.cxx_library,
     )
     return Variants([variant])
 
 
-def _list_refusals(platform: platforms.Platform | None) -> dict[str, str]:
+def _list_refusals(machine: Machine) -> dict[str, str]:
+    platform = machine.tensorflow.platform
     lacks = platform.lacks if platform else {}
     errors = {name: platforms.explain_lack(platform, name) for name in lacks if platform}
-    return {name: f"{error.cause} {error.fix}" for name, error in errors.items()}
+    refusals: dict[str, str] = {
+        name: f"{error.cause} {error.fix}" for name, error in errors.items()
+    }
+    return refusals | ({"ordinary": machine.ordinary_refusal} if machine.ordinary_refusal else {})
 
 
 def _refuse_odd_paths(machine: Machine, major: int) -> None:
@@ -143,20 +156,29 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
             f"Bazel {bazel.version} cannot build for {platform.name}.",
             f"Use Bazel {platform.oldest_bazel} or newer, such as {releases.PINNED_BAZEL}.",
         )
+    if settings.for_tf_serving and machine.tensorflow.holds_libcxx:
+        raise InputError(
+            f"TensorFlow {machine.tensorflow.version} is built with libc++, and tfop does not know "
+            "which C++ library TensorFlow Serving has from that release on.",
+            "Build for a server of an earlier release, or add --no-for-tf-serving.",
+        )
     if settings.for_tf_serving:
         serving = replace(machine.tensorflow, cxx11_abi=releases.SERVING_CXX11_ABI)
         machine = replace(machine, tensorflow=serving)
     tensorflow = machine.tensorflow
     gpu = cuda_choice.choose(settings, machine) if settings.cuda else None
     toolkit = gpu.toolkit if gpu else None
-    toolchain = compile_flags.make(tensorflow, machine.compiler)
+    toolchain = bazel_toolchain.make(tensorflow, machine.compiler)
     tf_headers = include_tree.lay_out_tensorflow(tensorflow, machine.shipped, toolkit)
     stable_tree = stable_headers.lay_out(tensorflow, machine.shipped.stable)
     python_headers = include_tree.lay_out_python(tensorflow)
     cuda_headers = include_tree.lay_out_cuda(toolkit)
     watched = _list_watched(machine, gpu)
     major, minor, patch, suffix = compile_flags.split_version(tensorflow)
-    defines = compile_flags.list_defines(tensorflow)
+    # Where no ordinary op can be built, its options would only break the rest of the build.
+    is_only_stable = bool(machine.ordinary_refusal)
+    options = compile_flags.choose(tensorflow, is_only_stable)
+    defines = list(options.macros)
     defines += [] if tensorflow.has_version_macros else [f'TF_VERSION_SUFFIX="{suffix}"']
 
     candidates = {
@@ -195,16 +217,19 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         bazel=bazel,
         fetched_bazel=machine.fetched_bazel,
         toolchain=toolchain,
-        build_id=_make_build_id(machine, gpu, toolchain),
+        build_id=_make_build_id(machine, gpu, toolchain, options),
+        options=options,
+        stable_options=compile_flags.choose(tensorflow, stable_abi=True),
+        uses_libcxx=compile_flags.uses_libcxx(tensorflow, is_only_stable),
         variants=_describe_variants(tensorflow, gpu),
         abi_flag=f"-D{defines[0]}",
-        standard_flag=f"-std={tensorflow.cxx_standard}",
+        standard_flag=options.cxx[0],
         version_integer_flag=f"-DTF_VERSION_INTEGER={major}{int(minor):02}{patch}",
         defines=defines,
         headers=tf_headers,
         stable_headers=stable_tree,
         stable_objection=stable_headers.find_objection(tensorflow),
-        refusals=_list_refusals(tensorflow.platform),
+        refusals=_list_refusals(machine),
         python_headers=python_headers,
         cuda_headers=cuda_headers,
         protoc=machine.protoc,

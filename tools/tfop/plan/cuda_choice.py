@@ -21,7 +21,7 @@ class Cuda:
     toolkit: Toolkit
     reason: str  # Why this toolkit was chosen, for the user.
     architectures: list[str]  # sm_NN for machine code, compute_NN for PTX.
-    nvcc_flags: list[str]
+    nvcc_flags: list[str]  # For a TensorFlow with libc++, they are clang's: see clang_cuda.py.
     mismatch: bool  # Whether its major version differs from that of TensorFlow's CUDA.
 
 
@@ -118,6 +118,8 @@ def find_objection(
             "TensorFlow's cudaDeviceProp and launch its kernels wrongly, with no error.",
             f"{_suggest_install(tensorflow)} To build anyway, pass --allow-cuda-mismatch.",
         )
+    if tensorflow.holds_libcxx:  # The rest is about nvcc, which then compiles nothing.
+        return None
     for first, newest, why in releases.BROKEN_TOOLKITS:
         if parse_release(tensorflow.version) >= first and parse_release(toolkit.version) <= newest:
             cause = f"{name} cannot compile TensorFlow {tensorflow.version}: {why}."
@@ -149,6 +151,17 @@ def require_cuda_build(tensorflow: TensorFlow) -> None:
         )
 
 
+def _list_clang_flags(architectures: list[str]) -> list[str]:
+    if families := [name for name in architectures if name.endswith("f")]:
+        raise InputError(
+            f"This TensorFlow's CUDA sources need clang, which cannot build {families[0]}.",
+            "In --cuda-archs, name the architecture without the `f`.",
+        )
+    options = {"sm": "--offload-arch", "compute": "--cuda-include-ptx"}
+    pairs = (name.split("_") for name in architectures)
+    return ["--no-cuda-include-ptx=all", *(f"{options[kind]}=sm_{code}" for kind, code in pairs)]
+
+
 def choose(settings: Settings, machine: Machine | Compilers) -> Cuda:
     """Chooses the best usable toolkit, and the architectures and flags for its nvcc."""
     tensorflow = machine.tensorflow
@@ -176,5 +189,7 @@ def choose(settings: Settings, machine: Machine | Compilers) -> Cuda:
     others = [other.version for other in machine.toolkits if other is not toolkit]
     reason += f"; passed over {', '.join(others)}" if others else ""
     names = _choose_architectures(settings, machine, toolkit)
+    if tensorflow.holds_libcxx:
+        return Cuda(toolkit, reason, names, _list_clang_flags(names), mismatch)
     flags = [f"-gencode=arch=compute_{name.split('_')[1]},code={name}" for name in names]
     return Cuda(toolkit, reason, names, [*flags, "-Wno-deprecated-gpu-targets"], mismatch)

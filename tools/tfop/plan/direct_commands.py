@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 from tfop import releases
 from tfop.errors import InputError
-from tfop.facts import Compilers
+from tfop.facts import Compilers, TensorFlow
 from tfop.plan import compile_flags, hermetic_flags, stable_headers
 from tfop.plan.cuda_choice import Cuda
+from tfop.util import resources
 from tfop.util.files import make_absolute
 
 # The language of a file by how its name ends. "" is for the linker.
@@ -23,6 +24,7 @@ _LANGUAGES = {
     r"(?-i:\.proto)": "proto",
     r"\.(o|a|so(\.\d+)*|dylib|dll|lib)": "",
 }
+_RESUME = resources.BAZEL_FILES / "local_config_tf/unwind_resume.cc"
 _CXX_STANDARD = re.compile(r"--?std=\w+\+\+")
 
 
@@ -48,6 +50,14 @@ def _pass_to_linker(flags: list[str], **values: str) -> list[str]:
     return [word for flag in flags for word in ("-Xlinker", flag.format_map(values))]
 
 
+def list_last_link_flags(target: TensorFlow, stable_abi: bool) -> list[str]:
+    """Returns what follows TensorFlow's libraries in a link."""
+    groups = compile_flags.choose(target, stable_abi)
+    # The compiler translates this small source as it links. Its own comment says why it is needed.
+    resume = ["-fPIC", str(_RESUME)] if compile_flags.uses_libcxx(target, stable_abi) else []
+    return [*resume, *groups.tensorflow_needs, *groups.system_libraries]
+
+
 def identify_language(name: str) -> str:
     for ending, language in _LANGUAGES.items():
         if re.search(ending + "$", name, re.IGNORECASE):
@@ -69,19 +79,39 @@ class Commands:
     headers_home: str  # The folder with the same headers as @local_config_tf has.
     roots: list[str]  # The include path, relative to that.
 
-    def list_shared_options(self, language: str) -> list[str]:
-        """Returns the options of a source in this language, less the user's -I and -D."""
+    @property
+    def groups(self) -> compile_flags.Options:
+        return compile_flags.choose(self.machine.tensorflow, self.options.stable_abi)
+
+    @property
+    def uses_libcxx(self) -> bool:
+        return compile_flags.uses_libcxx(self.machine.tensorflow, self.options.stable_abi)
+
+    @property
+    def links(self) -> str:
+        """What stands for TensorFlow in the link, as `platforms.System.links` names it.
+
+        With libc++, only the real framework can tell the linker which parts of that it holds.
+        """
+        return "framework" if self.uses_libcxx else self.machine.tensorflow.operating_system.links
+
+    def _list_compiler_flags(self) -> tuple[list[str], list[str]]:
         target, host = self.machine.tensorflow, self.machine.compiler
-        words = compile_flags.list_compiler_flags(target, host)[0]
+        return compile_flags.list_compiler_flags(target, host, self.options.stable_abi)
+
+    def list_shared_options(self, language: str, optimises: bool = True) -> list[str]:
+        """Returns the options of a source in this language, less the user's -I and -D."""
+        target, host, groups = self.machine.tensorflow, self.machine.compiler, self.groups
+        words = self._list_compiler_flags()[0]
         if language == "cuda" and self.machine.cuda_host:
             words = hermetic_flags.make_absolute(hermetic_flags.list_hosting(target), host)
             host = self.machine.cuda_host
-        flags = compile_flags.make(target, host).flags
-        words += [*flags["compile_flags"], *flags["opt_compile_flags"], "-fPIC"]
-        words.remove("-Wall")  # Most such sources were never written for it.
+        words += groups.every_source + compile_flags.choose_for_compiler(target, host).every_source
+        words += groups.optimising if optimises else []
         words += compile_flags.WITH_CUDA_FLAGS if self.gpu else []
         if language == "c":
-            return words + [word for word in self.options.copts if not _CXX_STANDARD.match(word)]
+            copts = [word for word in self.options.copts if not _CXX_STANDARD.match(word)]
+            return [*words, "-fPIC", "-DNDEBUG", *copts]
         folders = [f"{self.headers_home}/{root}" for root in self.roots]
         words += compile_flags.list_tensorflow_flags(target, folders, self.options.stable_abi)
         words += compile_flags.NVCC_FLAGS if language == "cuda" else []
@@ -98,7 +128,7 @@ class Commands:
         host = (machine.cuda_host if language == "cuda" else None) or machine.compiler
         nvcc = [self.gpu.toolkit.nvcc, " ".join(self.gpu.nvcc_flags)] if self.gpu else ["", ""]
         tools = [host.family, shlex.join(host.command), *nvcc]
-        return [*tools, target.cxx_standard, str(target.cxx11_abi)]
+        return [*tools, target.cxx_standard, str(target.string_abi)]
 
     def list_wrapper_arguments(
         self, language: str, source: str, output: str, more: Sequence[str]
@@ -112,12 +142,16 @@ class Commands:
             *files,
         ]
 
+    def list_linker_options(self) -> list[str]:
+        """Returns the options of any link with this compiler."""
+        own = compile_flags.choose_for_compiler(self.machine.tensorflow, self.machine.compiler)
+        return [*self._list_compiler_flags()[1], *own.linking, *self.groups.linking]
+
     def _start_link(self, output: str, soname: str) -> list[str]:
-        target, host = self.machine.tensorflow, self.machine.compiler
-        words = [*host.command, "-shared", "-o", output, *target.operating_system.first_link_libs]
-        words += compile_flags.list_compiler_flags(target, host)[1]
-        words += compile_flags.make(target, host).flags["link_flags"]
-        return words + _pass_to_linker(target.operating_system.naming_flags, name=soname)
+        system = self.machine.tensorflow.operating_system
+        words = [*self.machine.compiler.command, "-shared", "-o", output, *system.first_link_libs]
+        words += self.list_linker_options()
+        return words + _pass_to_linker(system.naming_flags, name=soname)
 
     def link_stub(self, output: str) -> list[str]:
         """Returns the command for an empty library with the framework's name.
@@ -131,9 +165,8 @@ class Commands:
         """Returns the command that links the op library."""
         target, options = self.machine.tensorflow, self.options
         system = target.operating_system
-        flags = compile_flags.make(target, self.machine.compiler).flags
         words = self._start_link(output, os.path.basename(output))
-        words += [*flags["opt_link_flags"], *inputs]
+        words += [*self.groups.stripping, *inputs]
         libraries = [
             f"-l{name}" for name in options.libraries if "tensorflow_framework" not in name
         ]
@@ -146,15 +179,17 @@ class Commands:
         for folder in [*map(make_absolute, options.library_dirs), *map(os.path.dirname, shared)]:
             words += [f"-L{folder}", *_pass_to_linker(system.runpath_flags, folder=folder)]
         words += [f"-L{os.path.dirname(target.framework)}", *libraries, *self.list_cuda_runtime()]
-        words += {"stub": [stub], "framework": [target.framework], "nothing": []}[system.links]
-        return [*words, *self.list_export_flags(), *options.linkopts, *flags["link_libs"]]
+        words += {"stub": [stub], "framework": [target.framework], "nothing": []}[self.links]
+        words += [*self.list_export_flags(), *options.linkopts]
+        return words + list_last_link_flags(target, options.stable_abi)
 
     def list_cuda_runtime(self) -> list[str]:
-        """Returns what links the CUDA runtime. It goes before TensorFlow, which exports one."""
+        """Returns what links the CUDA runtime, and lets -l find the toolkit's other libraries."""
         if not self.gpu:
             return []
         runtime = self.gpu.toolkit.libraries["cudart_static"]
-        return [runtime, "-ldl", "-lrt", f"-L{os.path.dirname(runtime)}"]
+        whole = ["-Wl,--whole-archive", runtime, "-Wl,--no-whole-archive"]
+        return [*whole, *compile_flags.CUDA_RUNTIME_FLAGS, f"-L{os.path.dirname(runtime)}"]
 
     def list_export_flags(self) -> list[str]:
         """Returns the linker's options that hide a stable library's names."""

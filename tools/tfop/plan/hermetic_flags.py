@@ -30,20 +30,28 @@ def list_targeting(target: TensorFlow) -> list[str]:
     return ["--no-default-config", f"--target={sysroot.triple}", f"--sysroot={sysroot.root}"]
 
 
-def list_compiling(target: TensorFlow) -> list[str]:
+def list_compiling(target: TensorFlow, compiler: Compiler, with_libcxx: bool) -> list[str]:
     sysroot = _describe_sysroot(target)
+    headers = ["{clang}/include/c++/v1"] if with_libcxx else sysroot.cxx_headers
     return [
-        f"-resource-dir={{clang}}/lib/clang/{releases.parse_release(releases.CLANG)[0]}",
+        f"-resource-dir={{clang}}/lib/clang/{releases.parse_release(compiler.version)[0]}",
         "--start-no-unused-arguments",  # For C.
-        *(f"-stdlib++-isystem{folder}" for folder in sysroot.cxx_headers),
+        *(f"-stdlib++-isystem{folder}" for folder in headers),
         "--end-no-unused-arguments",
+        # With the headers named, clang has no use for -stdlib=libc++ until it links.
+        *(["-Wno-unused-command-line-argument"] if with_libcxx else []),
         *sysroot.compile_flags,
         *([f"{agreement.PLATFORM}{target.platform_name}"] if target.platform else []),
     ]
 
 
 def list_linking(target: TensorFlow) -> list[str]:
-    return ["-fuse-ld=lld", *_describe_sysroot(target).link_flags]
+    flags = ["-fuse-ld=lld", *_describe_sysroot(target).link_flags]
+    if target.holds_libcxx:
+        flags.append(
+            f"-L{{clang}}/{releases.HERMETIC_LIBCXX}/{'other' if target.platform else 'own'}"
+        )
+    return flags
 
 
 def list_hosting(target: TensorFlow) -> list[str]:

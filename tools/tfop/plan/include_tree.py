@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import dataclass, field
 
 from tfop import releases
@@ -85,12 +86,13 @@ def lay_out_tensorflow(
         "include": {"": tensorflow.include_dir},
         "separate": tensorflow.separate_headers,
     }
+    trees |= {f"more{index}": {"": path} for index, path in enumerate(tensorflow.more_include_dirs)}
     trees |= {f"moved{index}": tree for index, tree in enumerate(_link_moved_headers(tensorflow))}
     base = _join_trees(trees)
     links = dict(base.links)
     files = {f"compat/{name}": text for name, text in idioms.render_headers(shipped).items()}
     for name, path in sorted(shipped.external.items()):
-        if "." in name:  # Through a link, a header would not find the headers beside it.
+        if posixpath.splitext(name)[1]:  # Through a link, a header would not find its neighbours.
             files[f"{LAST}/{name}"] = f'#include "{path}"\n'
         else:
             links[f"{LAST}/{name}"] = f"{tensorflow.include_dir}/{path}"

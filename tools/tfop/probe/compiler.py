@@ -10,7 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tfop import releases
+from tfop import platforms, releases
 from tfop.binary import elf, images
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, TensorFlow
@@ -24,6 +24,7 @@ _INSTALL = (
 QUESTION = ["-E", "-dM", "-v", "-xc++", "-D_GLIBCXX_USE_CXX11_ABI=1", "-include", "cstddef"]
 QUESTION += ["-no-canonical-prefixes", os.devnull]
 _IDENTITY = ["__VERSION__", "__GLIBCXX__", "__GLIBC_MINOR__"]
+_NEW_MANGLING, _NEW_MANGLING_IN_LIBCXX = "TnNSt9enable_if", "TnNSt3__19enable_if"
 _TOOLS = ["ar", "cpp", "dwp", "gcov", "ld", "llvm-cov", "nm", "objcopy", "objdump", "strip"]
 
 
@@ -148,15 +149,15 @@ def probe(named: str | None) -> Compiler:
     )
 
 
-def describe_hermetic(clang: Path, sysroot: Path, listings: list[Path]) -> Compiler:
+def describe_hermetic(clang: Path, version: str, sysroot: Path, listings: list[Path]) -> Compiler:
     """Describes the hermetic clang. Its fingerprint comes from the `listings` of its packages."""
-    major, watched = releases.CLANG.partition(".")[0], hash_files(listings)
+    major, watched = version.partition(".")[0], hash_files(listings)
     names = {tool: f"llvm-{tool.removeprefix('llvm-')}-{major}" for tool in _TOOLS}
     names |= {"cpp": f"clang-cpp-{major}", "gcov": names["llvm-cov"], "ld": "ld.lld"}
     return Compiler(
         command=[f"{clang}/bin/clang-{major}"],
         family="clang",
-        version=releases.CLANG,
+        version=version,
         fingerprint=" ".join(watched.values()),
         include_dirs=[],
         string_abis=[0, 1],
@@ -165,6 +166,7 @@ def describe_hermetic(clang: Path, sysroot: Path, listings: list[Path]) -> Compi
         search_path=[f"{clang}/bin", "/usr/bin", "/bin"],
         watched=watched,
         sysroot=str(sysroot),
+        has_libcxx=(clang / releases.HERMETIC_LIBCXX).is_dir(),
     )
 
 
@@ -178,17 +180,39 @@ def describe_hermetic_gcc(home: Path, listing: Path) -> Compiler:
     return dataclasses.replace(compiler, fingerprint=" ".join(watched.values()), watched=watched)
 
 
-def adapt_to(compiler: Compiler, target: TensorFlow) -> Compiler:
-    """Returns the compiler, set to mangle names as the compiler of this TensorFlow did.
+def _try_libcxx(compiler: Compiler) -> Compiler:
+    """Returns the machine's compiler with what it says of libc++, if it can build with that."""
+    command = [*compiler.command, platforms.USE_LIBCXX]
+    try:
+        macros, output = _preprocess(command)
+    except TfopError:
+        return compiler
+    link = [*command, "-shared", "-xc++", os.devnull, *platforms.LIBCXX_ARCHIVES, "-o", os.devnull]
+    if "_LIBCPP_VERSION" not in macros or process.run(link, fix=_INSTALL).code:
+        return compiler
+    return dataclasses.replace(
+        compiler,
+        has_libcxx=True,
+        fingerprint=f"{compiler.fingerprint} libc++ {macros['_LIBCPP_VERSION']}",
+        include_dirs=list(dict.fromkeys(compiler.include_dirs + _parse_include_dirs(output))),
+    )
 
-    From version 18 on, clang mangles some templates differently, and an op must match TensorFlow.
+
+def adapt_to(compiler: Compiler, target: TensorFlow) -> Compiler:
+    """Returns the compiler, with what matters of it for this TensorFlow.
+
+    That is whether it has the C++ library, and how it must mangle names. From version 18 on, clang
+    mangles some templates differently, and an op must match TensorFlow.
     """
+    if target.holds_libcxx and compiler.family == "clang" and not compiler.sysroot:
+        compiler = _try_libcxx(compiler)
     major, _ = releases.parse_release(compiler.version)
     if compiler.family != "clang" or major < 18 or not target.is_audited:
         return compiler
     if target.soname:
-        new_names = elf.Library(Path(target.framework)).find_exports("TnNSt9enable_if", 1)
+        name = _NEW_MANGLING_IN_LIBCXX if target.holds_libcxx else _NEW_MANGLING
+        new_names = elf.Library(Path(target.framework)).find_exports(name, 1)
     else:
         exports = images.read_tensorflows_exports(Path(target.framework))
-        new_names = [name for name in exports if "TnNSt3__19enable_if" in name]
+        new_names = [name for name in exports if _NEW_MANGLING_IN_LIBCXX in name]
     return dataclasses.replace(compiler, must_mangle_as_17=not new_names)

@@ -8,6 +8,7 @@ from typing import Any
 
 from tfop import releases
 from tfop.facts import ShippedHeaders, StableSources, TensorFlow
+from tfop.probe import external_headers
 from tfop.util import resources
 from tfop.util.files import read_if_present
 
@@ -27,16 +28,16 @@ def find_python_headers(location: dict[str, Any], include: Path) -> dict[str, st
     external, base = include / "external", Path(location["base_prefix"], "include")
     numpy, pybind11 = (Path(location[name] or "/absent") for name in ("numpy", "pybind11"))
     # An interpreter without its development package has no headers, but TensorFlow may ship them.
-    python_dirs = [base / location["name"], *external.glob(f"python_*/include/{location['name']}")]
-    shipped_copy = external / "local_config_python/python_include"
-    version = "{}.{}.".format(*location["version"])
-    if f'"{version}' in read_if_present(shipped_copy / "patchlevel.h"):
-        python_dirs.append(shipped_copy)
+    version = '"{}.{}.'.format(*location["version"])
+    shipped = [*external.glob("*/*/patchlevel.h"), *external.glob("*/include/*/patchlevel.h")]
+    python_dirs = [base / location["name"]]
+    python_dirs += [path.parent for path in sorted(shipped) if version in read_if_present(path)]
+    pybind11_dirs = [path.parent for path in sorted(external.glob("*/include/pybind11"))]
     # For each library: a file that shows the right folder, and the folders in order of preference.
     candidates = {
         "python": ("Python.h", python_dirs),
         "numpy": ("numpy", [numpy / "_core/include", numpy / "core/include"]),
-        "pybind11": ("pybind11", [external / "pybind11/include", pybind11 / "include"]),
+        "pybind11": ("pybind11", [*pybind11_dirs, pybind11 / "include"]),
     }
     include_dirs = {
         name: str(folder)
@@ -76,12 +77,6 @@ def probe(target: TensorFlow) -> ShippedHeaders:
         present=[
             name for row in releases.RENAMED_HEADERS for name in row if (include / name).exists()
         ],
-        external={
-            str(path.relative_to(folder)): str(path.relative_to(include))
-            for pattern, names in releases.EXTERNAL_HEADERS.items()
-            for folder in sorted(include.glob(f"external/{pattern}"))
-            for name in names.split()
-            for path in sorted(folder.glob(name))
-        },
+        external=external_headers.find(target),
         stable=read_stable_sources(target),
     )

@@ -17,15 +17,10 @@ from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.platforms import Platform, System
-from tfop.probe import distribution, headers, python
+from tfop.probe import build_options, distribution, headers, python
 from tfop.settings import NOTHING, Settings
 from tfop.util.files import find_first, hash_files, hash_path, read_if_present
 
-# Tensor::DebugString returns a std::string, so its name shows the string ABI.
-_ABI_SYMBOLS = {
-    "_ZNK10tensorflow6Tensor11DebugStringB5cxx11Ei": 1,
-    "_ZNK10tensorflow6Tensor11DebugStringEi": 0,
-}
 # TensorFlow's headers include these. Its wheels hold them, but conda has them in other packages.
 _SEPARATE_HEADERS = ["absl", "google/protobuf", "re2", "utf8_range.h", "utf8_validity.h"]
 # Targets of //absl/base that are not named after one of its headers.
@@ -120,19 +115,6 @@ def _list_abseil_targets(abseil: Path) -> dict[str, list[str]]:
     }
 
 
-def _detect_abi(interpreter: str, version: str, library: elf.Library | None) -> tuple[int, str]:
-    """Returns the string ABI and the C++ standard. It imports TensorFlow only if it has to."""
-    abis = [abi for symbol, abi in _ABI_SYMBOLS.items() if library and library.defines(symbol)]
-    standard = releases.look_up_cxx_standard(version)
-    if abis and standard:
-        return abis[0], standard
-    if not interpreter:  # It is for another platform. Only libstdc++ has two string ABIs.
-        return abis[0] if abis else 0, standard or releases.CXX_STANDARDS[-1][2]
-    answer = python.ask(interpreter, "sysconfig")
-    flag = re.search(r"-std=(\S+)", " ".join(answer["compile_flags"]))
-    return answer["cxx11_abi"], flag[1] if flag else standard or releases.CXX_STANDARDS[-1][2]
-
-
 def _locate(settings: Settings) -> tuple[str, dict[str, Any]]:
     """Returns the target's interpreter, and its answer to the inspector's `locate`."""
     refuse_windows(sys.platform)
@@ -225,13 +207,6 @@ def _describe(interpreter: str, location: dict[str, Any], settings: Settings) ->
     folders = [package, *([prefix / "lib"] if (prefix / "conda-meta").is_dir() else [])]
     framework = _find_framework(settings, system, folders, owner.version)
     library = elf.Library(Path(framework)) if system.binary_format == "ELF" else None
-    abi, standard = _detect_abi(interpreter, owner.version, library)
-    if settings.cxx11_abi is not None and settings.cxx11_abi != abi:
-        raise InputError(
-            f"TF_CXX11_ABI_FLAG is {int(settings.cxx11_abi)}, but TensorFlow {owner.version} was "
-            f"built with {abi}, so no op would load.",
-            f"Set it to {abi}, or unset it.",
-        )
 
     # The fingerprint stands for this build of TensorFlow. pip's record covers the installed files.
     # A library or headers that the settings name elsewhere are in no record, so they are hashed.
@@ -247,12 +222,21 @@ def _describe(interpreter: str, location: dict[str, Any], settings: Settings) ->
     if not _is_same_file(include, package / "include"):
         identity.append(hash_path(include))
 
+    fingerprint = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+    built = build_options.detect(interpreter, owner.version, fingerprint, package, library)
+    has_string_abi = built.cxx_library != releases.LIBCXX_NAME
+    if has_string_abi and settings.cxx11_abi not in (None, built.cxx11_abi):
+        raise InputError(
+            f"TF_CXX11_ABI_FLAG is {1 - built.cxx11_abi}, but TensorFlow {owner.version} was "
+            f"built with {built.cxx11_abi}, so no op would load.",
+            f"Set it to {built.cxx11_abi}, or unset it.",
+        )
+
     separate_headers = _find_separate_headers(include, prefix)
     abseil = Path(separate_headers.get("absl", include / "absl"))
     abseil_options = read_if_present(abseil / "base/options.h")
     abseil_release = re.search(r"#define \w+_NAMESPACE_NAME (lts_\w+)", abseil_options)
     version_header = include / "tensorflow/core/public/version.h"
-    sysconfig = read_if_present(package / "python/platform/sysconfig.py")
     accelerator, cuda_version, capabilities = _read_accelerator(package, include)
     # Installing another distribution over this one leaves its record alone, but changes the others.
     watched_files = [owner.record, version_header, package / "python/platform/build_info.py"]
@@ -264,15 +248,13 @@ def _describe(interpreter: str, location: dict[str, Any], settings: Settings) ->
         machine=location["machine"],
         distribution=owner.name,
         version=owner.version,
-        fingerprint=hashlib.sha256(repr(identity).encode()).hexdigest()[:16],
+        fingerprint=fingerprint,
         include_dir=str(include),
         framework=framework,
         soname=(library.soname or Path(framework).name) if library else None,
         cc_library=_find_library(folders, "libtensorflow_cc", owner.version),
         pywrap_library=find_first([package / "python/_pywrap_tensorflow_internal.so"]),
-        cxx11_abi=abi,
-        cxx_standard=standard,
-        defines=["EIGEN_MAX_ALIGN_BYTES=64"] if "EIGEN_MAX_ALIGN_BYTES" in sysconfig else [],
+        **built._asdict(),
         has_version_macros="#define TF_MAJOR_VERSION" in read_if_present(version_header),
         abseil=abseil_release[1] if abseil_release else None,
         abseil_targets=_list_abseil_targets(abseil),

@@ -40,6 +40,7 @@ class ToolFinder:
             text = f"Only --hermetic --cuda fetches {', '.join(self._cuda_libraries)}."
             events.report("warning", text)
         self._own_tensorflow: TensorFlow | None = None
+        self._tensorflow: TensorFlow | None = None
         self._platform = platforms.find_target(settings.target)
         if settings.cuda:
             platforms.refuse_lack(self._platform, "cuda")
@@ -53,12 +54,26 @@ class ToolFinder:
 
     def find_tensorflow(self) -> TensorFlow:
         """Returns the TensorFlow to build for: this machine's, or its release for --target."""
-        own = self.find_own_tensorflow()
+        self._tensorflow = self._tensorflow or self._adapt_to_platform(self.find_own_tensorflow())
+        return self._tensorflow
+
+    def _adapt_to_platform(self, own: TensorFlow) -> TensorFlow:
         if not self._platform:
             return own
         from tfop.toolchain import foreign_tensorflow
 
-        return foreign_tensorflow.fetch(self._platform, own.version, self._may_fetch)
+        foreign = foreign_tensorflow.fetch(self._platform, own.version, self._may_fetch)
+        if own.is_known:
+            return foreign
+        # It cannot be asked for its options, and this machine's is of the same release.
+        is_alike = foreign.operating_system is own.operating_system
+        return dataclasses.replace(
+            foreign,
+            is_known=False,
+            cxx_standard=own.cxx_standard,
+            defines=own.defines,
+            compile_options=own.compile_options if is_alike else [],
+        )
 
     def _fetch_bundle(self, name: str) -> tuple[Path, Path]:
         """Returns a bundle's folder, and the file that lists its packages."""
@@ -107,16 +122,24 @@ class ToolFinder:
             events.report("warning", text)
         return found
 
+    def _choose_clang(self) -> tuple[str, str]:
+        """Returns the version of the hermetic clang, and how the names of its bundles end."""
+        if self.find_tensorflow().holds_libcxx:
+            return releases.LIBCXX_CLANG, "-libcxx"
+        return releases.CLANG, ""
+
     def find_compiler(self) -> Compiler:
         if not self._settings.hermetic:
             return compiler.probe(self._settings.compiler)
-        if self._settings.compiler and (self._settings.remote_execution or not self._settings.cuda):
+        version, ending = self._choose_clang()
+        hosts_nvcc = self._settings.cuda and not (self._settings.remote_execution or ending)
+        if self._settings.compiler and not hosts_nvcc:
             text = f"--hermetic has its own compiler, so {self._settings.compiler} is not used."
             events.report("warning", text)
-        (clang, first), (sysroot, second) = map(self._fetch_bundle, ["clang", "sysroot"])
-        runtimes = self._find_optional("runtimes", "runtimes" in self._asked)
-        host = compiler.describe_hermetic(clang, sysroot, [first, second])
-        major = releases.parse_release(releases.CLANG)[0]
+        (clang, first), (sysroot, second) = map(self._fetch_bundle, [f"clang{ending}", "sysroot"])
+        runtimes = self._find_optional(f"runtimes{ending}", "runtimes" in self._asked)
+        host = compiler.describe_hermetic(clang, version, sysroot, [first, second])
+        major = releases.parse_release(version)[0]
         if self._platform:  # The runtimes are this machine's.
             archiver = f"{clang}/bin/{self._platform.archiver}-{major}"
             return dataclasses.replace(host, tools=host.tools | {"ar": archiver})
@@ -183,9 +206,11 @@ class ToolFinder:
             require_cuda_build(target)
         host = compiler.adapt_to(early.result() if early else self.find_compiler(), target)
         toolkits = self._find_toolkits(target) if settings.cuda else []
-        toolkits = [cuda_toolkits.try_with_glibc(toolkit, host) for toolkit in toolkits]
         wants_native = settings.cuda and "native" in (settings.cuda_archs or "").lower()
         native = cuda_toolkits.list_native_architectures() if wants_native else []
+        if target.holds_libcxx:  # clang compiles the CUDA sources, so nvcc needs no host.
+            return Compilers(target, host, toolkits, native, None)
+        toolkits = [cuda_toolkits.try_with_glibc(toolkit, host) for toolkit in toolkits]
         return Compilers(target, host, toolkits, native, self._find_cuda_host(toolkits))
 
     def find_worker_bundles(self) -> dict[str, str]:
@@ -193,9 +218,12 @@ class ToolFinder:
         if not self._settings.remote_execution:
             return {}
         # Not what the cache has anyway, which would give this machine other action keys.
-        names = ["clang", "sysroot", "python", *{"runtimes"}.intersection(self._asked)]
-        names += ["cuda", "gcc"] if self._settings.cuda else []
-        return {name: str(self._fetch_bundle(name)[0]) for name in names}
+        _, ending = self._choose_clang()
+        bundles = {"clang": f"clang{ending}", "sysroot": "sysroot", "python": "python"}
+        bundles |= {"runtimes": f"runtimes{ending}"} if "runtimes" in self._asked else {}
+        bundles |= {"cuda": "cuda"} if self._settings.cuda else {}
+        bundles |= {"gcc": "gcc"} if self._settings.cuda and not ending else {}
+        return {role: str(self._fetch_bundle(name)[0]) for role, name in bundles.items()}
 
     def find_bazel(self) -> str | None:
         """Fetches Bazel for a hermetic build if the machine has none, and returns its launcher."""

@@ -18,10 +18,21 @@ from tfop.util.files import read_if_present
 
 LOCKS = Path(__file__).with_name("locks")
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+
+
+def _list_clang_specs(version: str) -> list[str]:
+    major = version.partition(".")[0]
+    return [f"{name} =={version}" for name in (f"clang-{major}", "lld", f"llvm-tools-{major}")]
+
+
 # Each bundle's conda packages. The sysroot, which holds the old C and C++ libraries that ops are
 # built against, is a bundle of its own, because clang itself needs a newer libstdc++ to run.
 SPECS = {
-    "clang": [f"{name} =={releases.CLANG}" for name in ("clang-19", "lld", "llvm-tools-19")],
+    "clang": _list_clang_specs(releases.CLANG),
+    "clang-libcxx": [
+        *_list_clang_specs(releases.LIBCXX_CLANG),
+        *(f"{name} =={releases.LIBCXX}" for name in ("libcxx-devel", "libcxx")),
+    ],
     "sysroot": [
         "sysroot_{platform} 2.17.*",
         *(f"{name}-devel_{{platform}} =={releases.LIBSTDCXX}" for name in ("libstdcxx", "libgcc")),
@@ -39,14 +50,17 @@ SPECS = {
     },
     "gcc": ["gxx_impl_{platform} 13.4.*"],  # The host compiler for nvcc.
     "runtimes": [f"compiler-rt =={releases.CLANG}"],
+    "runtimes-libcxx": [f"compiler-rt =={releases.LIBCXX_CLANG}"],
     "python": [f"python {releases.WORKER_PYTHON}.*"],  # For the compiler's wrapper, on a worker.
 }
 _LIBRARIES = r"lib/[^/]*\.so[\d.]*"
 _LLVM_TOOLS = "ar|cov|dwp|libtool-darwin|nm|objcopy|objdump|strip|symbolizer"
+_CLANG_FILES = rf"bin/(clang.*|.*lld.*|llvm-({_LLVM_TOOLS})-\d+)|lib/clang/.*|{_LIBRARIES}"
 # Of these bundles, only the files that match are kept. They are then the same bytes in any cache,
 # so that a build farm gets each of them once, from whichever machine.
 _FILES_TO_KEEP = {
-    "clang": rf"bin/(clang.*|.*lld.*|llvm-({_LLVM_TOOLS})-\d+)|lib/clang/.*|{_LIBRARIES}",
+    "clang": _CLANG_FILES,
+    "clang-libcxx": rf"{_CLANG_FILES}|include/c\+\+/v1/(?!__cxx03/).*|lib/libc\+\+(abi)?\.a",
     "sysroot": r"(include|lib/gcc)/.*|\w+-conda-linux-gnu/(include|sysroot/(usr/)?(include|lib\d*))"
     rf"(?!/(locale|gconv)/)(/.*)?|{_LIBRARIES}",
     "cuda": rf"(bin|nvvm|targets)/.*|{_LIBRARIES}",
@@ -91,6 +105,22 @@ def _finish_sysroot(prefix: Path) -> None:
     (prefix / "lib/libgomp.so").symlink_to("libomp.so")
 
 
+def _finish_libcxx(prefix: Path) -> None:
+    """Gives libc++'s archives a folder of their own, away from the libraries that clang runs on.
+
+    There are no archives for another CPU. Empty ones stand for them, so an op for that CPU has
+    only what TensorFlow's own library exports of libc++.
+    """
+    own, other = (prefix / releases.HERMETIC_LIBCXX / name for name in ("own", "other"))
+    for folder in (own, other):
+        folder.mkdir(parents=True)
+    for archive in prefix.glob("lib/libc++*.a"):
+        archive.rename(own / archive.name)
+        (other / archive.name).write_text("!<arch>\n")
+    for library in prefix.glob("lib/libc++*.so*"):
+        library.unlink()
+
+
 def _finish_gcc(prefix: Path) -> None:
     """Lets the assembler find its libraries on a worker, where the links to it are copies."""
     for assembler in prefix.glob("*/bin/as"):
@@ -119,6 +149,7 @@ def _finish_python(prefix: Path) -> None:
 
 _FINISHERS = {
     "bazel": finish_bazel,
+    "clang-libcxx": _finish_libcxx,
     "gcc": _finish_gcc,
     "python": _finish_python,
     "sysroot": _finish_sysroot,
@@ -149,5 +180,5 @@ def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
         [spec.format(platform=subdir) for spec in specs],
         read_if_present(LOCKS / subdir / f"{name}.txt").splitlines(),
         _FINISHERS.get(name),
-        _FILES_TO_KEEP.get(kind, ""),
+        _FILES_TO_KEEP.get(name) or _FILES_TO_KEEP.get(kind, ""),
     )

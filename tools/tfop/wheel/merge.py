@@ -115,7 +115,8 @@ def merge(payloads: Sequence[Payload], merged: Path) -> dict[str, Role]:
         contents, target = payload.contents, payload.target
         release = releases.format_release(releases.parse_release(target.version))
         # This folder is laid out as the wheel is, so runpaths between its libraries still hold.
-        home = Path(homes, f"tf{release}-abi{target.cxx11_abi}")
+        cxx = "libcxx" if target.holds_libcxx else f"abi{target.cxx11_abi}"
+        home = Path(homes, f"tf{release}-{cxx}")
         roles |= {str(home / name): role for name, role in contents.roles.items()}
         own, shared = _split(contents, modules)
         for path in contents.files:

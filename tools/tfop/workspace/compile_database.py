@@ -64,7 +64,7 @@ def write_compile_commands(named: str | None, targets: list[str]) -> tuple[Path,
         source = command[command.index("-c") + 1]
         if (root / source).is_file():
             command = agreement.adapt_options(
-                command, target.cxx_standard, str(target.cxx11_abi)
+                command, target.cxx_standard, str(target.string_abi)
             ).options
             words = [*_adapt_command(command, places), *hidden, _MARK]
             entries[source] = {"directory": str(root), "file": source, "arguments": words}

@@ -1,0 +1,43 @@
+"""Keeps answers that take long to find, and that depend only on a key, in the user's cache."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from tfop import __version__
+
+FOLDER = "answers"
+_Answer = TypeVar("_Answer")
+
+
+def locate_cache() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfop")
+    return Path(os.environ.get("TFOP_CACHE") or default).expanduser().absolute()
+
+
+def recall(question: str, key: object, find_answer: Callable[[], _Answer]) -> _Answer:
+    """Returns the answer for `key`, and calls `find_answer` only if the cache lacks it.
+
+    The answer must be JSON. If `find_answer` raises an error, nothing is kept. A cache that cannot
+    be written only costs time.
+    """
+    digest = hashlib.sha256(repr([__version__, key]).encode()).hexdigest()
+    path = locate_cache() / FOLDER / f"{question}-{digest[:16]}.json"
+    with contextlib.suppress(OSError, ValueError):
+        kept: _Answer = json.loads(path.read_bytes())
+        return kept
+    answer = find_answer()
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            (new := Path(scratch, path.name)).write_text(json.dumps(answer))
+            new.replace(path)
+        (path.parent / "complete").touch()  # It tells `tfop cache` that the folder is tfop's.
+    return answer
