@@ -21,7 +21,7 @@ from tfop.errors import TfopError
 from tfop.toolchain import cross_bundles, fetcher, mirrors, tool_bundles
 
 # The releases of protobuf in TensorFlow's wheels. Any other is solved when a user needs it.
-_PROTOCS = ["3.8.0", "3.9.2", "3.21.9", "5.28.3", "6.31.1"]
+_PROTOCS = ["3.8.0", "3.9.2", "3.21.9", "5.28.3", "6.31.1", "6.33.6"]
 # A lock must suit every machine of its platform, so its packages may require no more than this.
 _OLDEST_SYSTEM = {"__glibc": "2.17", "__linux": "3.10", "__unix": "0"}
 # What the emulators of each platform offer.

@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 # The preprocessor's line marker: a path, and flags. 1 enters a file, and 3 marks a system header.
 _MARKER = re.compile(rb'\n# \d+ "(.*)"(.*)')
-# Two headers of glibc spell these types differently, and the one that is read first declares them.
-_INTEGER_TYPE = re.compile(rb"typedef [\w ]+ int(8|16|32|64|ptr)_t( __attribute__ \(.*\))?;")
+# Two headers of glibc spell each of these differently, and the one that is read first declares it.
+_SPELT_TWICE = re.compile(
+    rb"typedef [\w ]+ int(8|16|32|64|ptr)_t( __attribute__ \(.*\))?;"
+    rb"|extern int lockf(64)? \(int __fd, int __cmd, (__)?off(64)?_t __len\) ?;"
+)
 # Eigen repeats these for each of its headers that is included from outside. They change no code.
 _WARNINGS = (b"#pragma clang diagnostic ", b"#pragma GCC diagnostic ")
 
@@ -42,4 +45,4 @@ def parse(output: bytes, repository: bytes) -> Preprocessed:
 def have_same_lines(first: list[bytes], second: list[bytes]) -> bool:
     """Returns whether two runs printed the same library text, in whatever order."""
     differing = Counter(first).items() ^ Counter(second).items()
-    return all(_INTEGER_TYPE.fullmatch(line) or line.startswith(_WARNINGS) for line, _ in differing)
+    return all(_SPELT_TWICE.fullmatch(line) or line.startswith(_WARNINGS) for line, _ in differing)

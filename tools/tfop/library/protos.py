@@ -13,9 +13,14 @@ from tfop.errors import TfopError
 from tfop.facts import Protoc, TensorFlow
 from tfop.probe import descriptors
 from tfop.util import events, process, textfiles
-from tfop.util.files import make_absolute
+from tfop.util.files import make_absolute, read_if_present
 
 _IMPORT = re.compile(r"""\bimport\s*(?:public|weak)?\s*["']([\w./-]+)["']""")
+_VERSION_CHECK = re.compile(rb"(?<=#if PROTOBUF_VERSION != )\d+")
+# It has messages, a oneof, a map, repeated fields and strings.
+_SAMPLE = "tensorflow/core/framework/attr_value.proto"
+# What differs though the generator is the same: comments, the version, and an export mark.
+_NOT_CODE = re.compile(r"//.*|#if PROTOBUF_VERSION.*|\bPROTOBUF_EXPORT\b")
 
 
 def _require_protoc(protoc: Protoc, target: TensorFlow, in_bazel: bool) -> str:
@@ -52,6 +57,38 @@ def choose_import_path(source: str, roots: Sequence[str | os.PathLike[str]]) -> 
     return os.path.relpath(source, above[0]) if above else os.path.basename(source)
 
 
+def _run_protoc(command: list[str], folder: Path) -> process.Result:
+    return process.run(
+        command, fix="Name a working one with --protoc.", timeout=600, cwd=str(folder)
+    )
+
+
+def _require_same_generator(program: str, target: TensorFlow) -> None:
+    """Checks that a protoc of another patch release writes the code that TensorFlow's own wrote."""
+    header = _SAMPLE.replace(".proto", ".pb.h")
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "known.pb").write_bytes(descriptors.read_descriptor_set(target, [_SAMPLE]))
+        _run_protoc([program, "--descriptor_set_in=known.pb", "--cpp_out=.", _SAMPLE], Path(name))
+        texts = [read_if_present(Path(folder, header)) for folder in (name, target.include_dir)]
+    ours, theirs = (_NOT_CODE.sub("", text).split() for text in texts)
+    if ours != theirs:
+        raise TfopError(
+            f"TensorFlow {target.version} needs the protoc of protobuf {target.protobuf}. "
+            f"{program} is of another patch release, and writes other code.",
+            "Install that version of protoc, and name it with --protoc.",
+        )
+
+
+def _adapt_version_check(header: Path, program: str, target: TensorFlow) -> None:
+    """Lets a header compile with TensorFlow's protobuf, which demands its own patch release."""
+    major, minor, patch = map(int, str(target.protobuf).split("."))
+    text = header.read_bytes()
+    adapted = _VERSION_CHECK.sub(b"%d%03d%03d" % (major, minor, patch), text)
+    if adapted != text:
+        _require_same_generator(program, target)
+        header.write_bytes(adapted)
+
+
 def generate(
     target: TensorFlow,
     protoc: Protoc,
@@ -81,9 +118,7 @@ def generate(
             (scratch / "known.pb").write_bytes(descriptor_set)
             command.append("--descriptor_set_in=known.pb")
         command += [f"./{import_path}" for import_path in outputs]
-        result = process.run(
-            command, fix="Name a working one with --protoc.", timeout=600, cwd=name
-        )
+        result = _run_protoc(command, scratch)
         if result.code:
             fix = _suggest_fix(result.output, str(target.protobuf), in_bazel)
             raise TfopError(f"protoc failed.{result.format_tail(30)}", fix)
@@ -94,4 +129,6 @@ def generate(
                 stem = import_path.removesuffix(".proto")
                 if suffix == "_pb2.py":  # protoc turns the path into a valid module name.
                     stem = stem.replace("-", "_").replace(".", "/")
+                if suffix == ".pb.h":
+                    _adapt_version_check(scratch / (stem + suffix), program, target)
                 shutil.copyfile(scratch / (stem + suffix), path)

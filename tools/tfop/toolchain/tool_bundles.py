@@ -167,6 +167,11 @@ def detect_platform() -> str:
     return PLATFORMS[platform.machine()]
 
 
+def _list_protoc_specs(version: str) -> list[str]:
+    """conda-forge skips some patch releases. library/protos.py tries an earlier one instead."""
+    return [f"libprotobuf >={version.rpartition('.')[0]},<={version}"]
+
+
 def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
     """Returns the bundle `name`, which is a key of `SPECS` or protoc-VERSION.
 
@@ -174,7 +179,7 @@ def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
     """
     subdir = for_platform or detect_platform()
     kind, _, version = name.partition("-")
-    specs = [f"libprotobuf =={version}"] if kind == "protoc" else SPECS[name]
+    specs = _list_protoc_specs(version) if kind == "protoc" else SPECS[name]
     return Bundle(
         name,
         [spec.format(platform=subdir) for spec in specs],
