@@ -19,13 +19,22 @@ _DISTRIBUTIONS = re.compile(
 _RELEASES = [(1, 14), (1, 15), *((2, minor) for minor in range(60)), (3, 0)]
 
 
+def _is_nightly(version: str) -> bool:
+    return "dev" in version.partition("+")[0]
+
+
 def name_distribution(target: TensorFlow) -> str:
     """Returns what users install. On some platforms, that only requires the one with the files."""
-    return "tensorflow" if target.platform else target.distribution
+    if not target.platform:
+        return target.distribution
+    return "tf-nightly" if _is_nightly(target.version) else "tensorflow"
 
 
 def choose_pin(
-    targets: Sequence[TensorFlow], is_stable: bool = False, requested: str | None = None
+    targets: Sequence[TensorFlow],
+    is_stable: bool = False,
+    requested: str | None = None,
+    is_optional: bool = False,
 ) -> str:
     """Returns the requirement of a wheel that was built for these TensorFlows.
 
@@ -33,9 +42,20 @@ def choose_pin(
       targets: the TensorFlows.
       is_stable: whether all of its libraries use the stable ABI.
       requested: the user's own requirement, which wins.
+      is_optional: whether the pin goes into an extra.
     """
     if requested:
         return requested
+    released = [target for target in targets if not _is_nightly(target.version)]
+    if released and is_optional:  # The extra gives a release. Users install a nightly themselves.
+        targets = released
+    elif released and len(released) < len(targets) and not is_stable:
+        raise InputError(
+            "No requirement admits both a release and a nightly, since pip knows them as two "
+            "packages.",
+            'Set `tensorflow_extra = "tensorflow"` on op_wheel, so that users choose their '
+            "TensorFlow. Or build a wheel of its own for the nightly, with `--tensorflow nightly`.",
+        )
     name, *others = dict.fromkeys(map(name_distribution, targets))
     if is_stable:
         major, minor = targets[0].operating_system.stable_since
@@ -57,7 +77,7 @@ def format_specifier(versions: Sequence[str]) -> str:
     A release keeps its ABI through its patches. A nightly promises nothing, so it is exact.
     """
     public = [version.partition("+")[0] for version in versions]
-    if any("dev" in version for version in public):
+    if any(map(_is_nightly, public)):
         if len(set(public)) > 1:
             raise InputError(
                 "A nightly must be pinned exactly, so it cannot share a wheel with other releases.",

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from tfop.errors import TfopError
 from tfop.facts import Failure, Function, Kernel, Loaded, LoadTest, TensorFlow
 from tfop.in_target import loader, run_load_test
+from tfop.probe import python
 from tfop.util import process
 
 LIMIT = 30  # Seconds for one library to load. Most take a hundredth of one.
@@ -167,7 +168,10 @@ def start(
                 outcome = read_outcome(result := start_child([])())
             if not outcome:
                 cause = f"TensorFlow {target.version} does not start (exit code {result.code})."
-                raise TfopError(cause + result.format_tail(), fix)
+                error = TfopError(cause + result.format_tail(), fix)
+                if target.platform:  # tfop installed that one, and each trial would take minutes.
+                    raise error
+                raise python.explain_failure(error, target.python, variables)
             return outcome
 
         finish_first_child = start_child(_list_native_libraries(target) if quick else [])

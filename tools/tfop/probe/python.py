@@ -6,6 +6,8 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from tfop.errors import InputError, TfopError
@@ -33,11 +35,12 @@ def ask(python: str, question: str, *arguments: str) -> dict[str, Any]:
     """
     is_quick = question == "locate"
     fix = _FIX if is_quick else f"Check that `{python} -c 'import tensorflow'` works."
+    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ}
     result = process.run(
         [python, inspector.__file__, question, *arguments],
         fix=fix,
         timeout=20 if is_quick else 600,
-        env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ},
+        env=variables,
     )
     _, marker, rest = result.output.rpartition(inspector.MARKER)
     try:
@@ -49,5 +52,23 @@ def ask(python: str, question: str, *arguments: str) -> dict[str, Any]:
             )
             raise InputError(cause + result.format_tail(3), fix) from None
         cause = f"{python} failed while importing or using TensorFlow (exit code {result.code})."
-        raise TfopError(cause + result.format_tail(), fix) from None
+        error = TfopError(cause + result.format_tail(), fix)
+        raise explain_failure(error, python, variables) from None
     return answer
+
+
+def explain_failure(error: TfopError, python: str, variables: Mapping[str, str]) -> TfopError:
+    """Returns `error`, or a better one if TensorFlow fails because a dependency is too new.
+
+    `variables` are those with which `python` failed.
+    """
+    from tfop.probe import import_failure  # Its imports would slow every configure.
+
+    try:
+        location = ask(python, "locate")
+        if not location["package"]:
+            return error
+        site = Path(location["package"]).parent
+        return import_failure.explain(error, python, site, location["path"], variables)
+    except (TfopError, OSError, ValueError):  # Such as a package's broken metadata.
+        return error

@@ -52,7 +52,7 @@ def explain_write_errors() -> Iterator[None]:
 def _is_ours(path: Path) -> bool:
     """Tells tfop's entries from others, since TFOP_CACHE may name a folder with other things."""
     is_whole = (
-        re.match(rf"tensorflow-\d|headers-|workspace-|{OPS}$", path.name)
+        re.match(rf"tensorflow-(\d|nightly$)|headers-|workspace-|{OPS}$", path.name)
         and (path / COMPLETE).is_file()
     )
     return bool(is_whole or (path / PACKAGES).is_file() or path.name.startswith(PARTIAL))

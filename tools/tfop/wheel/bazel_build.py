@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tfop import releases
+from tfop import pins, releases
 from tfop.configure import workflow
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
@@ -18,7 +18,7 @@ from tfop.plan import stable_headers
 from tfop.plan.configuration import Plan
 from tfop.probe import bazel, repository, tensorflow
 from tfop.settings import NOTHING, Settings
-from tfop.toolchain import environments, user_cache
+from tfop.toolchain import environments, nightly, user_cache
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, process
 from tfop.util.files import hash_files
@@ -152,6 +152,30 @@ def _require_distinct(targets: list[TensorFlow]) -> None:
             )
 
 
+def _require_pin(
+    workspace: _Workspace,
+    request: choices.Resolved,
+    targets: list[TensorFlow],
+    options: WheelOptions,
+) -> None:
+    """Refuses TensorFlows that no pin can admit together, before minutes go into their builds."""
+    with contextlib.suppress(TfopError):
+        pins.choose_pin(targets)
+        return  # The usual pin serves, so Bazel need not be asked.
+    workspace.configure(request)
+    label = _name_target(request)
+
+    def finds(query: str) -> bool:
+        return bool(workspace.run_bazel("query", "--noimplicit_deps", query).strip())
+
+    if options.tensorflow_requirement or finds(f'attr(tensorflow_requirement, ".+", {label})'):
+        return
+    is_optional = bool(options.tensorflow_extra) or finds(f'attr(tensorflow_extra, ".+", {label})')
+    # Of a library from another rule, only the built file tells. The packager checks again.
+    may_be_stable = not finds(f'kind("^checked_library rule", deps({label}))')
+    pins.choose_pin(targets, may_be_stable, is_optional=is_optional)
+
+
 @contextlib.contextmanager
 def build_payloads(
     root: Path,
@@ -170,6 +194,7 @@ def build_payloads(
         payloads: list[Payload] = []
         with locks.lock_folder(root):
             workspace = _Workspace(root, requests)
+            _require_pin(workspace, requests[0], targets, options)
             for index, (request, target) in enumerate(zip(requests, targets)):
                 if payloads and _serves(payloads[0], target):
                     payload = dataclasses.replace(payloads[0], target=target)
@@ -208,7 +233,8 @@ def build_wheel(
     with events.send_to(progress):
         root = repository.find_root(workspace)
         interpreters = list(map(str, pythons))
-        for version in environments.parse_versions(",".join(tensorflows)) if tensorflows else []:
+        versions = environments.parse_versions(",".join(tensorflows)) if tensorflows else []
+        for version in dict.fromkeys(map(nightly.resolve, versions)):
             events.report("step", f"Fetching TensorFlow {version}")
             interpreters.append(environments.fetch(version))
         per_python = [dataclasses.replace(settings, python=path) for path in interpreters]

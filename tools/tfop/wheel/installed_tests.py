@@ -7,16 +7,19 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tfop import platforms, releases
+from tfop import pins, platforms
 from tfop.binary.contents import scan
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.probe import repository
-from tfop.toolchain import emulators, environments
+from tfop.probe.package_index import Index
+from tfop.toolchain import emulators, environments, mending, nightly
 from tfop.util import events, marks, process
 from tfop.util.files import walk_project
 from tfop.wheel import archive, metadata, project_requirements
@@ -35,8 +38,10 @@ class Outcome(NamedTuple):
 
 
 class _Wheel(NamedTuple):
+    name: str
     files: set[Path]
     releases: list[str]  # Those that it was built for.
+    tensorflows: list[str]  # The distributions of TensorFlow that it requires.
     extras: list[str]
     platform: platforms.Platform | None  # If it is for another than this machine.
 
@@ -57,10 +62,13 @@ def _read_wheel(path: Path) -> _Wheel:
         contents = scan(root)
         info = archive.find_dist_info(root)
         headers = metadata.read_headers(info / "METADATA")
-        versions = {releases.parse_release(variant.tensorflow) for variant in contents.variants}
+        versions = [environments.name_release(variant.tensorflow) for variant in contents.variants]
+        required = (Requirement(text).name for text in headers.get_all("Requires-Dist", []))
         return _Wheel(
+            headers["Name"],
             {file.relative_to(root) for file in contents.files},
-            list(map(releases.format_release, sorted(versions))),
+            environments.parse_versions(",".join(versions)) if versions else [],
+            [canonicalize_name(name) for name in required if pins.is_tensorflow(name)],
             list(map(canonicalize_name, headers.get_all("Provides-Extra", []))),
             platforms.find_foreign([tag.platform for tag in metadata.read_tags(info)]),
         )
@@ -115,6 +123,10 @@ def _require_installed(result: process.Result, installer: str, release: str) -> 
         )
 
 
+def _list_distributions(site: Path) -> set[str]:
+    return {canonicalize_name(found.metadata["Name"]) for found in distributions(path=[str(site)])}
+
+
 def _install(folder: Path, release: str, requirements: Sequence[str]) -> _Installed:
     """Makes an environment on top of one that has only TensorFlow."""
     base, python = environments.fetch(release), environments.locate_interpreter(folder)
@@ -126,12 +138,19 @@ def _install(folder: Path, release: str, requirements: Sequence[str]) -> _Instal
         return Path(process.run(command, fix=fix).output.strip())
 
     process.run([base, "-I", "-m", "venv", "--without-pip", str(folder)], fix=fix)
-    site = locate_packages(python)
-    line = f"import sys; sys.path.append({str(locate_packages(base))!a})\n"
-    (site / "tensorflow.pth").write_text(line)
-    wanted = [*requirements, environments.format_requirement(release)]
-    command = [str(python), "-I", "-m", "pip", "install", "--quiet", *wanted]
-    _require_installed(process.run(command, fix=fix, timeout=_INSTALL_SECONDS), "pip", release)
+    site, base_site = locate_packages(python), locate_packages(base)
+    (site / "tensorflow.pth").write_text(f"import sys; sys.path.append({str(base_site)!a})\n")
+    tensorflow = environments.format_requirement(release)
+
+    def install(versions: list[str]) -> None:
+        wanted = [*requirements, tensorflow, *versions]
+        command = [str(python), "-I", "-m", "pip", "install", "--quiet", *wanted]
+        _require_installed(process.run(command, fix=fix, timeout=_INSTALL_SECONDS), "pip", release)
+
+    install([])
+    # The base is known to work. That holds no longer if pip put a newer version over a part of it.
+    if _list_distributions(site) & _list_distributions(base_site):
+        mending.mend(Index(str(python)), tensorflow, requirements, install)
     return _Installed(python, site)
 
 
@@ -140,16 +159,14 @@ def _install_for_emulator(
 ) -> _Installed:
     installed = _Installed(folder / "bin/python", folder / "site-packages")
     folder.mkdir()
-    version = environments.choose_emulated_python(release)
+    version = environments.choose_emulated_python(platform, release)
     if not emulators.write_launcher(platform, version, installed.site, installed.python):
         raise InputError(
             f"The wheel is for {platform.name}, and {emulators.explain_absence(platform)}.",
             "Run `tfop test` on a machine of that platform.",
         )
-    wanted = [*requirements, *environments.list_requirements(release)]
-    _require_installed(
-        environments.install_for(platform, release, installed.site, wanted), "uv", release
-    )
+    result = environments.install_tensorflow_for(platform, release, installed.site, requirements)
+    _require_installed(result, "uv", release)
     return installed
 
 
@@ -192,19 +209,22 @@ def run_tests(
             "Write a test, or name the project's folder with --workspace.",
         )
     extras = ",".join(sorted(project_requirements.TEST_NAMES.intersection(read.extras)))
-    wanted = [f"{wheel.absolute()}{f'[{extras}]' if extras else ''}", "pytest", *requirements]
-    wanted += project_requirements.list_test_groups(root)
+    own = f"{read.name}{f'[{extras}]' if extras else ''} @ {wheel.absolute().as_uri()}"
+    # uv runs in another folder, where a relative path would lead nowhere.
+    added = [os.path.abspath(text) if text.startswith(".") else text for text in requirements]
+    wanted = [own, "pytest", *added, *project_requirements.list_test_groups(root)]
+    replaced = sorted({"tensorflow", *read.tensorflows} - {nightly.DISTRIBUTION})
     outcomes = []
-    for release in versions:
+    for release in map(nightly.resolve, versions):
         events.report("step", f"Installing the wheel beside TensorFlow {release}")
-        with tempfile.TemporaryDirectory() as name:
-            scratch = Path(name).resolve()
+        with tempfile.TemporaryDirectory() as name, nightly.stand_in(release, replaced) as empty:
+            scratch, listed = Path(name).resolve(), [*wanted, *empty]
             if read.platform:
                 python, site = _install_for_emulator(
-                    read.platform, scratch / "env", release, wanted
+                    read.platform, scratch / "env", release, listed
                 )
             else:
-                python, site = _install(scratch / "env", release, wanted)
+                python, site = _install(scratch / "env", release, listed)
             write.create_files(scratch / "runner", render.render_test_runner())
             for file, place in places.items():
                 (site / place).parent.mkdir(parents=True, exist_ok=True)

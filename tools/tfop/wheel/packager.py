@@ -119,7 +119,8 @@ def write_wheel(
     is_stable = all(payload.is_stable for payload in payloads)
     requested = options.tensorflow_requirement or manifest.tensorflow_requirement
     extra = options.tensorflow_extra or manifest.tensorflow_extra
-    pin = metadata.add_pin(project, pins.choose_pin(targets, is_stable, requested), extra)
+    requirement = pins.choose_pin(targets, is_stable, requested, is_optional=bool(extra))
+    pin = metadata.add_pin(project, requirement, extra)
     _warn_of_a_loose_pin(pin, [target.version for target in targets], is_stable)
     # The wheel runs only where its most demanding variant does.
     wheel_tags = max((payload.tags for payload in payloads), key=tags.find_oldest_glibc)
