@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tensorflow",
         metavar="RELEASE",
-        help="the host's release, which is fetched (default: the installed one)",
+        help="the host's release or nightly, which is fetched (default: the installed one)",
     )
     settings.add_flags(parser, ["python"])
 

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tensorflow",
         metavar="RELEASE",
-        help="install this TensorFlow into tfop's cache, and build for it",
+        help="install this release, or nightly, into tfop's cache, and build for it",
     )
     parser.add_argument(
         "--with-requirements",

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--verbose", action="store_true", help="list every library and fault")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     parser.add_argument(
-        "--tensorflow", metavar="RELEASE", help="fetch this release, and judge by it"
+        "--tensorflow", metavar="RELEASE", help="fetch this release, or nightly, and judge by it"
     )
     parser.add_argument(
         "--target",

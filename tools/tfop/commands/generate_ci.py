@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tensorflow",
         metavar="LIST",
         default="2.16,2.20,2.22",
-        help="the releases to test and build for (default: %(default)s)",
+        help="the releases to test and build for; nightly beside them is only tested "
+        "(default: %(default)s)",
     )
     parser.add_argument(
         "--tfop-requirement", metavar="SPEC", help="the pip requirement by which CI installs tfop"
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--all-platforms",
         action="store_true",
-        help="on GitHub, also test on Bazel 8 and 9, macOS and aarch64",
+        help="on GitHub, also test on Bazel 7 and 9, macOS and aarch64",
     )
 
 

@@ -6,13 +6,24 @@ import argparse
 
 from tfop.commands import workspace_flag
 from tfop.probe import repository
+from tfop.toolchain import mending
 from tfop.wheel import project_requirements
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--install",
+        metavar="TENSORFLOW",
+        help="install them into tfop's own environment instead, with this pip requirement for "
+        "TensorFlow and dependencies that it works with",
+    )
     workspace_flag.add(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for requirement in project_requirements.list_all(repository.find_root(arguments.workspace)):
+    requirements = project_requirements.list_all(repository.find_root(arguments.workspace))
+    if arguments.install is not None:
+        mending.install_beside_tfop(arguments.install, requirements)
+        return
+    for requirement in requirements:
         print(requirement)

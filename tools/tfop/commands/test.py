@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tensorflow",
         metavar="LIST",
-        help="releases to install with uv, such as 2.20,2.22 (default: those of the wheel)",
+        help="releases to install with uv, such as 2.22,nightly (default: those of the wheel)",
     )
     parser.add_argument(
         "--with",

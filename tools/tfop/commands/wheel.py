@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tensorflow",
         metavar="LIST",
-        help="releases to install with uv and build for, such as 2.20,2.22",
+        help="releases to install with uv and build for, such as 2.20,2.22 or nightly",
     )
     wheel_flags.add(parser)
     parser.add_argument(

@@ -16,12 +16,12 @@ from tfop.probe import bazel, compiler, hints, origin, python, repository, tenso
 from tfop.scaffold import layout, names, taken
 from tfop.scaffold.op_kinds import TEMPLATES, NewOp
 from tfop.settings import Settings, choose, parse_list
-from tfop.toolchain import environments
+from tfop.toolchain import environments, nightly
 from tfop.util import events, locks, textfiles
 from tfop.workspace import choices, render, write
 
 _XLA_HEADER = "tensorflow/compiler/tf2xla/xla_op_kernel.h"
-_NEWER_BAZELS = ["8.x", "9.x"]
+_OTHER_BAZELS = ["7.x", "9.x"]
 _OTHER_RUNNERS = [platforms.LINUX_AARCH64.github_runner, platforms.MACOS_ARM64.github_runner]
 
 
@@ -167,10 +167,13 @@ def generate_ci(
 ) -> CiFiles:
     root = repository.find_root()
     versions = environments.parse_versions(tensorflows)
-    pins.format_specifier(versions)  # One wheel must be able to serve them all.
+    # A release leaves out the nightly, which changes by the day, unless the list has nothing else.
+    released = [version for version in versions if version != nightly.NAME]
+    if released:
+        pins.format_specifier(released)  # One wheel must be able to serve them all.
     since = releases.HERMETIC_CUDA_SINCE
     in_file = choose(Settings(), root, environ={})[0]  # CI has no other source of settings.
-    if in_file.cuda and releases.parse_release(versions[0]) < since:
+    if in_file.cuda and released and releases.parse_release(versions[0]) < since:
         raise InputError(
             f"The project has `cuda = true`, and TensorFlow {versions[0]} needs an older CUDA "
             f"than the {releases.HERMETIC_CUDA} that CI would get.",
@@ -178,12 +181,14 @@ def generate_ci(
         )
     own = _read_tfop_requirement(root)
     requirement = origin.find_requirement(tfop or own)
-    extra = [("ubuntu-24.04", version) for version in _NEWER_BAZELS]
+    extra = [("ubuntu-24.04", version) for version in _OTHER_BAZELS]
     extra += [(runner, "pinned") for runner in _OTHER_RUNNERS]
     files = layout.render_ci(
         provider,
         name=root.name,
-        versions=versions,
+        versions=released or versions,
+        tested=versions,
+        newest_requirement=environments.format_requirement((released or versions)[-1]),
         tfop_requirement=requirement if tfop or not own else None,
         extra_jobs=extra if all_platforms else [],
         targets=_parse_targets(targets, provider, versions[0]),
