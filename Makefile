@@ -1,11 +1,12 @@
 PYTHON ?= python3
-TENSORFLOW ?= tensorflow==2.22.*
+# A pip requirement, for another TensorFlow than that of requirements.lock.
+TENSORFLOW ?=
 BIN := .venv/bin
 # Each worker takes whole files, since the tests of a file may read one build. The quick unit
 # tests come last, and fill the gap.
 PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: all setup lint test test-unit test-matrix bench
+.PHONY: all setup lock sandbox lint test test-unit test-matrix test-nightly bench
 
 all: setup
 	TFOP_BAZEL=$(BIN)/bazel $(BIN)/python configure.py
@@ -18,21 +19,33 @@ all: setup
 setup:
 	$(PYTHON) tools/dev/bootstrap.py '$(TENSORFLOW)'
 
+# It does not depend on `setup`, which fails if the lock names a version that is gone.
+lock:
+	test -x $(BIN)/tfop || $(MAKE) setup
+	$(BIN)/python tools/dev/lock_python.py
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: lint
+# It fails within seconds on a machine that forbids the sandbox which some tests need.
+sandbox: setup
+	$(BIN)/python tools/dev/build_farm.py
+
+test: sandbox lint
 	$(BIN)/python tools/dev/testbed.py
 	$(PYTEST)
 
 test-unit: setup
 	$(BIN)/python -m pytest tests/unit
 
-test-matrix: setup
+test-matrix: sandbox
 	$(BIN)/python tools/dev/testbed.py --matrix
-	$(PYTEST) -m matrix
+	$(PYTEST) -m 'matrix and not nightly'
+
+test-nightly: setup
+	$(PYTEST) -m nightly
 
 bench: setup
 	$(BIN)/python tools/dev/bench.py $(BENCH)
