@@ -202,7 +202,8 @@ HERMETIC_CUDA_SINCE: Release = (2, 15)  # The first TensorFlow on CUDA 12.
 
 OLDEST_MACOS = "12.0"  # As in the tags of TensorFlow's own wheels.
 
-PINNED_BAZEL = "7.7.1"
+PINNED_BAZEL = "8.7.0"
+WORKSPACE_BAZEL = "7.7.1"  # For a project that needs its WORKSPACE, which Bazel 8 does not read.
 OLDEST_BAZEL: Release = (6, 5)
 NEWEST_BAZEL = 9
 BAZEL_RANGE = "6.5 to 9"

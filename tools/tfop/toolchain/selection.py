@@ -206,4 +206,5 @@ class ToolFinder:
             return None
         from tfop.toolchain import tool_bundles
 
-        return str(self._fetch_bundle("bazel")[0] / tool_bundles.BAZEL_LAUNCHER)
+        home, _ = self._fetch_bundle(f"bazel-{releases.PINNED_BAZEL}")
+        return str(home / tool_bundles.BAZEL_LAUNCHER)

@@ -28,7 +28,6 @@ SPECS = {
         *(f"{name}-ng =={releases.LIBSTDCXX}" for name in ("libstdcxx", "libgcc")),
         f"llvm-openmp =={releases.CLANG}",
     ],
-    "bazel": [f"bazel =={releases.PINNED_BAZEL}"],
     "cuda": [
         f"cuda-version {releases.HERMETIC_CUDA}.*",
         *(f"cuda-{name}" for name in ("nvcc-impl", "cudart-dev", "cudart-static")),
@@ -41,6 +40,8 @@ SPECS = {
     "runtimes": [f"compiler-rt =={releases.CLANG}"],
     "python": [f"python {releases.WORKER_PYTHON}.*"],  # For the compiler's wrapper, on a worker.
 }
+# The package of each bundle whose name ends in a version, such as bazel-8.7.0.
+_VERSIONED = {"bazel": "bazel", "protoc": "libprotobuf"}
 _LIBRARIES = r"lib/[^/]*\.so[\d.]*"
 _LLVM_TOOLS = "ar|cov|dwp|libtool-darwin|nm|objcopy|objdump|strip|symbolizer"
 # Of these bundles, only the files that match are kept. They are then the same bytes in any cache,
@@ -137,17 +138,17 @@ def detect_platform() -> str:
 
 
 def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
-    """Returns the bundle `name`, which is a key of `SPECS` or protoc-VERSION.
+    """Returns the bundle `name`, which is a key of `SPECS`, bazel-VERSION or protoc-VERSION.
 
     A bundle that has no lock file, as for the protoc of a new TensorFlow, is solved when fetched.
     """
     subdir = for_platform or detect_platform()
     kind, _, version = name.partition("-")
-    specs = [f"libprotobuf =={version}"] if kind == "protoc" else SPECS[name]
+    specs = [f"{_VERSIONED[kind]} =={version}"] if kind in _VERSIONED else SPECS[name]
     return Bundle(
         name,
         [spec.format(platform=subdir) for spec in specs],
         read_if_present(LOCKS / subdir / f"{name}.txt").splitlines(),
-        _FINISHERS.get(name),
+        _FINISHERS.get(kind),
         _FILES_TO_KEEP.get(kind, ""),
     )
