@@ -18,6 +18,7 @@ import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop import releases
 from tfop.errors import TfopError
 from tfop.toolchain import tool_bundles
 from tfop.toolchain.conda import Bundle, install
@@ -72,8 +73,8 @@ def write_script(path: Path, body: str) -> Path:
 
 def conda_bazel(version: str) -> Path:
     """Returns a launcher of conda-forge's Bazel, alone in its folder."""
-    if version == PINNED_BAZEL and sys.platform == "linux":
-        return conda("bazel") / tool_bundles.BAZEL_LAUNCHER
+    if version in (PINNED_BAZEL, releases.WORKSPACE_BAZEL) and sys.platform == "linux":
+        return conda(f"bazel-{version}") / tool_bundles.BAZEL_LAUNCHER
     return conda(f"bazel-{version}", f"bazel =={version}") / tool_bundles.BAZEL_LAUNCHER
 
 
