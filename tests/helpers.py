@@ -123,13 +123,22 @@ class Workspace:
         self.program = bazel if isinstance(bazel, Path) else testbed.bazel(bazel)
         self.version = provide.bazel_version(self.program)
         self.env = {"TFOP_BAZEL": self.program}
-        self.needs_modules = int(self.version[0]) >= 8
 
     def tfop(self, *arguments, **options):
         return tfop(*arguments, cwd=self.root, env=self.env, **options)
 
     def configure(self, python, *flags):
         return self.tfop("configure", "--python", python, "--bazel-version", self.version, *flags)
+
+    def add_repository(self, name, path):
+        """Declares a local repository, in the set-up file that this Bazel reads."""
+        line = f'local_repository(name = "{name}", path = "{path}")\n'
+        if int(self.version[0]) < 8:
+            append(self.root / "WORKSPACE", line)
+        else:
+            rules = "@bazel_tools//tools/build_defs/repo:local.bzl"
+            load = f'local_repository = use_repo_rule("{rules}", "local_repository")\n'
+            append(self.root / "MODULE.bazel", load + line)
 
     def bazel(self, command, *arguments, **options):
         self.ran = True

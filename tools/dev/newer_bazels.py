@@ -1,10 +1,11 @@
-"""Provides Bazel 8 and 9 for the tests, with local modules in place of Bazel's registry.
+"""Provides Bazel 8 and 9 with a local registry, for the tests of builds that are not offline.
 
-rules_cc is the real one. Placeholders stand for the modules that a C++ build does not use.
+rules_cc and what it needs are the real ones. tfop's stubs stand for the other modules.
 """
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 import shutil
@@ -13,31 +14,23 @@ import sys
 from pathlib import Path
 
 import provide
-from tfop.toolchain import tool_bundles
-from tfop.toolchain.conda import Bundle, install
-from tfop.workspace import render
+from tfop.plan import removed_rules, workspace_files
+from tfop.workspace import stubs, write
 
-VERSIONS = {8: "8.7.0", 9: "9.0.0"}
-# Bazel 9 has no C++ rules of its own. No package index has a rules_cc that is new enough for it.
-_CLONES = {
-    "rules_cc": ("bazelbuild/rules_cc", "0.2.14", "285fdce428cf3c5cf8e35c9f0ac4247e8e27ec58"),
-    "bazel_skylib": (
-        "bazelbuild/bazel-skylib",
-        "1.8.2",
-        "bce8d7f8de2e48033e771f9ccdd721edf9df84e8",
-    ),
-    "bazel_features": (
-        "bazel-contrib/bazel_features",
-        "v1.30.0",
-        "d5ecc8a30dff140d5ab89fee5457cf756a47c742",
-    ),
+_SKYLIB = ("bazelbuild/bazel-skylib", "1.8.2", "bce8d7f8de2e48033e771f9ccdd721edf9df84e8")
+_FEATURES = ("bazel-contrib/bazel_features", "v1.30.0", "d5ecc8a30dff140d5ab89fee5457cf756a47c742")
+# The rules_cc that each Bazel itself depends on. No package index has these.
+_RULES_CC = {
+    "8.7.0": ("bazelbuild/rules_cc", "0.1.1", "a1162270a0bb680190e8b4f3dab066f15a1ede6c"),
+    "9.0.0": ("bazelbuild/rules_cc", "0.2.14", "285fdce428cf3c5cf8e35c9f0ac4247e8e27ec58"),
 }
+VERSIONS = list(_RULES_CC)
 # Bazel's installation holds this repository, but not as a module.
 _PLATFORMS = """module(name = "platforms")
-bazel_dep(name = "rules_license")
+bazel_dep(name = "rules_license", version = "1.0.0")
 use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")
 """
-# The C++ toolchain reads this even on Linux.
+# The toolchain that rules_cc configures reads this even on Linux.
 _XCODE = """def _impl(ctx):
     systems = ["ios", "visionos", "watchos", "tvos", "macos"]
     versions = {a + b: "1" for a in systems for b in ["_sdk_version", "_minimum_os_version"]}
@@ -46,92 +39,78 @@ _XCODE = """def _impl(ctx):
         include_xcode_execution_info = False, **versions)
 xcode_config = rule(implementation = _impl)
 """
-# It passes files on as the real one does.
-_PY_LIBRARY = """def _impl(ctx):
-    below = [target[DefaultInfo].default_runfiles for target in ctx.attr.data + ctx.attr.deps]
-    runfiles = ctx.runfiles(ctx.files.srcs + ctx.files.data).merge_all(below)
-    return DefaultInfo(files = depset(ctx.files.srcs), runfiles = runfiles)
-_LISTS = {name: attr.label_list(allow_files = True) for name in ["data", "deps", "srcs"]}
-py_library = rule(implementation = _impl, attrs = _LISTS)
-"""
-
-
-def _empty_rules(package: str, *rules: str) -> dict[str, str]:
-    body = "(name, **_):\n    native.filegroup(name = name, visibility = ['//visibility:public'])"
-    return {f"{package}/BUILD": ""} | {
-        f"{package}/{rule}.bzl": f"def {rule}{body}" for rule in rules
-    }
-
-
-_FILES = {
-    "apple_support": _empty_rules("xcode", "available_xcodes", "xcode_version")
-    | {"xcode/xcode_config.bzl": _XCODE},
-    "bazel_features": {"features.bzl": "bazel_features = struct()\n"},
+# What the real rules_cc loads, and tfop's stubs lack.
+_MORE_FILES = {
+    "apple_support": {
+        "xcode/BUILD": "",
+        "xcode/xcode_config.bzl": _XCODE,
+        "xcode/available_xcodes.bzl": "available_xcodes = None",
+        "xcode/xcode_version.bzl": "xcode_version = None",
+    },
     "protobuf": {"bazel/common/BUILD": "", "bazel/common/proto_info.bzl": "ProtoInfo = provider()"},
-    "rules_python": {"python/defs.bzl": _PY_LIBRARY},
-    "rules_shell": _empty_rules("shell", "sh_binary", "sh_library", "sh_test"),
 }
 
 
-def program(major: int) -> Path:
-    if major != 8:
-        return provide.conda_bazel(VERSIONS[major])
-    # It does not solve for want of two Java tools, so the list has its other dependencies.
-    pinned = Path(__file__).with_name("bazel-8.txt").read_text().splitlines()
-    bundle = Bundle(f"bazel-{VERSIONS[8]}", [], pinned, tool_bundles.finish_bazel)
-    return install(bundle) / tool_bundles.BAZEL_LAUNCHER
+def _clone(repository: str, tag: str, commit: str, home: Path) -> None:
+    url = f"https://github.com/{repository}"
+    clone = ["git", "-c", "advice.detachedHead=false", "clone", "-q", "--depth=1", "-b", tag]
+    if subprocess.call([*clone, url, home]):
+        sys.exit(
+            f"error: The tests with real Bazel modules need {url}, which cannot be cloned.\n"
+            f"fix: Name a mirror: git config --global url.MIRROR.insteadOf {url}"
+        )
+    subprocess.check_call(["git", "-C", home, "reset", "-q", "--hard", commit])
 
 
-def _from_debian(folder: Path) -> None:
-    for module, package in (("rules_cc", "bazel-rules-cc"), ("bazel_skylib", "bazel-skylib")):
-        provide.unpack_from_debian("sid", "all", package, folder / package)
-        top = min((folder / package).rglob("MODULE.bazel"), key=lambda path: len(path.parts))
-        top.parent.rename(folder / module)
-    macros = folder / "rules_cc/cc/defs.bzl"  # Debian's is for Bazel 7, which had this rule.
-    macros.write_text(macros.read_text().replace("native.cc_proto_library", "None"))
+def _list_dependencies(module: str) -> list[tuple[str, str]]:
+    return re.findall(r'(?m)^bazel_dep\(name = "(.*?)", version = "(.*?)"(?!.*dev_dep)', module)
 
 
-def _from_github(folder: Path) -> None:
-    for module, (repository, tag, commit) in _CLONES.items():
-        url, home = f"https://github.com/{repository}", folder / module
-        clone = ["git", "-c", "advice.detachedHead=false", "clone", "-q", "--depth=1", "-b", tag]
-        if subprocess.call([*clone, url, home]):
-            sys.exit(
-                f"error: Bazel 9 needs {url}, which cannot be cloned.\n"
-                f"fix: Name a mirror: git config --global url.MIRROR.insteadOf {url}"
-            )
-        subprocess.check_call(["git", "-C", home, "reset", "-q", "--hard", commit])
+def _publish(name: str, version: str, folder: Path) -> None:
+    """Adds a module and its dependencies to the registry. All its versions have the same files."""
+    entry, source = folder / "registry/modules" / name / version, folder / name
+    if entry.exists():
+        return
+    if not source.exists():
+        write.create_files(source, stubs.render_stub(name, 8, "", "") | _MORE_FILES.get(name, {}))
+    text = (source / "MODULE.bazel").read_text()
+    module = re.sub(r"(?ms)^module\(.*?\)", f'module(name = "{name}", version = "{version}")', text)
+    location = json.dumps({"type": "local_path", "path": str(source)})
+    write.create_files(entry, {"MODULE.bazel": module, "source.json": location})
+    for dependency in _list_dependencies(module):
+        _publish(*dependency, folder)
 
 
-def _modules(major: int) -> Path:
-    with provide.once(f"modules-{VERSIONS[major]}") as folder:
+def _make_registry(version: str) -> Path:
+    """Returns a folder with the registry. Like the real one, it has Bazel choose the versions."""
+    with provide.once(f"registry-{version}") as folder:
         if folder:
-            (folder / "registry").mkdir(parents=True)
-            (_from_debian if major == 8 else _from_github)(folder)
-            (platforms,) = program(major).parents[1].glob("share/bazel/install/*/platforms")
+            real = {"rules_cc": _RULES_CC[version], "bazel_skylib": _SKYLIB}
+            for name, source in (real | {"bazel_features": _FEATURES}).items():
+                _clone(*source, folder / name)
+            home = provide.conda_bazel(version).parents[1]
+            (platforms,) = home.glob("share/bazel/install/*/platforms")
             shutil.copytree(platforms, folder / "platforms")
             (folder / "platforms/MODULE.bazel").write_text(_PLATFORMS)
-            needs = (platforms.parent / "embedded_tools/MODULE.bazel").read_text()
-            for name in re.findall(r'(?m)^bazel_dep\(name = "(.*?)"(?!.*None)', needs):
-                if not (folder / name).exists():
-                    for path, text in (
-                        render.render_stub_repository(name, "", "") | _FILES.get(name, {})
-                    ).items():
-                        (folder / name / path).parent.mkdir(parents=True, exist_ok=True)
-                        (folder / name / path).write_text(text)
-            modules = sorted(path.parent for path in folder.glob("*/MODULE.bazel"))
-            options = [f"--override_module={module.name}={module}" for module in modules]
-            options += [f"--registry={(folder / 'registry').as_uri()}", "--lockfile_mode=off"]
-            options += ["--incompatible_autoload_externally="]
-            (folder / "bazelrc").write_text(
-                "".join(f"common {shlex.quote(option)}\n" for option in options)
-            )
-    return provide.CACHE / f"modules-{VERSIONS[major]}/bazelrc"
+            own = _list_dependencies((platforms.parent / "embedded_tools/MODULE.bazel").read_text())
+            own += [("platforms", "0.0.7")]  # For local_config_platform, which has no such file.
+            for module in [*own, *workspace_files.GENERATED_MODULES.items()]:
+                _publish(*module, folder)
+    return provide.CACHE / f"registry-{version}"
 
 
-def bazel(major: int) -> Path:
-    real, options = shlex.quote(str(program(major))), shlex.quote(f"--bazelrc={_modules(major)}")
+def bazel(version: str) -> Path:
+    """Returns a Bazel that takes its modules from the local registry."""
+    folder = _make_registry(version)
+    # Bazel 9 loads no rule by itself, and Bazel 8 would ask the stubs for more than they have.
+    autoloads = ",".join(removed_rules.AUTOLOADS) if version.startswith("8.") else ""
+    options = [f"--registry={(folder / 'registry').as_uri()}", "--lockfile_mode=off"]
+    options += [f"--incompatible_autoload_externally={autoloads}"]
+    lines = "".join(f"common {shlex.quote(option)}\n" for option in options)
+    write.replace_file(folder / "bazelrc", lines.encode())
+    real = shlex.quote(str(provide.conda_bazel(version)))
     return provide.write_script(
-        provide.CACHE / f"offline-bazel-{major}/bazel",
-        f'[ "$1" != --version ] || exec {real} "$1"\nexec {real} {options} "$@"',
+        folder / "bin/bazel",
+        f'[ "$1" != --version ] || exec {real} "$1"\n'
+        f'exec {real} {shlex.quote(f"--bazelrc={folder}/bazelrc")} "$@"',
     )

@@ -19,7 +19,7 @@ from tfop.toolchain import environments
 OLDEST, NEWEST = "1.15", "2.22"
 MATRIX = [OLDEST, "2.8", "2.13", "2.16", "2.20", NEWEST, "conda"]
 STABLE_MATRIX = ["2.9", "2.13", "2.16", "2.20", NEWEST, "conda"]
-BAZELS = ["6.6.0", provide.PINNED_BAZEL]
+BAZELS = ["6.6.0", releases.WORKSPACE_BAZEL, provide.PINNED_BAZEL]
 _OLD_PYTHONS = {"1.15": "3.7", "2.8": "3.10", "2.9": "3.10"}
 # The programs that the tests take from conda-forge, and their packages.
 _CONDA_PROGRAMS = {
@@ -61,8 +61,8 @@ def tensorflow(version: str) -> str:
 
 def bazel(version: str = provide.PINNED_BAZEL) -> Path:
     """Returns a Bazel that is tuned for short tests, which Java's optimiser would only slow."""
-    if version in newer_bazels.VERSIONS.values():
-        return newer_bazels.bazel(int(version[0]))
+    if version not in BAZELS:  # Bazel 9 builds nothing without a registry.
+        return newer_bazels.bazel(version)
     real = shlex.quote(str(provide.conda_bazel(version)))
     return provide.write_script(
         provide.CACHE / f"short-lived-bazel-{version}/bazel",
@@ -142,8 +142,8 @@ def main(matrix: bool) -> None:
         tensorflow(version)
     for version in BAZELS:
         provide.conda_bazel(version)
-    for major in newer_bazels.VERSIONS if matrix else []:
-        newer_bazels.program(major)
+    for version in newer_bazels.VERSIONS if matrix else []:
+        provide.conda_bazel(version)
     python("3.9")
     for name in ("clang", "sysroot", "python", "runtimes", "cuda", *(["gcc"] if matrix else [])):
         provide.conda(name)

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop import releases
 from tfop.errors import InputError, translate_os_errors
 from tfop.facts import Workspace
 from tfop.migrate import leftovers, replacement, small_edits, survey
@@ -46,7 +45,9 @@ def _update_for_newer_bazel(files: Files) -> dict[str, bytes]:
     for name in new.keys() & {".bazelversion", ".bazeliskrc"}:
         new[name] = small_edits.raise_bazel_version(new[name])
     if ".bazelversion" not in new and b"USE_BAZEL_VERSION" not in new.get(".bazeliskrc", b""):
-        new[".bazelversion"] = f"{releases.PINNED_BAZEL}\n".encode()
+        setups = {name: textfiles.decode(new[name]) for name in new.keys() & survey.SETUP}
+        version = workspace_files.choose_unpinned_bazel(Settings(), setups)
+        new[".bazelversion"] = f"{version}\n".encode()
     for name in filter(survey.is_starlark, survey.list_live_files(new)):
         new[name] = small_edits.edit_labels(new[name])
     if dead := survey.list_dead_folders(new):
@@ -86,6 +87,7 @@ def _add_tfop_lines(
     facts = Workspace(str(root), texts, _read_pin(files))
     plan = workspace_files.make(choices.resolve(Settings(), root).settings, facts)
     blocks = render.render_missing_lines(plan)
+    blocks.pop(".bazelversion", None)  # It has a pin by now, if only one such as `latest`.
     setup = workspace_files.name_setup_file(files, plan.bzlmod)
     is_alone = not plan.bzlmod and not workspace_files.has_dependencies(texts.get(setup, ""))
     if setup in blocks and is_alone:

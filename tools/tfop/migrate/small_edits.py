@@ -19,7 +19,7 @@ def raise_bazel_version(data: bytes) -> bytes:
     def raise_if_old(match: re.Match[bytes]) -> bytes:
         version = re.sub(r"^(\d+)(\.[x*])?$", r"\1.99", match[2].decode())  # 6.x is the last of 6.
         is_old = releases.parse_release(version) < releases.OLDEST_BAZEL
-        return match[1] + releases.PINNED_BAZEL.encode() if is_old else match[0]
+        return match[1] + releases.WORKSPACE_BAZEL.encode() if is_old else match[0]
 
     start = rb"(?m)^([ \t]*(?:USE_BAZEL_VERSION[ \t]*=[ \t]*)?)"
     return re.sub(start + rb"(\d[\w.*-]*)", raise_if_old, data)

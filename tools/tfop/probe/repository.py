@@ -87,8 +87,10 @@ def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Works
     files = {name: textfiles.read_text(root / name) for name in names}
     changed = [name for name in names if name != ".bazelrc" and not marks.is_signed(files[name])]
     pinned = bazel.read_pinned_version(root)
-    # Only bazelisk knows what `latest` or no pin means. A new workspace will get tfop's pin.
-    is_open = not bazel.tells_version(pinned) if pinned else bool(changed)
+    # Only bazelisk knows what `latest` or no pin means. A workspace without a MODULE.bazel of
+    # its own will get a pin from tfop, since the latest Bazel cannot be the one that builds it.
+    has_module = "MODULE.bazel" in changed and marks.strip_comments(files["MODULE.bazel"]).strip()
+    is_open = not bazel.tells_version(pinned) if pinned else bool(has_module)
     if is_open and asks_bazel and not fixed:
         pinned = bazel.resolve_version(root, pinned)
     environments = [Path(path).resolve() for path in (Path(python).parent.parent, sys.prefix)]

@@ -9,12 +9,12 @@ from tfop import releases
 from tfop.cc_wrapper import agreement
 from tfop.plan import compile_flags, hermetic_flags, mappings
 from tfop.plan.configuration import Plan
-from tfop.plan.workspace_files import MODULES, Bazel
+from tfop.plan.workspace_files import GENERATED_MODULES, MODULES, Bazel
 from tfop.probe import compiler
 from tfop.settings import Choices
 from tfop.util import marks, resources, stored_json
 from tfop.util.templates import render_file, render_folder
-from tfop.workspace import state
+from tfop.workspace import state, stubs
 from tfop.workspace.state import Link, Tree
 
 IMPORT_LINE = f"try-import %workspace%/{marks.FOLDER}/bazelrc\n"
@@ -29,11 +29,13 @@ def _add_header(path: str, text: str) -> str:
     return "\n".join(parts).lstrip("\n")
 
 
-def render_stub_repository(name: str, os: str, cpu: str) -> dict[str, str]:
-    """Returns the files of a stub, which serves as a repository and as a module."""
-    source = resources.BAZEL_FILES / "stub_repositories" / name.removesuffix("_builtin")
-    empty = {"BUILD": "", "MODULE.bazel": f'module(name = "{name}")\n', "WORKSPACE": ""}
-    return empty | render_folder(source, os=os, cpu=cpu)
+def _needs_host_toolchain(plan: Plan) -> bool:
+    """Returns whether no toolchain would compile the tools that the build itself runs.
+
+    With --target, tfop's is for another machine. From Bazel 8 on, it takes the real rules_cc to
+    find this machine's compiler.
+    """
+    return bool(plan.tensorflow.platform and plan.bazel.stubs) and plan.bazel.major >= 8
 
 
 def _render_repositories(plan: Plan) -> dict[str, str]:
@@ -46,6 +48,7 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
             flags=compile_flags,
             system=plan.tensorflow.operating_system,
             releases=releases,
+            needs_host_toolchain=_needs_host_toolchain(plan),
             question=compiler.QUESTION,
             watched={
                 str(index): [file.owner, file.digest] for index, file in enumerate(plan.watched)
@@ -65,8 +68,12 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
             plan=plan,
             program=posixpath.basename(program),
         )
+    for name in plan.toolchain.tools.keys() | {"gcc"} if _needs_host_toolchain(plan) else ():
+        source = resources.BAZEL_FILES / "host_tool.tmpl"
+        files[f"local_config_tf/toolchain/host/{name}"] = render_file(source, program=name)
+    host = plan.toolchain.host_os, plan.toolchain.host_cpu
     for name in plan.bazel.stubs:
-        tree = render_stub_repository(name, plan.toolchain.host_os, plan.toolchain.host_cpu)
+        tree = stubs.render_stub(name, plan.bazel.major, *host)
         files |= {f"offline/{name}/{path}": text for path, text in tree.items()}
     return files
 
@@ -93,7 +100,8 @@ def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
         resources.BAZEL_FILES / "rules",
         plan=plan,
         mappings=mappings,
-        modules=MODULES,
+        modules=GENERATED_MODULES if plan.bazel.major >= 8 else MODULES,
+        needs_host_toolchain=_needs_host_toolchain(plan),
         openmp_options=hermetic_flags.OPENMP_OPTIONS,
         entries={name: _list_entries(paths, name) for name in repositories},
         bazel_range={
@@ -155,12 +163,13 @@ def render_missing_lines(bazel: Bazel) -> dict[str, str]:
     rc_lines = IMPORT_LINE
     if bazel.hidden_import:
         rc_lines = "# Bazel skips the line that has the byte order mark.\n"
+    lines = {".bazelrc": rc_lines, ".bazelversion": f"{bazel.version}\n"}
     return {
-        name: rc_lines if name == ".bazelrc" else _render_setup(name, bazel.missing_modules)
+        name: lines.get(name) or _render_setup(name, bazel.missing_modules)
         for name in bazel.unjoined
     }
 
 
 def render_root_files(names: Iterable[str] = ("MODULE.bazel", "WORKSPACE")) -> dict[str, str]:
     """Returns set-up files that are tfop's. They are the same on every machine."""
-    return {name: marks.sign(_render_setup(name, MODULES)) for name in names}
+    return {name: marks.sign(_render_setup(name, GENERATED_MODULES)) for name in names}

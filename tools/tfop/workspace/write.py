@@ -124,6 +124,8 @@ def write_generated_folder(folder: Path, tree: Tree) -> bool:
 
 def insert_block(data: bytes, lines: str, name: str) -> bytes:
     """Returns the file `name` with `lines` as a marked block, where the user's lines still win."""
+    if name == ".bazelversion":  # bazelisk takes the first line, even if that is a comment.
+        return textfiles.add_lines(data, lines, name, at_top=True)
     block, gap = f"{marks.BLOCK_BEGIN}\n{lines}{marks.BLOCK_END}\n", "\n" if data else ""
     if name == ".bazelrc":
         return textfiles.add_lines(data, block + gap, name, at_top=True)
