@@ -122,6 +122,7 @@ class Workspace:
         self.ran = False
         self.program = bazel if isinstance(bazel, Path) else testbed.bazel(bazel)
         self.version = provide.bazel_version(self.program)
+        self.major = int(self.version[0])
         self.env = {"TFOP_BAZEL": self.program}
 
     def tfop(self, *arguments, **options):
@@ -133,7 +134,7 @@ class Workspace:
     def add_repository(self, name, path):
         """Declares a local repository, in the set-up file that this Bazel reads."""
         line = f'local_repository(name = "{name}", path = "{path}")\n'
-        if int(self.version[0]) < 8:
+        if self.major < 8:
             append(self.root / "WORKSPACE", line)
         else:
             rules = "@bazel_tools//tools/build_defs/repo:local.bzl"
@@ -142,7 +143,7 @@ class Workspace:
 
     def bazel(self, command, *arguments, **options):
         self.ran = True
-        flags = ["--experimental_repository_disable_download"]
+        flags = [f"--{'experimental_' if self.major < 8 else ''}repository_disable_download"]
         flags += ["--test_output=errors"] if command == "test" else []
         return run(self.program, command, *flags, *arguments, cwd=self.root, **options)
 

@@ -211,13 +211,12 @@ def test_a_missing_return_is_an_error_in_the_project_s_own_sources(tmp_path, old
     files = {
         "BUILD": rule.format("own", "")
         + rule.format("meant", 'copts = ["-Wno-error=return-type"]'),
-        "WORKSPACE": 'local_repository(name = "vendor", path = "vendor")\n',
-        ".bazelrc": "common --noenable_bzlmod\n",
         "vendor/BUILD": rule.format("theirs", ""),
         "vendor/WORKSPACE": "",
     }
     helpers.write(tmp_path, files | {"shape.cc": source, "vendor/shape.cc": source})
     with helpers.workspace(tmp_path) as space:
+        space.add_repository("vendor", "vendor")
         space.configure(oldest, flag, "--adopt", "--offline")
         space.bazel("build", "meant", "@vendor//:theirs")
         assert "return-type]" in space.bazel("build", "own", code=1).stderr

@@ -88,7 +88,7 @@ def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
         log = run(*command, cwd=space.root, env=env).text
         env["PATH"] = f"{env['PATH']}:{space.root}/.tfop"  # As in the tutorial.
         run(python, "-m", "tfop", "configure", *command[4:], cwd=space.root, env=env)
-        assert run("bazel", "--version", env=env).stdout.startswith("bazel 7.7.1")
+        assert run("bazel", "--version", env=env).stdout.startswith("bazel 8.7.0")
     assert "fetched as .tfop/bazel" in log and log.count("is compiled with the header") == 4
     (wheel,) = tmp_path.glob("samples/dist/*.whl")
     installed = helpers.install(wheel, target, tmp_path / "env")
@@ -100,7 +100,7 @@ def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
 @pytest.mark.parametrize("version", [testbed.NEWEST, "2.16"])
 def test_plain_rules_get_the_header_and_link_with_tensorflow(tmp_path, version):
     with helpers.workspace(write(tmp_path, MACRO)) as space:
-        space.configure(testbed.tensorflow(version), "--hermetic", "--bzlmod")
+        space.configure(testbed.tensorflow(version), "--hermetic")
         log = space.bazel("test", "--copt=-DTFOP_PCH_EXPLAIN", "//own:consumer").text
         assert "1 test passes" in log and "kernel.cc is compiled with the header" in log
         assert "WARNING" not in log

@@ -8,11 +8,12 @@ from helpers import append, refused, run, snapshot, tfop, workspace, write
 from tfop.workspace import state
 
 IMPORT = "try-import %workspace%/.tfop/bazelrc\n"
+ON_7 = "--bazel-version=7.7.1"  # It reads WORKSPACE and MODULE.bazel alike.
 
 
 def test_the_users_workspace_is_left_alone_and_the_lines_are_printed(tmp_path):
     write(tmp_path, {"WORKSPACE": 'workspace(name = "mine")\n'})
-    message = refused("configure", cwd=tmp_path)
+    message = refused("configure", ON_7, cwd=tmp_path)
     assert "tfop_repositories()" in message and "try-import %workspace%/.tfop/bazelrc" in message
     assert (tmp_path / "WORKSPACE").read_text() == 'workspace(name = "mine")\n'
     assert sorted(path.name for path in tmp_path.iterdir()) == [".tfop", "WORKSPACE"]
@@ -23,18 +24,18 @@ def test_the_users_workspace_is_left_alone_and_the_lines_are_printed(tmp_path):
 def test_adopt_keeps_every_byte_and_does_nothing_twice(tmp_path, name, end):
     own = b"# caf\xe9" + end + b'bazel_dep(name = "rules_cc", version = "0.2.0")'
     write(tmp_path, {name: own, ".bazelrc": codecs.BOM_UTF8 + b"build -c dbg" + end})
-    tfop("configure", "--adopt", "--workspace", tmp_path)
+    tfop("configure", ON_7, "--adopt", "--workspace", tmp_path)
     setup, rc = (tmp_path / name).read_bytes(), (tmp_path / ".bazelrc").read_bytes()
     assert setup.startswith(own + end) and setup.count(b"# tfop: begin") == 1
     assert setup.count(b"\n") == setup.count(end) and setup.count(b'"rules_cc"') == 1
     assert rc.startswith(codecs.BOM_UTF8 + b"# tfop: begin") and rc.endswith(b"-c dbg" + end)
     before = snapshot(tmp_path)
-    tfop("configure", "--adopt", "--workspace", tmp_path)
+    tfop("configure", ON_7, "--adopt", "--workspace", tmp_path)
     assert snapshot(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", ["WORKSPACE", "MODULE.bazel"])
-@pytest.mark.parametrize("flags", [[], ["--bzlmod"]])
+@pytest.mark.parametrize("flags", [[], [ON_7], [ON_7, "--bzlmod"]])
 def test_a_comment_in_a_generated_file_is_kept_and_changes_no_build(tmp_path, name, flags):
     tfop("configure", *flags, cwd=tmp_path)
     append(tmp_path / name, "# mine\n")
@@ -44,9 +45,9 @@ def test_a_comment_in_a_generated_file_is_kept_and_changes_no_build(tmp_path, na
 
 
 def test_a_dependency_in_a_generated_file_ends_the_stubs(tmp_path):
-    tfop("configure", cwd=tmp_path)
+    tfop("configure", ON_7, cwd=tmp_path)
     append(tmp_path / "WORKSPACE", 'load("@rules_python//python:repositories.bzl", "x")\n')
-    tfop("configure", cwd=tmp_path)
+    tfop("configure", ON_7, cwd=tmp_path)
     rc = (tmp_path / ".tfop/bazelrc").read_text()
     assert "--noenable_bzlmod" in rc and "override" not in rc
 
@@ -96,7 +97,7 @@ def test_stubs_come_only_when_asked_and_never_for_the_users_modules(tmp_path):
     assert "offline" not in state.read_tree(tmp_path / ".tfop/current")["bazelrc"]
     tfop("configure", "--offline", cwd=tmp_path)
     rc = (tmp_path / ".tfop/bazelrc").read_text()
-    assert "--override_module=rules_java" in rc and "rules_python" not in rc
+    assert "--override_module=rules_java" in rc and "=rules_python" not in rc
 
 
 def test_no_offline_gives_the_upstream_repositories_back(tmp_path):

@@ -33,7 +33,9 @@ cc_library(name = "forgot", srcs = ["op.cc"], deps = ["@local_config_tf//:protob
 }
 
 
-@pytest.mark.parametrize("bazel", ["7.7.1", pytest.param("6.6.0", marks=pytest.mark.matrix)])
+@pytest.mark.parametrize(
+    "bazel", ["8.7.0", *(pytest.param(old, marks=pytest.mark.matrix) for old in ("6.6.0", "7.7.1"))]
+)
 def test_protos_and_extensions(tmp_path, oldest, bazel):
     other = write(tmp_path / "bin", {"protoc": "#!/bin/sh\necho libprotoc 25.1\n"})
     with helpers.workspace(write(tmp_path / "project", FILES), bazel) as space:

@@ -44,13 +44,13 @@ def monorepo(folder, setup):
 
 
 def adopt(space, tfop, setup, *flags):
-    offline = [] if space.needs_modules else ["--offline"]
+    offline = [] if space.version == "9.0.0" else ["--offline"]
     command = ["configure", "--adopt", "--bazel-version", space.version, *offline, *flags]
     run(tfop, *command, cwd=space.root / "acme/shift")
     with (space.root / setup).open("a") as file:
         file.write(ABSEIL[setup] + 'tensorflow_abseil(name = "com_google_absl")\n')
         if setup == "MODULE.bazel":
-            file.write('bazel_dep(name = "rules_python", version = "1.0.0")\n')
+            file.write('bazel_dep(name = "rules_python", version = "0.22.1")\n')
 
 
 @pytest.mark.matrix
@@ -106,7 +106,7 @@ def test_a_stub_never_shadows_the_users_repository(tmp_path, oldest):
         "own/WORKSPACE": "",
         "own/BUILD": 'filegroup(name = "mine")',
     }
-    with helpers.workspace(write(tmp_path, files)) as space:
+    with helpers.workspace(write(tmp_path, files), "7.7.1") as space:
         space.configure(oldest, "--adopt", "--offline")
         assert "//:mine" in space.bazel("query", "@rules_python//:all").stdout
 

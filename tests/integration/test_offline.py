@@ -81,14 +81,9 @@ def read_verdicts(result):
     return dict(re.findall(r"^//:(\w+) +(?:\(cached\) )?([A-Z]+)", result.stdout, re.M))
 
 
-@pytest.mark.parametrize(
-    ("bazel", "loads"),
-    [
-        (provide.PINNED_BAZEL, False),
-        pytest.param(provide.PINNED_BAZEL, True, marks=pytest.mark.matrix),
-        pytest.param(WORKSPACE_BAZEL, False, marks=pytest.mark.matrix),
-    ],
-)
+@pytest.mark.matrix
+@pytest.mark.parametrize("loads", [False, True])
+@pytest.mark.parametrize("bazel", [WORKSPACE_BAZEL, provide.PINNED_BAZEL])
 def test_plain_rules_run_and_can_fail(tmp_path, oldest, bazel, loads):
     root = write(tmp_path / "ops", FILES | {"BUILD": (LOADS if loads else "") + RULES})
     (tmp_path / "registry").mkdir()

@@ -15,6 +15,10 @@ from tfop.workspace import render
 
 NUMBERS = {"archive": 10, "shared": 100, "driver": 1000, "licence": 10000}
 SONAMES = {"shared": "libshared.so.1", "driver": "libdriver.so.1", "licence": "liblicence.so.3"}
+YAML = """
+system = use_repo_rule("@bazel_tools//tools/build_defs/repo:local.bzl", "new_local_repository")
+system(name = "yaml", path = "/usr", build_file = "//third_party:yaml.BUILD")
+"""
 CALL = """
 from tally import _native, factor_pb2, settings_pb2
 import tally, tensorflow as tf
@@ -44,12 +48,11 @@ def project(folder):
         else:
             run("g++", "-fPIC", "-c", "-xc++", "-", "-o", folder / "archive.o", stdin=source)
             run("ar", "rc", vendor / "libarchive.a", folder / "archive.o")
-    system = 'load("//:repositories.bzl", "repositories")\nrepositories()\n'
     options = "build --per_file_copt=^//@-Wall,-Wextra,-Werror\n"
     return write(
         folder,
         {
-            "WORKSPACE": system + (helpers.ROOT / "WORKSPACE.tmpl").read_text(),
+            "MODULE.bazel": render.render_root_files()["MODULE.bazel"] + YAML,
             ".bazelrc": render.IMPORT_LINE + options,
         },
     )

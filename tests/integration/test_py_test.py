@@ -77,7 +77,8 @@ def test_a_test_runs_again_with_other_packages_or_gpus(tmp_path, oldest):
         assert "No module named 'other'" in space.bazel(*test, code=3).stdout
 
 
-def test_imports_and_variables_reach_a_test(tmp_path, oldest):
+@pytest.mark.parametrize("bazel", ["8.7.0", pytest.param("7.7.1", marks=pytest.mark.matrix)])
+def test_imports_and_variables_reach_a_test(tmp_path, oldest, bazel):
     """@pypi is laid out as rules_python lays a wheel out: an alias of a library with `imports`."""
     rules = """load("@tfop//:defs.bzl", "op_py_library", "op_py_test")
 op_py_library(name = "ours", deps = ["@pypi//x"])
@@ -101,7 +102,7 @@ assert (os.environ["PRICE"], os.environ["CALLERS"]) == ("it's $5", "1")
     pypi = {"WORKSPACE": "", "BUILD": library, "x/BUILD": alias, "site/x.py": "VALUE = 'a'"}
     write(tmp_path / "pypi", pypi)
     files = {"BUILD": rules, "t.py": script, "plain.py": "import x", "table.txt": "a"}
-    files["WORKSPACE"] = 'local_repository(name = "pypi", path = "../pypi")\n'
-    with helpers.workspace(write(tmp_path / "ops", files)) as space:
+    with helpers.workspace(write(tmp_path / "ops", files), bazel) as space:
+        space.add_repository("pypi", "../pypi")
         space.configure(oldest, "--adopt", "--offline")
         assert "2 tests pass" in space.bazel("test", "//...", env={"CALLERS": 1}).stdout

@@ -100,7 +100,7 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, "8.7.0"])
+@pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, "7.7.1"])
 def test_a_project_gives_the_same_wheel_on_the_farm_as_here(tmp_path, farm, newest, bazel):
     with helpers.workspace(make_project(tmp_path / "remote/ops", newest), bazel) as space:
         space.configure(newest, *REMOTE)

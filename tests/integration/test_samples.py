@@ -149,7 +149,8 @@ def test_a_declared_library_that_is_missing_is_an_error(own, tmp_path):
     [
         (testbed.OLDEST, "6.6.0"),
         pytest.param("2.16", "6.5.0", marks=pytest.mark.matrix),
-        *(pytest.param(version, "7.7.1", marks=pytest.mark.matrix) for version in testbed.MATRIX),
+        pytest.param(testbed.NEWEST, "7.7.1", marks=pytest.mark.matrix),
+        *(pytest.param(version, "8.7.0", marks=pytest.mark.matrix) for version in testbed.MATRIX),
     ],
 )
 def test_one_source_builds_installs_and_runs(version, bazel, tmp_path):

@@ -225,7 +225,7 @@ def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("version", ["6.6.0", "8.7.0"])
+@pytest.mark.parametrize("version", ["6.6.0", "7.7.1"])
 def test_other_bazels_build_for_each_target(tmp_path, newest, version):
     with helpers.workspace(make_project(tmp_path), version) as space:
         for target in (ARM, WINDOWS, MACOS):

@@ -16,6 +16,12 @@ tf.compat.v1.enable_eager_execution()
 import my_ops
 print(my_ops.scale([1.0]).numpy())
 """
+BAZEL = "7.7.1"  # Those releases cannot build offline on a newer one.
+
+
+@pytest.fixture(autouse=True)
+def older_bazel(monkeypatch):
+    monkeypatch.setenv("TFOP_BAZEL", str(testbed.bazel(BAZEL)))
 
 
 def export(revision, folder):
@@ -26,13 +32,13 @@ def export(revision, folder):
 
 
 @pytest.fixture(params=[pytest.param(RELEASES[0], marks=pytest.mark.matrix), RELEASES[1]])
-def old(request, tmp_path, newest, caching_bazel):
+def old(request, tmp_path, newest):
     """A project and its wheel, made by a tfop that is then upgraded in place, as pip would."""
     source = export(request.param, tmp_path / "tfop")
     old_tfop, env = [sys.executable, "-m", "tfop"], {"PYTHONPATH": source / "tools"}
     new = ["new", "my_ops", "--op", "Scale", "--tfop-requirement", f"tfop @ file://{source}"]
     run(*old_tfop, *new, "--python", newest, cwd=tmp_path, env=env)
-    with helpers.workspace(tmp_path / "my_ops", caching_bazel) as space:
+    with helpers.workspace(tmp_path / "my_ops", BAZEL) as space:
         run(*old_tfop, "configure", "--python", newest, cwd=space.root, env=env)
         space.bazel("build", "build_pip_pkg")
         space.wheel = space.pack(tmp_path / "old", "--no-repair", "--no-verify")

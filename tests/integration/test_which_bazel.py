@@ -5,6 +5,7 @@ import json
 import pytest
 
 import helpers
+import newer_bazels
 import provide
 import testbed
 from helpers import refused, run, tfop, write
@@ -31,7 +32,7 @@ def chosen(tmp_path, env):
 
 
 def test_bazelisk_s_order(tmp_path, env):
-    assert chosen(tmp_path, env) == "7.7.1"
+    assert chosen(tmp_path, env) == "8.7.0"
     for name, text, version in [
         ("ws/.bazelversion", "\ufeff7.4.1\r\n", "7.4.1"),
         (".bazeliskrc", "USE_BAZEL_VERSION=acme/6.5.0", "6.5.0"),
@@ -41,6 +42,13 @@ def test_bazelisk_s_order(tmp_path, env):
         assert chosen(tmp_path, env) == version
     assert chosen(tmp_path, env | {"USE_BAZEL_VERSION": "9.x"}) == "9.x"
     assert not (tmp_path / "downloads").exists()
+
+
+def test_a_workspace_of_the_users_without_a_pin_gets_one_that_reads_it(tmp_path, env):
+    root = write(tmp_path / "ws", {"WORKSPACE": 'workspace(name = "mine")\n'})
+    assert ".bazelversion:\n\n    7.7.1" in refused("configure", cwd=root, env=env)
+    assert "7.7.1 with WORKSPACE" in tfop("configure", "--adopt", cwd=root, env=env).stdout
+    assert (root / ".bazelversion").read_text() == "7.7.1\n"
 
 
 @pytest.mark.matrix
@@ -65,11 +73,15 @@ def test_a_plain_bazel_decides_whatever_its_wrapper_mentions(tmp_path, env):
         ("7.7.1", "8.7.0", 2),
         ("6.6.0", "9.0.0", 2),
         ("8.x", "6.6.0", 1),
+        ("8.x", "7.7.1", 1),
+        ("8.x", "9.0.0", 1),
         ("7.x", "6.6.0", 0),
         ("9.x", "8.7.0", 0),
     ],
 )
 def test_another_bazel_says_so_first(tmp_path, oldest, configured, running, code):
+    if configured == "9.x":  # It is never offline.
+        running = newer_bazels.bazel(running)
     with helpers.workspace(helpers.copy_samples(tmp_path), running) as space:
         space.tfop("configure", "--python", oldest, "--bazel-version", configured)
         log = space.bazel("build", "--nobuild", "//...", code=code).stderr

@@ -86,8 +86,8 @@ def _make_registry(version: str) -> Path:
     with provide.once(f"registry-{version}") as folder:
         if folder:
             real = {"rules_cc": _RULES_CC[version], "bazel_skylib": _SKYLIB}
-            for name, source in (real | {"bazel_features": _FEATURES}).items():
-                _clone(*source, folder / name)
+            for name, (repository, tag, commit) in (real | {"bazel_features": _FEATURES}).items():
+                _clone(repository, tag, commit, folder / name)
             home = provide.conda_bazel(version).parents[1]
             (platforms,) = home.glob("share/bazel/install/*/platforms")
             shutil.copytree(platforms, folder / "platforms")

@@ -99,7 +99,7 @@ def measure_builds(bench: Bench) -> Iterator[Row]:
         sys.exit("A build with nothing changed ran actions.")
     (idle,) = bench.take_medians(lambda: bench.time_build(folder))
     yield Row("nothing changed", idle, "s", 0.1, baseline, "g++ by hand")
-    check: Command = [base / "external/local_config_tf/tfop", "_check"]
+    check: Command = [next(base.glob("external/*local_config_tf/tfop")), "_check"]
     linked = list(folder.glob("bazel-bin/tensorflow_*/*.unchecked.so"))
     checks = bench.take_medians(
         *(partial(measure_cpu_seconds, [*check, path, os.devnull], folder) for path in linked)
