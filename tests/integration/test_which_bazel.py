@@ -72,20 +72,21 @@ def test_a_plain_bazel_decides_whatever_its_wrapper_mentions(tmp_path, env):
     [
         ("7.7.1", "8.7.0", 2),
         ("6.6.0", "9.0.0", 2),
-        ("8.x", "6.6.0", 1),
+        ("8.x", "6.6.0", 2),
         ("8.x", "7.7.1", 1),
-        ("8.x", "9.0.0", 1),
+        ("8.x", "9.0.0", 48),
+        ("9.x", "6.6.0", 1),
         ("7.x", "6.6.0", 0),
         ("9.x", "8.7.0", 0),
     ],
 )
 def test_another_bazel_says_so_first(tmp_path, oldest, configured, running, code):
-    if configured == "9.x":  # It is never offline.
+    if (configured, running) == ("9.x", "8.7.0"):  # A build for Bazel 9 is never offline.
         running = newer_bazels.bazel(running)
     with helpers.workspace(helpers.copy_samples(tmp_path), running) as space:
         space.tfop("configure", "--python", oldest, "--bazel-version", configured)
         log = space.bazel("build", "--nobuild", "//...", code=code).stderr
-    assert "Run configure again" in log.split("ERROR")[:2][-1 if code == 1 else 0]
+    assert "Run configure again" in log.split("ERROR")[:2][-1 if configured == "8.x" or code == 1 else 0]
 
 
 @pytest.mark.matrix

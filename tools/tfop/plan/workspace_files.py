@@ -25,13 +25,9 @@ GENERATED_MODULES = MODULES | {"rules_python": "0.22.1"}
 
 # What Bazel downloads for any C++ build, and does not use.
 _WORKSPACE_STUBS = ["local_jdk", "remote_coverage_tools", "rules_cc", "rules_java", "rules_python"]
-_COMMON_STUBS = ["buildozer", "platforms", "protobuf", "rules_cc", "rules_java", "rules_license"]
-_COMMON_STUBS += ["rules_proto", "rules_python", "zlib"]
-# By major version, since Bazel refuses a stub for a module that nothing depends on.
-_MODULE_STUBS = {
-    7: ["apple_support", *_COMMON_STUBS],
-    8: ["bazel_features", *_COMMON_STUBS, "rules_shell"],
-}
+_MODULE_STUBS = ["apple_support", "buildozer", "platforms", "protobuf", "rules_cc"]
+_MODULE_STUBS += ["rules_java", "rules_license", "rules_proto", "rules_python", "zlib"]
+_STUBS_SINCE_8 = ["bazel_features", "rules_shell"]
 
 IMPORT = re.compile(rf"(?m)^\s*(try-)?import\s[^#\n]*{re.escape(marks.FOLDER)}/bazelrc\b")
 
@@ -187,7 +183,8 @@ def _plan_stubs(
     major: int, bzlmod: bool, declared: set[str], folder: str
 ) -> tuple[list[str], list[str]]:
     """Returns the stub repositories in `folder`, and the flags that put them in place."""
-    modules = [name for name in _MODULE_STUBS[major] if name not in declared] if bzlmod else []
+    offered = _MODULE_STUBS + (_STUBS_SINCE_8 if major >= 8 else [])
+    modules = [name for name in offered if bzlmod and name not in declared]
     flags = [f"--override_module={name}={folder}/{name}" for name in modules]
     flags += ["--lockfile_mode=off"] if bzlmod else []
     if major >= 8:
