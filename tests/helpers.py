@@ -122,8 +122,8 @@ class Workspace:
         self.ran = False
         self.program = bazel if isinstance(bazel, Path) else testbed.bazel(bazel)
         self.version = provide.bazel_version(self.program)
+        self.major = int(self.version[0])
         self.env = {"TFOP_BAZEL": self.program}
-        self.needs_modules = int(self.version[0]) >= 8
 
     def tfop(self, *arguments, **options):
         return tfop(*arguments, cwd=self.root, env=self.env, **options)
@@ -131,9 +131,19 @@ class Workspace:
     def configure(self, python, *flags):
         return self.tfop("configure", "--python", python, "--bazel-version", self.version, *flags)
 
+    def add_repository(self, name, path):
+        """Declares a local repository, in the set-up file that this Bazel reads."""
+        line = f'local_repository(name = "{name}", path = "{path}")\n'
+        if self.major < 8:
+            append(self.root / "WORKSPACE", line)
+        else:
+            rules = "@bazel_tools//tools/build_defs/repo:local.bzl"
+            load = f'local_repository = use_repo_rule("{rules}", "local_repository")\n'
+            append(self.root / "MODULE.bazel", load + line)
+
     def bazel(self, command, *arguments, **options):
         self.ran = True
-        flags = ["--experimental_repository_disable_download"]
+        flags = [f"--{'experimental_' if self.major < 8 else ''}repository_disable_download"]
         flags += ["--test_output=errors"] if command == "test" else []
         return run(self.program, command, *flags, *arguments, cwd=self.root, **options)
 

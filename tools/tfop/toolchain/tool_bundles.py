@@ -39,7 +39,6 @@ SPECS = {
         *(f"{name}-ng =={releases.LIBSTDCXX}" for name in ("libstdcxx", "libgcc")),
         f"llvm-openmp =={releases.CLANG}",
     ],
-    "bazel": [f"bazel =={releases.PINNED_BAZEL}"],
     "cuda": [
         f"cuda-version {releases.HERMETIC_CUDA}.*",
         *(f"cuda-{name}" for name in ("nvcc-impl", "cudart-dev", "cudart-static")),
@@ -167,23 +166,27 @@ def detect_platform() -> str:
     return PLATFORMS[platform.machine()]
 
 
-def _list_protoc_specs(version: str) -> list[str]:
-    """conda-forge skips some patch releases. library/protos.py tries an earlier one instead."""
-    return [f"libprotobuf >={version.rpartition('.')[0]},<={version}"]
+def _list_specs(name: str) -> list[str]:
+    kind, _, version = name.partition("-")
+    if kind == "bazel":
+        return [f"bazel =={version}"]
+    if kind == "protoc":
+        # conda-forge skips some patch releases. library/protos.py tries an earlier one instead.
+        return [f"libprotobuf >={version.rpartition('.')[0]},<={version}"]
+    return SPECS[name]
 
 
 def describe_bundle(name: str, for_platform: str | None = None) -> Bundle:
-    """Returns the bundle `name`, which is a key of `SPECS` or protoc-VERSION.
+    """Returns the bundle `name`, which is a key of `SPECS`, bazel-VERSION or protoc-VERSION.
 
     A bundle that has no lock file, as for the protoc of a new TensorFlow, is solved when fetched.
     """
     subdir = for_platform or detect_platform()
-    kind, _, version = name.partition("-")
-    specs = _list_protoc_specs(version) if kind == "protoc" else SPECS[name]
+    kind = name.partition("-")[0]
     return Bundle(
         name,
-        [spec.format(platform=subdir) for spec in specs],
+        [spec.format(platform=subdir) for spec in _list_specs(name)],
         read_if_present(LOCKS / subdir / f"{name}.txt").splitlines(),
-        _FINISHERS.get(name),
+        _FINISHERS.get(name) or _FINISHERS.get(kind),
         _FILES_TO_KEEP.get(name) or _FILES_TO_KEEP.get(kind, ""),
     )
