@@ -30,6 +30,7 @@ _CONDA_PROGRAMS = {
 }
 # What only the system can supply, and its Debian package.
 _SYSTEM_FILES = {
+    "clang-19": "clang-19 libc++-19-dev libc++abi-19-dev",  # As a user's own compiler with libc++.
     "nginx": "nginx-light",  # conda-forge's lacks WebDAV, without which a cache takes no uploads.
     "qemu-aarch64": "qemu-user",
     "qemu-x86_64": "qemu-user",  # conda-forge has QEMU only for other CPUs.
@@ -136,7 +137,7 @@ def bazelisk() -> Path:
 
 def main(matrix: bool) -> None:
     for program in [*_CONDA_PROGRAMS, *_SYSTEM_FILES]:
-        if matrix or program not in ("clangd-16", "gdb", "nginx", "wine"):
+        if matrix or program not in ("clang-19", "clangd-16", "gdb", "nginx", "wine"):
             find_tool(program)
     for version in MATRIX + STABLE_MATRIX if matrix else [OLDEST, NEWEST]:
         tensorflow(version)

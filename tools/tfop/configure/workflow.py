@@ -45,12 +45,16 @@ class Configured:
 def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine:
     with ThreadPoolExecutor(1) as pool:
         asked = None if settings.bazel_version else pool.submit(find_fixed_version, root)
-        compilers, launcher = tools.find_compilers(), tools.find_bazel()
+        compilers, needs_bazel = tools.find_compilers(), tools.needs_bazel()
     fixed = asked.result() if asked else None
     target, interpreter = compilers.tensorflow, tools.find_own_tensorflow().python
-    workspace = repository.probe(root, interpreter, fixed, not (launcher or settings.bazel_version))
+    may_ask_bazelisk = not (needs_bazel or settings.bazel_version)
+    workspace, launcher = repository.probe(root, interpreter, fixed, may_ask_bazelisk), None
+    if needs_bazel:
+        launcher, version = tools.fetch_bazel(workspace)
+        workspace = replace(workspace, fixed_bazel=version)
     return Machine(
-        workspace=replace(workspace, fixed_bazel=releases.PINNED_BAZEL) if launcher else workspace,
+        workspace=workspace,
         tool=repository.describe_tfop(),
         **vars(compilers),
         fetched_bazel=launcher,

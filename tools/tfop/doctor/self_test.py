@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from tfop.errors import CompileError, TfopError
 from tfop.facts import TensorFlow
 from tfop.library import tiny_op
 from tfop.plan import cuda_choice, workspace_files
-from tfop.probe import bazel, load_test, tensorflow
+from tfop.probe import bazel, load_test, repository, tensorflow
 from tfop.settings import Settings
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import marks
@@ -75,9 +76,10 @@ def check_machine(settings: Settings, root: Path) -> Report:
             _build_tiny_op(settings)
             report.facts["Compiler"] += ": compiled and loaded an op"
     with report_errors_as("bazel-unusable"):
-        report.facts["Bazel"] = workspace_files.require_supported(
-            bazel.ask_version(root, tools.find_bazel())
-        )
+        launcher = None
+        if tools.needs_bazel():
+            launcher, _ = tools.fetch_bazel(repository.probe(root, sys.executable, None, False))
+        report.facts["Bazel"] = workspace_files.require_supported(bazel.ask_version(root, launcher))
     with report_errors_as("stale-configuration"):
         report.facts["Workspace"] = _describe_configuration(root, target)
     if target and host:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tfop import platforms, releases
 from tfop.errors import InputError, TfopError
-from tfop.facts import Compiler, Compilers, Protoc, TensorFlow, Toolkit
+from tfop.facts import Compiler, Compilers, Protoc, TensorFlow, Toolkit, Workspace
+from tfop.plan import workspace_files
 from tfop.plan.cuda_choice import require_cuda_build
 from tfop.probe import bazel, compiler, cuda_toolkits, protobuf, tensorflow
 from tfop.settings import Settings, parse_list
@@ -225,14 +226,19 @@ class ToolFinder:
         bundles |= {"gcc": "gcc"} if self._settings.cuda and not ending else {}
         return {role: str(self._fetch_bundle(name)[0]) for role, name in bundles.items()}
 
-    def find_bazel(self) -> str | None:
-        """Fetches Bazel for a hermetic build if the machine has none, and returns its launcher."""
+    def needs_bazel(self) -> bool:
+        """Returns whether this is a hermetic build on a machine that has no Bazel."""
         if not self._settings.hermetic:
-            return None
+            return False
         with contextlib.suppress(bazel.AbsentError):
             bazel.find()
-            return None
+            return False
+        return True
+
+    def fetch_bazel(self, workspace: Workspace) -> tuple[str, str]:
+        """Fetches the Bazel that suits a workspace, and returns its launcher and its version."""
         from tfop.toolchain import tool_bundles
 
-        home, _ = self._fetch_bundle(f"bazel-{releases.PINNED_BAZEL}")
-        return str(home / tool_bundles.BAZEL_LAUNCHER)
+        version = workspace_files.choose_fetched_bazel(self._settings, workspace)
+        home, _ = self._fetch_bundle(f"bazel-{version}")
+        return str(home / tool_bundles.BAZEL_LAUNCHER), version

@@ -56,7 +56,7 @@ class _Workspace:
 
     def configure(self, request: choices.Resolved) -> Plan:
         settings = request.settings
-        if not settings.bazel_version and not ToolFinder(settings).find_bazel():
+        if not settings.bazel_version and not ToolFinder(settings).needs_bazel():
             settings = dataclasses.replace(settings, bazel_version=bazel.ask_version(self.root))
         request = request._replace(settings=settings)
         return workflow.apply(request, self.root, elsewhere=self._elsewhere)[0]
