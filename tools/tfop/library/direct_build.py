@@ -180,9 +180,12 @@ def list_search_folders(commands: Commands) -> list[str]:
     return list(map(make_absolute, folders + re.findall(r'nonexistent directory "(.*)"', output)))
 
 
-def _is_own_archive(name: str) -> bool:
-    """Tells the project's archives from those of the C and C++ libraries, which any link opens."""
-    return name.endswith(".a") and not re.match(r"lib(c|m|gcc|stdc|c\+\+)\b", Path(name).name)
+def _list_archives(names: list[str], options: BuildOptions) -> list[Path]:
+    """Returns the archives that the user named. The linker lists only those that it took from."""
+    named = [Path(name) for name in names if name.endswith(".a")]
+    folders, libraries = options.library_dirs, options.libraries
+    searched = (Path(folder, f"lib{name}.a") for folder in folders for name in libraries)
+    return [*named, *filter(Path.is_file, searched)]
 
 
 def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Library:
@@ -193,13 +196,13 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
         refuse(linkage.check_platform(prebuilt, target), builder="direct")
     if not (commands.options.check and target.is_audited):
         return Library(linked, target, {}, _compile_and_link(commands, names, linked))
-    target = emulators.add_python(target)
+    target, archives = emulators.add_python(target), _list_archives(names, commands.options)
     with library_check.start_early(target, {name: linked}) as started:
         inputs = _compile_and_link(commands, names, linked)
         checked = library_check.check_libraries(
             target,
             {name: linked},
-            supplied=[Path(name) for name in inputs if not target.soname or _is_own_archive(name)],
+            supplied=archives if target.soname else list(map(Path, inputs)),
             must_be_stable=commands.options.stable_abi,
             skips_sanitized=True,
             must_register=[name],
