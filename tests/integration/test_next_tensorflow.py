@@ -61,6 +61,7 @@ def test_tfop_builds_for_it_with_no_change(tmp_path, newest):
     python = make_later(tmp_path / "env", newest, compiling, ["-Wl,-z,nodelete"])
     files = {"BUILD": BUILD, "op.cc": OP, "stable.cc": STABLE}
     with helpers.workspace(write(tmp_path / "ops", files)) as space:
+        space.env["TFOP_CACHE"] = tmp_path / "cache"  # It has no proof from an earlier run.
         first, second = (space.configure(python).text for _ in range(2))
         assert "tries a tiny op" in first and "tries a tiny op" not in second
         assert "-funsigned-char -Wl,-z,nodelete, as TensorFlow asks" in second
