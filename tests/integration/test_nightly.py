@@ -24,8 +24,32 @@ GREETING = '#include <string>\nstd::string Greet(std::string name) { return name
 THROWING = "int Fail() { throw 1; }\n"
 CALLER = """#include "tensorflow/core/framework/op.h"
 {declaration};
-auto* const kUsed __attribute__((used)) = &{name};
+auto* used = &{name};
 REGISTER_OP("Caller").Output("y: float");
+"""
+SUMMARY = """#include "tensorflow/core/framework/op_kernel.h"
+using namespace tensorflow;
+struct Summary : OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(OpKernelContext* context) override {
+    Tensor* text;
+    OP_REQUIRES_OK(context, context->allocate_output(0, {}, &text));
+    text->scalar<tstring>()() = context->input(0).SummarizeValue(-1, true);
+  }
+};
+REGISTER_OP("FloatSummary").Input("x: float").Output("text: string");
+REGISTER_KERNEL_BUILDER(Name("FloatSummary").Device(DEVICE_CPU), Summary);
+"""
+COMPARE_SUMMARIES = """import numpy as np, tensorflow as tf
+random = np.random.default_rng(1)
+powers = np.float32([*10.0 ** np.arange(-37, 39), *2.0 ** np.arange(-125, 128)])
+parts = [random.integers(2**23, 2**32, 300_000, np.uint32).view(np.float32), powers]
+parts += [np.nextafter(powers, np.float32(end)) for end in (0, np.inf)]
+parts.append(random.integers(1, 9999, 100_000) * 10.0 ** random.integers(-9, 12, 100_000))
+x = tf.constant(np.concatenate([np.float32(part) for part in parts]))
+texts = tf.load_op_library("./op.so").float_summary(x), tf.strings.format("{}", x, summarize=-1)
+pairs = zip(*(text.numpy().split() for text in texts), strict=True)
+print([pair for pair in pairs if pair[0] != pair[1]][:20])
 """
 MIXED = """load("@tfop//:defs.bzl", "custom_op_library")
 custom_op_library(name = "libcxx.so", srcs = ["libcxx.cc"])
@@ -131,6 +155,12 @@ def test_the_stable_abi_gives_the_same_results(tmp_path, nightly):
     assert test_stable_abi.list_differences(ours, theirs, parts) == []
 
 
+def test_a_stable_op_prints_floats_as_tensorflow_does(tmp_path, nightly):
+    words = ["op.cc", "-o", "op.so", "--stable-abi", "--python", nightly]
+    tfop("build", *words, cwd=write(tmp_path, {"op.cc": SUMMARY}))
+    assert call(nightly, COMPARE_SUMMARIES, cwd=tmp_path).stdout == "[]\n"
+
+
 def test_protos_an_extension_and_an_xla_kernel(tmp_path, nightly):
     with helpers.workspace(test_production.project(tmp_path / "tally"), "7.7.1") as space:
         space.configure(nightly, "--offline", "--hermetic")
@@ -197,6 +227,7 @@ def test_the_other_cxx_library_is_named_in_both_directions(tmp_path, nightly, ne
         (GREETING, "std::string Greet(std::string)", "libother.so was compiled with libstdc++"),
         (THROWING, "int Fail()", "an exception from libother.so would crash"),
     ],
+    ids=["strings", "exceptions"],
 )
 def test_a_prebuilt_library_of_gccs_is_refused(tmp_path, nightly, source, declaration, words):
     helpers.shared_library(tmp_path / "libother.so", source)
