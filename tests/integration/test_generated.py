@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import testbed
-from helpers import ROOT, run, tfop
+from helpers import ROOT, run, tfop, write
 
 
 def lint(*paths):
@@ -54,3 +55,20 @@ def test_shellcheck_on_the_launchers(tmp_path, flags):
         "toolchain/cc",
         cwd=folder,
     )
+
+
+@pytest.mark.parametrize(("listed", "released"), [("2.22,nightly", "2.22"), ("nightly", "nightly")])
+def test_the_nightly_blocks_no_release(tmp_path, listed, released):
+    write(tmp_path, {"WORKSPACE": ""})
+    tfop("generate-ci", "github", "--tensorflow", listed, "--target=linux-aarch64", cwd=tmp_path)
+    workflow = tmp_path / ".github/workflows/wheels.yml"
+    run(testbed.linter("actionlint"), workflow)
+    jobs = yaml.safe_load(workflow.read_text())["jobs"]
+    assert jobs["release"]["env"]["TENSORFLOW_VERSIONS"] == released
+    assert "nightly" in jobs["test"]["strategy"]["matrix"]["tensorflow"]
+    assert ("continue-on-error" in jobs["test"]) == (listed != released)
+    # Every other job waits for `test`, so the schedule starts none of them.
+    first = {name: job["if"] for name, job in jobs.items() if "needs" not in job}
+    assert first.pop("nightly") == "github.event_name == 'schedule'"
+    assert first.pop("test").startswith("github.event_name != 'schedule' && (") and not first
+    assert not [job for job in jobs.values() if "nightly" in job.get("needs", "")]

@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from tfop import pins, platforms
+from tfop.errors import InputError
 from tfop.in_target import loader
 
 
@@ -36,8 +37,31 @@ def test_releases_that_a_requirement_admits_in_vain(wanted, is_stable, others):
 
 
 def test_a_stable_wheel_never_requires_the_notice_that_replaced_tensorflow_gpu():
-    target = types.SimpleNamespace(
-        distribution="tensorflow-gpu", platform=None, operating_system=platforms.LINUX
-    )
+    target = describe("tensorflow-gpu", "2.11.0")
     pin = Requirement(pins.choose_pin([target], is_stable=True))
     assert pins.list_admitted_releases(pin) == [(2, 9), (2, 10), (2, 11)]
+
+
+def describe(distribution, version, platform=None):
+    return types.SimpleNamespace(
+        distribution=distribution,
+        version=version,
+        platform=platform,
+        operating_system=platforms.LINUX,
+    )
+
+
+def test_a_nightly_shares_a_wheel_with_a_release_only_where_the_pin_is_honest():
+    both = [describe("tensorflow", "2.22.1"), describe("tf-nightly", "2.23.0.dev20261202")]
+    assert pins.choose_pin(both, is_stable=True) == "tensorflow>=2.9,<3"
+    assert pins.choose_pin(both, is_optional=True) == "tensorflow==2.22.*"
+    assert pins.choose_pin(both, requested="tensorflow") == "tensorflow"
+    with pytest.raises(InputError, match="tensorflow_extra"):
+        pins.choose_pin(both)
+
+
+def test_a_wheel_for_the_nightly_of_another_platform_requires_that_nightly():
+    target = describe("tf-nightly", "2.23.0.dev20261202", platforms.LINUX_AARCH64)
+    for is_optional in (False, True):
+        pin = pins.choose_pin([target], is_optional=is_optional)
+        assert pin == "tf-nightly==2.23.0.dev20261202"

@@ -63,7 +63,7 @@ def _install_with(tensorflow: str) -> None:
     _install_uv("uv")
     _run(*_UV_INSTALL, "--editable", f"{ROOT}[{','.join(EXTRAS)}]")
     if not _OTHER_TENSORFLOW.read_text():
-        _run(_PYTHON, "-m", "tfop", "requirements", "--install", tensorflow)
+        _run(_PYTHON, str(ROOT / "tools/dev/other_tensorflow.py"), tensorflow)
         _OTHER_TENSORFLOW.write_text(tensorflow)
 
 

@@ -48,7 +48,8 @@ def mend(
         )
         fix = (
             "Use an index that gives upload times, as PyPI does. Or add an upper bound on the "
-            "dependency, such as numpy<2, to your requirements."
+            "dependency, such as numpy<2, to your requirements, or to a file that UV_CONSTRAINT "
+            "names."
         )
     if not fault.imports:
         raise TfopError(cause + fault.result.format_tail(), fix)
