@@ -44,7 +44,9 @@ class Index:
         self.add("pip", "1", "2019-01-01")
         self.add("tensorflow", "2.99.0", "2020-06-01", FAKE, "helper")
         for version in (1, 2, 3):
-            self.add("helper", version, f"{2019 + version}-01-01", f"VERSION = {version}")
+            # The sizes differ, or Python would keep bytecode that is from the same second.
+            source = f"VERSION = {version}" + "\n" * version
+            self.add("helper", version, f"{2019 + version}-01-01", source)
 
 
 @pytest.fixture
@@ -153,7 +155,8 @@ def test_a_dependency_that_is_too_new_is_named_and_the_fix_works(cache, tmp_path
     python = environments.fetch("2.13", testbed.python("3.11"))
     run(python, "-m", "pip", "install", "-q", "numpy==2.2.6", "typing-extensions>=4.12")
     command = ["new", tmp_path / "ops", "--op", "Scale", "--python", python]
-    assert "2.13.1 requires numpy<=1.24.3" in tfop(*command, code=1, env={"UV_OFFLINE": 1}).stderr
+    offline = {"UV_OFFLINE": 1, "UV_CACHE_DIR": tmp_path / "uv"}
+    assert "2.13.1 requires numpy<=1.24.3" in tfop(*command, code=1, env=offline).stderr
     message = refused(*command)
     assert "because numpy 2.2.6 is too new" in message and "typing" not in message
     run(*shlex.split(message.split("`")[1]))
