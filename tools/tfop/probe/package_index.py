@@ -57,6 +57,12 @@ def find_uv() -> list[str]:
     return [sys.executable, "-m", "uv"] if importlib.util.find_spec("uv") else ["uv"]
 
 
+def anchor_path(requirement: str) -> str:
+    """Makes a requirement absolute if it is a path, since uv runs in another folder."""
+    is_path = os.sep in requirement or requirement.endswith(".whl")
+    return os.path.abspath(requirement) if is_path and os.path.exists(requirement) else requirement
+
+
 def _format_limits(limits: Mapping[str, datetime]) -> list[str]:
     return [f"--exclude-newer-package={name}={end.isoformat()}" for name, end in limits.items()]
 

@@ -117,6 +117,7 @@ def fetch(version: str, base_python: str | None = None, requirements: Sequence[s
             return str(python)
         index, requirement = Index(str(python)), format_requirement(version)
         if not is_present:
+            complete_mark.unlink(missing_ok=True)  # It is left if the interpreter was removed.
             base_python = base_python or _choose_python(version)
             command = ["venv", "--allow-existing", "--python", base_python, str(folder)]
             if (result := index.run_uv("--quiet", *command)).code:

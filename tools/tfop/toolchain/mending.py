@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import importlib.metadata
-import os
 from collections.abc import Callable, Sequence
 
 from tfop.errors import InputError, TfopError
 from tfop.probe import trial
-from tfop.probe.package_index import Index
+from tfop.probe.package_index import Index, anchor_path
 from tfop.util import events
 
 
@@ -79,8 +78,6 @@ def install_beside_tfop(tensorflow: str, others: Sequence[str] = ()) -> None:
         own = [text for text in importlib.metadata.requires("tfop") or [] if "extra ==" not in text]
     except importlib.metadata.PackageNotFoundError:  # It runs from a checkout.
         own = []
-    # uv runs in another folder, where a relative path to a wheel would lead nowhere.
-    tensorflow = os.path.abspath(tensorflow) if os.path.isfile(tensorflow) else tensorflow
     if not tensorflow.strip() or tensorflow.startswith("-"):
         raise InputError(f"{tensorflow!r} is not a requirement.", "Write, say, tensorflow==2.22.*.")
-    install(Index(), tensorflow, [*others, *own])
+    install(Index(), anchor_path(tensorflow), [*others, *own])

@@ -18,7 +18,7 @@ from tfop import pins, platforms
 from tfop.binary.contents import scan
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.probe import repository
-from tfop.probe.package_index import Index
+from tfop.probe.package_index import Index, anchor_path
 from tfop.toolchain import emulators, environments, mending, nightly
 from tfop.util import events, marks, process
 from tfop.util.files import walk_project
@@ -210,9 +210,8 @@ def run_tests(
         )
     extras = ",".join(sorted(project_requirements.TEST_NAMES.intersection(read.extras)))
     own = f"{read.name}{f'[{extras}]' if extras else ''} @ {wheel.absolute().as_uri()}"
-    # uv runs in another folder, where a relative path would lead nowhere.
-    added = [os.path.abspath(text) if text.startswith(".") else text for text in requirements]
-    wanted = [own, "pytest", *added, *project_requirements.list_test_groups(root)]
+    wanted = [own, "pytest", *map(anchor_path, requirements)]
+    wanted += project_requirements.list_test_groups(root)
     replaced = sorted({"tensorflow", *read.tensorflows} - {nightly.DISTRIBUTION})
     outcomes = []
     for release in map(nightly.resolve, versions):
