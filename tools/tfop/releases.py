@@ -212,6 +212,6 @@ def look_up_cxx_standard(version: str) -> str | None:
 
 
 HERMETIC_EXTRA = ["py-rattler>=0.30,<0.31", "pyyaml"]  # What --hermetic fetches its tools with.
-CROSS_EXTRA = ["lief>=0.16", "uv", *HERMETIC_EXTRA]  # What --target needs.
+CROSS_EXTRA = ["lief>=0.16", "uv>=0.9", *HERMETIC_EXTRA]  # What --target needs.
 HERMETIC_LIBCXX = "libcxx"  # In the bundle of its clang, the folder with libc++'s archives.
 HERMETIC_OPENMP = "openmp/libomp.so"  # In the bundle of the sysroot.

@@ -15,14 +15,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.errors import TfopError
-from tfop.util import locks
+from tfop.util import locks, remembered
 
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
-COMPLETE = "complete"  # In a TensorFlow environment, and in a folder of headers.
+COMPLETE = remembered.COMPLETE
 OPS = "ops-loaded"  # What `tfop.load` built.
 PRECOMPILED = "headers-precompiled"
 _HEADERS = "local_config_tf"  # The compiler wrapper knows TensorFlow's headers by this name.
 PARTIAL = ".tfop-partial"  # Starts the name of what a process is fetching or removing.
+_NAMED = f"({OPS}|{remembered.FOLDER})$"
 _ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
 FREE_SPACE = f"Free some space (`tfop cache` lists what tfop keeps), {_ELSEWHERE}."
 MAKE_WRITABLE = f"Make that folder writable, {_ELSEWHERE}."
@@ -33,9 +34,7 @@ class Entry(NamedTuple):
     size: int
 
 
-def locate() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tfop")
-    return Path(os.environ.get("TFOP_CACHE") or default).expanduser().absolute()
+locate = remembered.locate_cache
 
 
 @contextlib.contextmanager
@@ -52,7 +51,7 @@ def explain_write_errors() -> Iterator[None]:
 def _is_ours(path: Path) -> bool:
     """Tells tfop's entries from others, since TFOP_CACHE may name a folder with other things."""
     is_whole = (
-        re.match(rf"tensorflow-(\d|nightly$)|headers-|workspace-|{OPS}$", path.name)
+        re.match(rf"tensorflow-(\d|nightly$)|headers-|workspace-|{_NAMED}", path.name)
         and (path / COMPLETE).is_file()
     )
     return bool(is_whole or (path / PACKAGES).is_file() or path.name.startswith(PARTIAL))

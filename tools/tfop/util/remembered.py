@@ -14,6 +14,7 @@ from typing import TypeVar
 from tfop import __version__
 
 FOLDER = "answers"
+COMPLETE = "complete"  # This file marks a folder of the cache as tfop's, and as ready for use.
 _Answer = TypeVar("_Answer")
 
 
@@ -39,5 +40,5 @@ def recall(question: str, key: object, find_answer: Callable[[], _Answer]) -> _A
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             (new := Path(scratch, path.name)).write_text(json.dumps(answer))
             new.replace(path)
-        (path.parent / "complete").touch()  # It tells `tfop cache` that the folder is tfop's.
+        (path.parent / COMPLETE).touch()
     return answer
