@@ -190,6 +190,23 @@ def test_aarch64_under_its_emulator(tmp_path, nightly):
     assert run(python, "-c", REPORT.format(library)).stdout == RIGHT
 
 
+@pytest.mark.parametrize("flags", [["macos-arm64"], ["windows-x86_64", "--stable-abi"]], ids=min)
+def test_the_other_platforms_build(tmp_path, nightly, flags):
+    words = [*ZERO_OUT, "-o", tmp_path / "op.so", "--python", nightly, "--target", *flags]
+    assert f"on {flags[0]}" in tfop("build", *words).text
+
+
+def test_an_exception_under_address_sanitizer(tmp_path, nightly):
+    rules = 'load("@tfop//:defs.bzl", "op_py_test")\n' + MIXED
+    rules += 'op_py_test(name = "report", srcs = ["report.py"], data = ["libcxx.so"])\n'
+    test = "import tensorflow as tf\ndef test_report():\n"
+    test += f"    assert tf.load_op_library('./libcxx.so').libcxx().numpy().tolist() == {RIGHT}"
+    files = {path.name: path.read_text() for path in [FIXTURE, *ZERO_OUT]}
+    with helpers.workspace(write(tmp_path, files | {"BUILD": rules, "report.py": test})) as space:
+        space.configure(nightly, "--hermetic", "--fetch=runtimes")
+        space.bazel("test", "--config=asan", "//:report")
+
+
 def test_one_wheel_for_the_newest_release_and_one_with_libcxx(tmp_path, nightly, newest):
     """The nightly stands for its release, under that one's name and version."""
     release = re.sub(r"\.dev.*", "", helpers.facts("nightly").version)

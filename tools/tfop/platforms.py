@@ -353,7 +353,8 @@ MACOS_ARM64 = Platform(
         link_flags=["-L{home}/stubs", "-Wl,-adhoc_codesign"],
     ),
     packages=["linux-64/zig_impl_linux-64 ==0.15.2", "osx-arm64/libcxx ==16.0.6"],
-    kept=r"include/c\+\+/.*|lib/libc\+\+.*\.dylib|lib/zig/libc/(darwin|include/\w+-macos-\w+)/.*",
+    kept=r"include/c\+\+/v1/.*|lib/libc\+\+.*\.dylib"
+    r"|lib/zig/libc/(darwin|include/\w+-macos-\w+)/.*",
     lacks=_NOT_CROSS_BUILT | {"proto": "its code would be a second library, which no test loads"},
     archiver="llvm-libtool-darwin",
     oldest_bazel=7,  # 6 gives the archiver an option that only Apple's has.

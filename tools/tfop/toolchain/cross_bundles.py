@@ -68,6 +68,10 @@ def _finish_macos(prefix: Path) -> None:
     (stubs / "libc++.tbd").write_text(json.dumps({"tapi_tbd_version": 5, "main_library": library}))
     for name in ("System", "dl", "m", "pthread"):  # On macOS, all are one library.
         (stubs / f"lib{name}.tbd").symlink_to("../lib/zig/libc/darwin/libSystem.tbd")
+    # These headers forbid std::format, and under C++20 their own <chrono> then does not compile.
+    # The stub above still lacks what std::format needs, so an op that uses it is refused.
+    with (prefix / "include/c++/v1/__availability").open("a") as file:
+        file.write("#undef _LIBCPP_AVAILABILITY_FORMAT\n#define _LIBCPP_AVAILABILITY_FORMAT\n")
 
 
 _FINISHERS = {
