@@ -86,7 +86,10 @@ def test_another_bazel_says_so_first(tmp_path, oldest, configured, running, code
     with helpers.workspace(helpers.copy_samples(tmp_path), running) as space:
         space.tfop("configure", "--python", oldest, "--bazel-version", configured)
         log = space.bazel("build", "--nobuild", "//...", code=code).stderr
-    assert "Run configure again" in log.split("ERROR")[:2][-1 if configured == "8.x" or code == 1 else 0]
+    assert (
+        "Run configure again"
+        in log.split("ERROR")[:2][-1 if configured == "8.x" or code == 1 else 0]
+    )
 
 
 @pytest.mark.matrix
