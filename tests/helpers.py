@@ -169,7 +169,10 @@ def workspace(root, bazel=provide.PINNED_BAZEL):
         # Cleaning would start a server, so a workspace where none ran is left alone.
         if space.ran or list(space.root.glob("bazel-*")):
             command = [space.program, "clean", "--expunge"]
-            subprocess.run(command, cwd=space.root, capture_output=True)
+            if subprocess.run(command, cwd=space.root, capture_output=True).returncode:
+                # This Bazel refuses the workspace's options, and its server would stay for hours.
+                command = [space.program, "--ignore_all_rc_files", "shutdown"]
+                subprocess.run(command, cwd=space.root, capture_output=True)
 
 
 @functools.cache
