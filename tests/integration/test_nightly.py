@@ -162,7 +162,7 @@ def test_a_stable_op_prints_floats_as_tensorflow_does(tmp_path, nightly):
 
 
 def test_protos_an_extension_and_an_xla_kernel(tmp_path, nightly):
-    with helpers.workspace(test_production.project(tmp_path / "tally"), "7.7.1") as space:
+    with helpers.workspace(test_production.project(tmp_path / "tally")) as space:
         space.configure(nightly, "--offline", "--hermetic")
         space.bazel("test", "//...")
         wheel = space.pack(tmp_path / "out")

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import helpers
-import provide
 import testbed
 from helpers import call, run, tfop, write
+from tfop import releases
 
 IDIOMS = helpers.ROOT / "tests/fixtures/idioms.cc"
 CALL = """import tensorflow as tf
@@ -129,7 +129,8 @@ def test_what_headers_include_from_external_is_on_the_path(version):
 
 
 def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
-    with helpers.workspace(write(tmp_path, LEGACY | {"op/idioms.cc": IDIOMS.read_text()})) as space:
+    write(tmp_path, LEGACY | {"op/idioms.cc": IDIOMS.read_text()})
+    with helpers.workspace(tmp_path, releases.WORKSPACE_BAZEL) as space:
         report = space.tfop("migrate", "--write", "--python", newest).stderr
         assert "Ready to build:\n  //op:idioms.so\n" in report
         space.configure(newest, "--fetch=protoc")
@@ -146,7 +147,7 @@ def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
 
 
 @pytest.mark.parametrize(
-    "bazel", [provide.PINNED_BAZEL, pytest.param(testbed.BAZELS[0], marks=pytest.mark.matrix)]
+    "bazel", [releases.WORKSPACE_BAZEL, pytest.param(testbed.BAZELS[0], marks=pytest.mark.matrix)]
 )
 def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, oldest, bazel):
     rule = (
