@@ -72,12 +72,21 @@ def write_lock(path: Path, records: list[rattler.RepoDataRecord]) -> None:
 
 
 def lock_tools(channel: Channel, subdir: str, names: Sequence[str]) -> None:
-    for name in names or [*tool_bundles.SPECS, *(f"protoc-{version}" for version in _PROTOCS)]:
+    versioned = [f"protoc-{version}" for version in _PROTOCS]
+    versioned += [f"bazel-{releases.PINNED_BAZEL}", f"bazel-{releases.WORKSPACE_BAZEL}"]
+    for name in names or [*tool_bundles.SPECS, *versioned]:
         is_library = name in releases.CUDA_LIBRARIES
         # No program of the bundle runs on libc++, and TensorFlow's wheels with it need as much.
         needs_newer_glibc = is_library or name == "clang-libcxx"
         system = _OLDEST_SYSTEM | ({"__glibc": "2.28"} if needs_newer_glibc else {})
-        records = channel.solve(tool_bundles.describe_bundle(name, subdir).specs, subdir, system)
+        specs = tool_bundles.describe_bundle(name, subdir).specs
+        if name == f"bazel-{releases.PINNED_BAZEL}":
+            # It depends on two tools for Java targets, which tfop's builds never run.
+            bazel = channel.find_newest(f"{subdir}/{specs[0]}")
+            needs = [spec for spec in bazel.depends if not spec.startswith(("ijar", "singlejar"))]
+            records = [bazel, *channel.solve(needs, subdir, system)]
+        else:
+            records = channel.solve(specs, subdir, system)
         # The runtimes depend on a second clang, and clang 22 on them. Few builds need them.
         if name.startswith(("clang", "runtimes")):
             records = [

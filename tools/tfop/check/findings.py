@@ -80,13 +80,17 @@ def wrap_message(code: str, cause: str, fix: str, items: Sequence[str] = ()) -> 
     return Finding(entry, {"cause": cause, "fix": fix}, items)
 
 
+class FindingsError(TfopError):
+    """A library or a wheel was checked, and has faults."""
+
+
 def make_error(
     findings: Sequence[Finding], context: str = "", builder: Builder = "unknown"
 ) -> TfopError:
     """Makes one error of the findings, which come after the sentence `context`."""
     *others, last = findings
     parts = [context, *(finding.format(builder) for finding in others), last.format_cause()]
-    return TfopError("\n".join(filter(None, parts)), last.format_fix(builder))
+    return FindingsError("\n".join(filter(None, parts)), last.format_fix(builder))
 
 
 def refuse(findings: Sequence[Finding], context: str = "", builder: Builder = "unknown") -> None:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from tfop import releases
-from tfop.errors import TfopError
+from tfop.check.findings import FindingsError
+from tfop.errors import CompileError, TfopError
 from tfop.facts import Machine
 from tfop.library import tiny_op
 from tfop.plan import compile_flags
 from tfop.settings import Settings
 from tfop.util import events, remembered
 
-_UPGRADE = "Upgrade tfop, or build for an earlier release, as with `--tensorflow {}`."
 
-
-def _prove(settings: Settings, machine: Machine, stable_abi: bool) -> None:
-    """Builds and loads a tiny op, unless that has worked for this TensorFlow and compiler."""
+def _try_tiny_op(settings: Settings, machine: Machine, stable_abi: bool) -> TfopError | None:
+    """Returns why a tiny op does not work. A success is kept for this TensorFlow and compiler."""
     target = machine.tensorflow
 
     def build() -> bool:
@@ -24,17 +23,22 @@ def _prove(settings: Settings, machine: Machine, stable_abi: bool) -> None:
 
     options = compile_flags.choose(target, stable_abi)
     key = [target.fingerprint, machine.compiler.fingerprint, options, machine.shipped.external]
-    remembered.recall("proof", key, build)
+    try:
+        remembered.recall("proof", key, build)
+    except (CompileError, FindingsError) as error:  # Any other error is not about TensorFlow.
+        return _explain_failure(machine, error)
+    return None
 
 
 def _explain_failure(machine: Machine, error: TfopError) -> TfopError:
     """Returns an error with the real one inside, whose own fix would be about the tiny op."""
-    fix = _UPGRADE.format(releases.format_release(releases.CXX_STANDARDS[-1][1]))
+    target, newest = machine.tensorflow, releases.CXX_STANDARDS[-1][1]
+    is_newer = releases.parse_release(target.version) > newest
+    relation = "is newer than this tfop" if is_newer else "is not built as its release was"
+    fix = f"Upgrade tfop, or build for a release, with --tensorflow {releases.format_release(newest)}."
     if not machine.compiler.sysroot:
-        fix = f"Try --hermetic, if {machine.compiler.family} is too old for it. Otherwise: {fix}"
-    cause = (
-        f"{machine.tensorflow.title} is newer than this tfop, and a tiny op does not work on it."
-    )
+        fix += f" If your {machine.compiler.family} is too old for it, --hermetic helps."
+    cause = f"{target.title} {relation}, and a tiny op does not work on it."
     return TfopError(f"{cause}\n{error.cause}", fix)
 
 
@@ -45,25 +49,15 @@ def find_ordinary_refusal(settings: Settings, machine: Machine, may_build: bool)
     """
     target = machine.tensorflow
     objection = compile_flags.find_objection(target, machine.compiler)
+    refusal = f"{objection.cause}\n{objection.fix}" if objection else ""
     if may_build and not target.is_known:
-        lacks_ordinary = objection or (target.platform and "ordinary" in target.platform.lacks)
-        try:
-            _prove(settings, machine, stable_abi=bool(lacks_ordinary))
-        except TfopError as error:
-            objection = _explain_failure(machine, error)
-            if lacks_ordinary or not _can_build_stable(settings, machine):
-                raise objection from None
-            fix = f"{objection.fix} Ops on the stable ABI do work on this TensorFlow."
-            objection = TfopError(objection.cause, fix)
-    if not objection:
-        return ""
-    events.report("warning", f"{objection.cause}\n{objection.fix}")
-    return f"{objection.cause}\n{objection.fix}"
-
-
-def _can_build_stable(settings: Settings, machine: Machine) -> bool:
-    try:
-        _prove(settings, machine, stable_abi=True)
-    except TfopError:
-        return False
-    return True
+        is_only_stable = bool(
+            objection or (target.platform and "ordinary" in target.platform.lacks)
+        )
+        if failure := _try_tiny_op(settings, machine, is_only_stable):
+            if is_only_stable or _try_tiny_op(settings, machine, stable_abi=True):
+                raise failure
+            refusal = f"{failure.cause}\n{failure.fix} Ops on the stable ABI do work on it."
+    if refusal:
+        events.report("warning", refusal)
+    return refusal
