@@ -89,7 +89,6 @@ def test_generated_files_say_so_and_headers_are_links(root):
     ("name", "version", "library", "pin"),
     [
         ("tensorflow-cpu", "2.16.0rc1", ".so.2", "tensorflow-cpu>=2.16.0rc1,<2.17"),
-        ("tf-nightly", "2.22.0.dev20260101", ".so.2", "tf-nightly==2.22.0.dev20260101"),
         ("tensorflow", "2.15.0.post1", ".so", "tensorflow==2.15.*"),
     ],
 )

@@ -184,7 +184,7 @@ def test_nothing_is_fetched_unasked(tmp_path, oldest):
     tfop("configure", **options)
     assert "fetches nothing" in helpers.refused("configure", "--hermetic", "--dry-run", **options)
     assert "CPU-only" in helpers.refused("configure", "--hermetic", "--cuda", **options)
-    assert not (tmp_path / "cache").exists()
+    assert [path.name for path in tmp_path.glob("cache/*")] == ["answers"]  # What tfop found out.
 
 
 @pytest.mark.matrix

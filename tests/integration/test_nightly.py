@@ -95,7 +95,8 @@ def test_the_samples_from_configure_to_an_installed_wheel(tmp_path, nightly):
         log = space.bazel("build", "--copt=-DTFOP_PCH_EXPLAIN", "build_pip_pkg").stderr
         assert log.count("is compiled with the header") == 4 and "warning" not in log
         wheel = space.pack(tmp_path / "out")
-    assert "manylinux" in wheel.name
+    pin = f"Requires-Dist: tf-nightly=={helpers.facts('nightly').version}\n"
+    assert "manylinux" in wheel.name and pin in helpers.wheel_metadata(wheel)
     installed = helpers.install(wheel, nightly, tmp_path / "env")
     assert call(installed, helpers.CALL_SAMPLES).stdout.strip() == helpers.SAMPLE_RESULTS
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 
 import pytest
 
@@ -16,12 +15,12 @@ GOLDEN = ROOT / "tests/fixtures/golden"
 SHOWN = ["BUILD", "build_defs.bzl", "toolchain/BUILD"]
 
 
-def make_plan(name):
+def make_plan(name, **changes):
     facts = json.loads((GOLDEN / f"{name}.json").read_text())
     machine = Machine(
         Workspace("/src/ops", {}),
         Tool("/env/bin/python", ["/env/lib"], "0"),
-        TensorFlow(**facts["tensorflow"]),
+        TensorFlow(**facts["tensorflow"] | changes),
         Compiler(**facts["compiler"]),
         [],
         [],
@@ -46,12 +45,11 @@ def test_golden(name):
     assert text == (GOLDEN / f"{name}.txt").read_text()
 
 
-@pytest.mark.parametrize(
-    ("name", "abi_flag", "is_forced"),
-    [("linux-aarch64", "-DABI=1", False), ("linux-aarch64", "", True), ("macos-arm64", "", False)],
-)
-def test_a_linux_tensorflow_without_a_string_abi_needs_tfops_toolchain(name, abi_flag, is_forced):
-    plan = replace(make_plan(name), abi_flag=abi_flag)
+@pytest.mark.parametrize("library", ["libstdc++", "libc++"])
+def test_libcxx_reaches_the_options_the_build_id_and_the_record(library):
+    plan = make_plan("linux-aarch64", cxx_library=library)
     bazelrc = render.render_generated_folder(plan, Choices({}, {}))["bazelrc"]
-    assert ("--extra_toolchains" in bazelrc) == is_forced
-    assert bazelrc.count("build --cxxopt=") == (2 if abi_flag else 1)
+    for words in ("--extra_toolchains", "--cxxopt=-stdlib=libc++", "--linkopt=-stdlib=libc++"):
+        assert (words in bazelrc) == (library == "libc++")
+    assert plan.build_id != make_plan("linux-aarch64").build_id
+    assert plan.variants.builds[0].cxx_library == library

@@ -35,7 +35,7 @@ def _explain_failure(machine: Machine, error: TfopError) -> TfopError:
     target, newest = machine.tensorflow, releases.CXX_STANDARDS[-1][1]
     is_newer = releases.parse_release(target.version) > newest
     relation = "is newer than this tfop" if is_newer else "is not built as its release was"
-    fix = f"Upgrade tfop, or build for a release, with --tensorflow {releases.format_release(newest)}."
+    fix = f"Upgrade tfop, or build with --tensorflow {releases.format_release(newest)}."
     if not machine.compiler.sysroot:
         fix += f" If your {machine.compiler.family} is too old for it, --hermetic helps."
     cause = f"{target.title} {relation}, and a tiny op does not work on it."
