@@ -162,7 +162,9 @@ def test_a_dependency_that_is_too_new_is_named_and_the_fix_works(cache, tmp_path
     run(*shlex.split(message.split("`")[1]))
     tfop(*command)
 
-    helpers.append(helpers.site_of(python) / "tensorflow/__init__.py", "\n1 / 0\n")
+    start = helpers.site_of(python) / "tensorflow/__init__.py"
+    start.unlink()  # It may be a hard link into uv's cache, which other environments share.
+    start.write_text("1 / 0\n")
     message = tfop("new", tmp_path / "other", "--python", python, code=1).stderr
     assert "ZeroDivisionError" in message and "too new" not in message
 

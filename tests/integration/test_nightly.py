@@ -20,12 +20,62 @@ FIXTURE = ROOT / "tests/fixtures/libcxx.cc"
 ZERO_OUT = sorted(ROOT.glob("tensorflow_zero_out/*.cc"))
 REPORT = "import tensorflow as tf; print(tf.load_op_library('{}').libcxx().numpy().tolist())"
 RIGHT = "[b'111111 alive=0 pending=00', b'200 200 100', b'[1000,2] 1.5']\n"
-GREETING = '#include <string>\nstd::string Greet(std::string name) { return name + "!"; }\n'
-THROWING = "int Fail() { throw 1; }\n"
+STRUCT = "#include <string>\nstruct Options { std::string name; int scale; };\n"
+# For each file of gcc's: its source, its link flags, the function that an op calls, and the cause.
+PREBUILT = {
+    "libstrings.so": (
+        "#include <string>\nint Call(std::string name) { return name.size(); }",
+        [],
+        "int Call(std::string)",
+        "libstrings.so was compiled with libstdc++",
+    ),
+    "libthrows.so": (
+        "int Call() { throw 1; }",
+        [],
+        "int Call()",
+        "an exception from libthrows.so would crash",
+    ),
+    "libvendor.so": (
+        'extern "C" int Call() { try { throw 1; } catch (int n) { return n; } }',
+        ["-static-libstdc++"],
+        'extern "C" int Call()',
+        "libvendor.so holds a C++ runtime and exports it",
+    ),
+    "libstruct.a": (
+        STRUCT + "int Call(const Options& options) { return options.scale; }",
+        [],
+        STRUCT + "int Call(const Options&)",
+        "libstruct.a was compiled with libstdc++",
+    ),
+    "libinside.a": (
+        '#include <string>\nextern "C" int Call(int n) { return std::stoi(std::string(n, 49)); }',
+        [],
+        'extern "C" int Call(int)',
+        "libinside.a was compiled with libstdc++",
+    ),
+}
 CALLER = """#include "tensorflow/core/framework/op.h"
 {declaration};
-auto* used = &{name};
+auto* used = &Call;
 REGISTER_OP("Caller").Output("y: float");
+"""
+EXTENSION = {
+    "BUILD": 'load("@tfop//:defs.bzl", "op_py_extension")\n'
+    'op_py_extension(name = "native", srcs = ["native.cc"])\n',
+    "native.cc": "#include <pybind11/pybind11.h>\n"
+    'PYBIND11_MODULE(native, m) { m.def("fail", [] { throw std::invalid_argument("odd"); }); }',
+}
+CMAKE_HELPERS = """cmake_minimum_required(VERSION 3.19)
+project(p CXX)
+find_package(tfop)
+add_library(inner STATIC parse.cc)
+add_library(outer SHARED parse.cc)
+tfop_use_tensorflow(outer)
+add_executable(program parse_test.cc)
+tfop_use_tensorflow(program)
+target_link_libraries(program outer)
+tfop_add_op_library(op SOURCES op.cc)
+target_link_libraries(op outer inner)
 """
 SUMMARY = """#include "tensorflow/core/framework/op_kernel.h"
 using namespace tensorflow;
@@ -82,6 +132,13 @@ def mixed(tmp_path):
         yield space
 
 
+def configure_cmake(folder, nightly, **checks):
+    options = [f"-Dtfop_DIR={ROOT}/third_party/tf/cmake", f"-DTFOP_OPTIONS=--python {nightly}"]
+    options += [f"-DTFOP_PROGRAM={Path(sys.executable).with_name('tfop')}"]
+    options += [f"-DCMAKE_CXX_COMPILER={testbed.find_tool('clang-19').replace('-19', '++-19')}"]
+    return run(testbed.find_tool("cmake"), ".", *options, cwd=folder, **checks)
+
+
 def test_the_hermetic_libcxx_is_of_tensorflows_own_major_version(nightly):
     """libc++ writes its version into the names of its inline functions, as B9nqe220108."""
     names = elf.Library(Path(helpers.facts("nightly").framework)).find_exports("B9nq", 20)
@@ -121,10 +178,7 @@ def test_exceptions_and_hash_tables_without_bazel(tmp_path, nightly):
     run(*shlex.split(flags), "-shared", "-Wall", "-Werror", FIXTURE, "-o", tmp_path / "flags.so")
     project = "cmake_minimum_required(VERSION 3.19)\nproject(p CXX)\nfind_package(tfop)\n"
     write(tmp_path, {"CMakeLists.txt": f"{project}tfop_add_op_library(cmake SOURCES {FIXTURE})\n"})
-    options = [f"-Dtfop_DIR={ROOT}/third_party/tf/cmake", f"-DTFOP_OPTIONS=--python {nightly}"]
-    options += [f"-DTFOP_PROGRAM={ROOT}/.venv/bin/tfop"]
-    options += [f"-DCMAKE_CXX_COMPILER={testbed.find_tool('clang-19').replace('-19', '++-19')}"]
-    run(testbed.find_tool("cmake"), ".", *options, cwd=tmp_path)
+    configure_cmake(tmp_path, nightly)
     run(testbed.find_tool("cmake"), "--build", ".", cwd=tmp_path)
     for name in ("built.so", "flags.so", "cmake.so"):
         assert call(nightly, REPORT.format(tmp_path / name)).stdout == RIGHT
@@ -239,17 +293,38 @@ def test_the_other_cxx_library_is_named_in_both_directions(tmp_path, nightly, ne
         assert finding["code"] == "cxx-library" and f"compiled with {library}" in finding["cause"]
 
 
-@pytest.mark.parametrize(
-    ("source", "declaration", "words"),
-    [
-        (GREETING, "std::string Greet(std::string)", "libother.so was compiled with libstdc++"),
-        (THROWING, "int Fail()", "an exception from libother.so would crash"),
-    ],
-    ids=["strings", "exceptions"],
-)
-def test_a_prebuilt_library_of_gccs_is_refused(tmp_path, nightly, source, declaration, words):
-    helpers.shared_library(tmp_path / "libother.so", source)
-    name = re.search(r"(\w+)\(", declaration)[1]
-    write(tmp_path, {"op.cc": CALLER.format(declaration=declaration, name=name)})
-    command = ["build", "op.cc", "libother.so", "-o", "op.so", "--hermetic", "--python", nightly]
+@pytest.mark.parametrize("name", PREBUILT)
+def test_a_prebuilt_library_of_gccs_is_refused(tmp_path, nightly, name):
+    source, flags, declaration, words = PREBUILT[name]
+    if name.endswith(".so"):
+        helpers.shared_library(tmp_path / name, source, *flags)
+    else:
+        run("g++", "-O2", "-fPIC", "-c", "-xc++", "-", "-o", "part.o", stdin=source, cwd=tmp_path)
+        run("ar", "rc", name, "part.o", cwd=tmp_path)
+    write(tmp_path, {"op.cc": CALLER.format(declaration=declaration)})
+    command = ["build", "op.cc", name, "-o", "op.so", "--hermetic", "--python", nightly]
     assert words in refused(*command, cwd=tmp_path)
+
+
+def test_an_extensions_exception_reaches_python(tmp_path, nightly):
+    with helpers.workspace(write(tmp_path, EXTENSION)) as space:
+        space.configure(nightly, "--hermetic")
+        space.bazel("build", "//:native")
+        program = "import tensorflow, native; native.fail()"
+        result = run(nightly, "-c", program, cwd=tmp_path / "bazel-bin", code=1)
+    assert result.stderr.endswith("ValueError: odd\n")
+
+
+def test_cmakes_other_targets_need_tfops_flags(tmp_path, nightly):
+    source = CALLER.format(declaration="int Parse(std::string);\n#define Call Parse\n")
+    write(tmp_path, PARSE | {"CMakeLists.txt": CMAKE_HELPERS, "op.cc": source})
+    assert "tfop_use_tensorflow(inner)" in configure_cmake(tmp_path, nightly, code=1).stderr
+    helpers.append(tmp_path / "CMakeLists.txt", "tfop_use_tensorflow(inner)\n")
+    configure_cmake(tmp_path, nightly)
+    run(testbed.find_tool("cmake"), "--build", ".", cwd=tmp_path)
+    run(tmp_path / "program")
+
+
+def test_the_doctor_names_libstdcxx_in_a_failed_link(nightly):
+    log = "ld.lld: error: undefined symbol: std::__throw_out_of_range_fmt(char const*, ...)\n"
+    assert list(helpers.findings(helpers.doctor(nightly, "-", stdin=log))) == ["cxx-library"]

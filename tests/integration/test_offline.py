@@ -170,3 +170,21 @@ genrule(name = "ours", outs = ["b"], tools = [":tool"], cmd = "$(location :tool)
         assert (root / "bazel-bin/a").read_text() == "201703"
         if not flags:  # With --target, the tools are not compiled by tfop's toolchain.
             assert "-Werror,-Wreturn-type" in space.bazel("build", "ours", code=1).stderr
+
+
+@pytest.mark.matrix
+def test_a_local_folder_and_a_select_on_the_compiler_need_no_download(tmp_path, oldest):
+    rule = """cc_library(name = "a", deps = ["@near//:near"], srcs = select({
+        "@rules_cc//cc/compiler:gcc": ["a.cc"], "//conditions:default": ["absent.cc"]}))"""
+    near = helpers.write(tmp_path / "near", {"near.h": ""})
+    module = f"""
+folder = use_repo_rule("@bazel_tools//tools/build_defs/repo:local.bzl", "new_local_repository")
+folder(name = "near", path = "{near}", build_file_content =
+    'cc_library(name = "near", hdrs = ["near.h"], visibility = ["//visibility:public"])')
+"""
+    files = {"BUILD": rule, "a.cc": '#include "near.h"\n'}
+    with helpers.workspace(helpers.write(tmp_path / "ops", files)) as space:
+        space.configure(oldest)
+        helpers.append(space.root / "MODULE.bazel", module)
+        assert "offline" in space.configure(oldest).stdout
+        space.bazel("build", "//:a")

@@ -48,11 +48,16 @@ def _plan(arguments: argparse.Namespace) -> None:
     target = commands.machine.tensorflow
     facts = {"tensorflow": asdict(target), "tools": commands.list_wrapper_tools("c++")}
     arguments.stored.write_text(json.dumps(facts | {"stable_abi": arguments.stable_abi}))
+    linking = [*commands.list_linker_options(), *direct_build.list_link_flags(commands)]
     answer = {
         "compiling": commands.list_shared_options("c++", optimises=False),
         "optimising": commands.groups.optimising,  # For a project that has no build type.
-        "linking": [*commands.list_linker_options(), *direct_build.list_link_flags(commands)],
+        "linking": linking,
         "cuda": ["-xcuda", *compile_flags.NVCC_FLAGS] if commands.gpu else [],
+        # With libc++, whatever shares C++ with an op must take that library from TensorFlow too.
+        "sharing": [*linking, f"-Wl,-rpath,{Path(target.framework).parent}"]
+        if commands.uses_libcxx
+        else [],
         "watched": list(target.watched),
     }
     print(json.dumps({name: shlex.join(words) for name, words in answer.items()}))

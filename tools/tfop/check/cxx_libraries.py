@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tfop import releases
@@ -13,6 +13,9 @@ from tfop.check.resolver import Resolver, Scope
 from tfop.facts import TensorFlow
 
 _MOST_SEARCHES = 24
+_SYMBOL = re.compile(rb"\0(_Z\w+)(?=\0)")  # In a table of strings.
+_PERSONALITY = "__gxx_personality_v0"  # Every C++ runtime has this function.
+_RUNTIME_NAME = re.compile(r"lib(std)?c\+\+")
 
 
 def is_of_other_library(target: TensorFlow, symbol: str) -> bool:
@@ -34,39 +37,62 @@ def explain(target: TensorFlow, symbols: Sequence[str]) -> Finding:
 
 
 def _list_namesakes(data: bytes, symbol: str) -> Iterator[str]:
-    """Yields the symbols in a file that have this one's name, with any parameters."""
-    name = mangling.parse(symbol)
-    if name.parts:
-        start = symbol[: symbol.find(name.parts[-1]) + len(name.parts[-1])]
-        yield from map(bytes.decode, re.findall(re.escape(start.encode()) + rb"\w*", data))
+    """Returns the symbols in a file that have this one's name, with any parameters."""
+    parts = mangling.parse(symbol).parts
+    start = symbol[: symbol.find(parts[-1]) + len(parts[-1])] if parts else symbol
+    return map(bytes.decode, re.findall(re.escape(start.encode()) + rb"\w*", data))
+
+
+def _report_prebuilt(target: TensorFlow, path: Path, symbols: Iterable[str]) -> Finding:
+    names, other = list(map(mangling.demangle, symbols)), name_other(target)
+    return make_finding("cxx-library/prebuilt", names, file=path.name, other=other, target=target)
 
 
 def explain_prebuilt(
     target: TensorFlow, symbols: Sequence[str], files: Sequence[Path]
-) -> tuple[list[Finding], list[str]]:
-    """Finds the libraries and archives that have missing symbols, with the other library's types.
+) -> list[Finding]:
+    """Finds the libraries and archives whose other C++ library makes symbols go missing.
 
-    Returns a finding for each such file, and the symbols that none explains.
+    Such a file either needs one of those symbols, or has it with the other library's types.
     """
-    findings, explained = [], set()
-    wanted = [symbol for symbol in symbols if not is_of_other_library(target, symbol)]
-    for path in files if wanted else []:
+    findings, symbols = [], symbols[:_MOST_SEARCHES]
+    for path in files if symbols else []:
         data = path.read_bytes()
-        found = [
+        explained = [
             symbol
-            for symbol in wanted[:_MOST_SEARCHES]
-            if symbol.encode() + b"\0" not in data
-            and any(is_of_other_library(target, other) for other in _list_namesakes(data, symbol))
+            for symbol in symbols
+            if any(is_of_other_library(target, other) for other in _list_namesakes(data, symbol))
+            and (f"{symbol}\0".encode() in data) == is_of_other_library(target, symbol)
         ]
-        if found:
-            names, other = list(map(mangling.demangle, found)), name_other(target)
-            findings.append(
-                make_finding(
-                    "cxx-library/prebuilt", names, file=path.name, other=other, target=target
-                )
-            )
-            explained.update(found)
-    return findings, [symbol for symbol in symbols if symbol not in explained]
+        findings += [_report_prebuilt(target, path, explained)] if explained else []
+    return findings
+
+
+def _is_from_gcc(data: bytes) -> bool:
+    """Tells by the notes that compilers leave in a file. Only clang's code has libc++."""
+    return b"GCC: (" in data and b"clang version" not in data and b"St3__1" not in data
+
+
+def _may_pass_objects(symbol: str) -> bool:
+    """Returns whether a symbol is more than a plain function of numbers and pointers to them."""
+    plain = re.fullmatch(r"_Z(\d+)(\w+)", symbol)
+    return not plain or not re.fullmatch(r"[a-zKPRV]+", plain[2][int(plain[1]) :])
+
+
+def _check_archives(resolver: Resolver, library: elf.Library) -> list[Finding]:
+    """Finds C++ from gcc that was linked into the op.
+
+    No symbol need be missing then: a struct of the user's has the same name with either library's
+    string in it, and another layout.
+    """
+    findings = []
+    linked = set(_SYMBOL.findall(library.path.read_bytes())) if resolver.archives else set()
+    for path in resolver.archives:
+        data = path.read_bytes()
+        shared = sorted(linked.intersection(_SYMBOL.findall(data))) if _is_from_gcc(data) else []
+        if risky := list(filter(_may_pass_objects, map(bytes.decode, shared))):
+            findings.append(_report_prebuilt(resolver.tensorflow, path, risky))
+    return findings
 
 
 def _throws_with_gccs_unwinder(library: elf.Library) -> bool:
@@ -77,12 +103,23 @@ def _throws_with_gccs_unwinder(library: elf.Library) -> bool:
     )
 
 
-def check_one_runtime(resolver: Resolver, scope: Scope) -> list[Finding]:
-    """Finds the shared libraries whose exceptions would crash an op that uses TensorFlow's libc++.
+def _check_shared_library(
+    target: TensorFlow, other: elf.Library, called: list[str]
+) -> list[Finding]:
+    """Checks a library that the op links, and of which it calls the C++ functions `called`."""
+    if other.defines(_PERSONALITY) and not _RUNTIME_NAME.match(other.path.name):
+        # Its own calls and TensorFlow's then reach whichever of the two runtimes comes first.
+        return [make_finding("cxx-library/exported-runtime", file=other.path.name)]
+    if called and _throws_with_gccs_unwinder(other):  # The op catches with TensorFlow's unwinder.
+        names = list(map(mangling.demangle, called))
+        return [make_finding("cxx-library/second-runtime", names, file=other.path.name)]
+    risky = list(filter(_may_pass_objects, called))
+    is_mixed = risky and _is_from_gcc(other.path.read_bytes())
+    return [_report_prebuilt(target, other.path, risky)] if is_mixed else []
 
-    Such a library loads. But it throws with gcc's unwinder, and the op catches with TensorFlow's.
-    No exception leaves a C function, so only a library whose C++ functions the op calls counts.
-    """
+
+def check_one_runtime(resolver: Resolver, scope: Scope) -> list[Finding]:
+    """Finds what would load beside TensorFlow's libc++, and then crash or misread objects."""
     library, *others = scope.libraries
     if not resolver.tensorflow.holds_libcxx or resolver.framework not in others:
         return []
@@ -90,9 +127,9 @@ def check_one_runtime(resolver: Resolver, scope: Scope) -> list[Finding]:
     if not any("St3__1" in name for name in names):
         return []  # It uses TensorFlow's C API alone, and has a runtime of its own.
     names = [name for name in names if not resolver.framework.defines(name)]
-    return [
-        make_finding("cxx-library/second-runtime", called, file=other.path.name)
-        for other in others
-        if (called := [mangling.demangle(name) for name in names if other.defines(name)])
-        and _throws_with_gccs_unwinder(other)
-    ]
+    findings = _check_archives(resolver, library)
+    for other in others:
+        if not releases.TENSORFLOW_LIBRARY.fullmatch(other.path.name):
+            called = list(filter(other.defines, names))
+            findings += _check_shared_library(resolver.tensorflow, other, called)
+    return findings

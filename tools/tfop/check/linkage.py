@@ -152,10 +152,11 @@ def find_missing(finder: LibraryFinder, scope: Scope) -> Missing:
 def _explain_missing_symbols(resolver: Resolver, scope: Scope) -> list[Finding]:
     symbols, of_system, versions = find_missing(resolver, scope)
     linked = [other.path for other in scope.libraries[1:] if other not in resolver.loaded.values()]
-    findings, symbols = cxx_libraries.explain_prebuilt(
-        resolver.tensorflow, symbols, [*linked, *resolver.archives]
+    files = [*linked, *resolver.archives]
+    findings = cxx_libraries.explain_prebuilt(resolver.tensorflow, symbols, files)
+    findings = findings or symbol_causes.explain(
+        resolver, symbols, _guess_releases(scope.libraries[0])
     )
-    findings += symbol_causes.explain(resolver, symbols, _guess_releases(scope.libraries[0]))
     if of_system:
         findings.append(make_finding("system-too-old", of_system))
     elif versions and not findings:

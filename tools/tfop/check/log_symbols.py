@@ -112,6 +112,8 @@ def _classify_by_name(symbol: Symbol, is_here: bool, has_libcxx: bool) -> str | 
     if symbol.stage == "windows":
         is_theirs = re.search("(tensorflow|tsl|absl)::", text)
         return "windows/windows" if is_theirs else "undefined-symbol/own"
+    if symbol.stage == "link" and has_libcxx and mangling.find_cxx_library(text) == "libstdc++":
+        return "cxx-library/in-link"
     is_unreadable = text.startswith("_Z") and mangling.parse(text).namespace in mangling.NAMESPACES
     if not (_THEIRS.match(text) or is_unreadable):
         return _classify_foreign(text)
@@ -202,6 +204,8 @@ def explain(text: str, target: TensorFlow | None) -> list[Finding]:
             groups[entry].append(symbol.name)
         else:
             undecided.append(symbol.name)
+    if "cxx-library/in-link" in groups:  # The string ABI means nothing beside libc++.
+        groups["cxx-library/in-link"] += groups.pop("undefined-symbol/own-or-abi", [])
     if _UNLINKED in groups:  # That explains all of TensorFlow's symbols that a linker missed.
         groups[_UNLINKED] += groups.pop(_UNLINKED_OR_ABI, []) + groups.pop(_UNLINKED_OR_OTHER, [])
     for name in undecided[:_COMPARED] if resolver else undecided:

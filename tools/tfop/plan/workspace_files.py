@@ -29,6 +29,9 @@ _MODULE_STUBS = ["apple_support", "buildozer", "platforms", "protobuf", "rules_c
 _MODULE_STUBS += ["rules_java", "rules_license", "rules_proto", "rules_python", "zlib"]
 _STUBS_SINCE_8 = ["bazel_features", "rules_shell"]
 
+# What a set-up file can load with no download: tfop's rules, and Bazel's own for local folders.
+_OFFLINE = r"@tfop//|@bazel_tools//tools/build_defs/repo:local\.bzl"
+
 IMPORT = re.compile(rf"(?m)^\s*(try-)?import\s[^#\n]*{re.escape(marks.FOLDER)}/bazelrc\b")
 
 _CLASHES = {
@@ -89,7 +92,7 @@ def has_dependencies(text: str) -> bool:
     """Returns whether a set-up file depends on anything besides tfop."""
     code = _read_own_code(text)
     named = re.findall(r"""bazel_dep\(\s*name\s*=\s*["']([^"']*)""", code)
-    loads = re.search(r"""\b(load|use_extension|use_repo_rule)\(\s*["'](?!@tfop//)""", code)
+    loads = re.search(rf"""\b(load|use_extension|use_repo_rule)\(\s*["'](?!{_OFFLINE})""", code)
     return bool(loads or set(named) - {*MODULES, "tfop"})
 
 

@@ -8,6 +8,7 @@ asked for, since the whole folders would also put files such as config.h on the 
 
 from __future__ import annotations
 
+import itertools
 import os
 import posixpath
 import re
@@ -100,18 +101,29 @@ class _Search:
         return self._found
 
 
+def _list_starts(name: str) -> list[str]:
+    """Returns a, a/b and a/b/c.h for a/b/c.h."""
+    return list(itertools.accumulate(name.split("/"), posixpath.join))
+
+
 def _group_by_folder(found: dict[str, str]) -> dict[str, str]:
-    """Replaces the headers of each library by the folder that holds them, as re2/re2.h by re2."""
-    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, path in sorted(found.items()):
-        groups[path.removesuffix(name), name.partition("/")[0]].append(name)
-    entries: dict[str, str] = {}
-    for (root, _), names in sorted(groups.items(), key=lambda group: -len(group[1])):
-        folder = posixpath.commonpath([posixpath.dirname(name) for name in names])
-        # Two libraries may share a folder's name, and one link cannot lie inside another.
-        for name in [folder] if folder else names:
-            if not any(posixpath.commonpath([name, old]) in (name, old) for old in entries):
-                entries[name] = root + name
+    """Replaces the headers of each library by the folder that holds them, as re2/re2.h by re2.
+
+    A folder whose headers lie in several places, as those of cutlass do, is split among them.
+    """
+    roots = {name: path.removesuffix(name) for name, path in found.items()}
+    below: dict[str, list[str]] = defaultdict(list)
+    for name in found:
+        for start in _list_starts(name):
+            below[start].append(name)
+    whole = {start for start, names in below.items() if len({roots[name] for name in names}) == 1}
+    entries = {}
+    for start in {next(filter(whole.__contains__, _list_starts(name))) for name in found}:
+        names = below[start]
+        folders = list(map(posixpath.dirname, names))
+        # A folder such as src or lib gives only the part of it that is asked for.
+        entry = start if start in found else posixpath.commonpath(folders)
+        entries[entry] = roots[names[0]] + entry
     return dict(sorted(entries.items()))
 
 
