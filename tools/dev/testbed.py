@@ -65,7 +65,7 @@ def bazel(version: str = provide.PINNED_BAZEL) -> Path:
 
     Like Bazel 7, it does not scan TensorFlow's header folders each time that its server starts.
     """
-    if version not in BAZELS:  # Bazel 9 builds nothing without a registry.
+    if releases.parse_release(version)[0] >= 9:  # Bazel 9 builds nothing without a registry.
         return newer_bazels.bazel(version)
     real = shlex.quote(str(provide.conda_bazel(version)))
     return provide.write_script(
