@@ -15,17 +15,17 @@ from tfop.configure import workflow
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
-from tfop.plan.configuration import Plan
-from tfop.probe import bazel, repository, tensorflow
+from tfop.probe import repository, tensorflow
 from tfop.settings import NOTHING, Settings
-from tfop.toolchain import environments, nightly, user_cache
+from tfop.toolchain import environments, nightly
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, process
 from tfop.util.files import hash_files
 from tfop.wheel import tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
-from tfop.workspace import bazel_runner, choices, state, write
+from tfop.wheel.session import Workspace, name_target
+from tfop.workspace import choices
 
 _DEFAULTS = WheelOptions()
 _NAME_ONE = "Name an op_wheel with --wheel-target."
@@ -39,43 +39,13 @@ _NOT_METADATA = " - labels(pyproject, $built) - labels(metadata_files, $built)"
 _CONFIGURED = ("local_config_cuda", "local_config_tf")
 
 
-class _Workspace:
-    """A workspace whose lock is held, with its own configuration or one for this run alone."""
-
-    def __init__(self, root: Path, requests: list[choices.Resolved]) -> None:
-        self.root = root
-        stored, wanted = choices.read_stored(root), [request.choices.values for request in requests]
-        self._elsewhere = None
-        # Only configure makes a --target the workspace's own.
-        differs = stored.values != wanted[0] if stored else "target" in wanted[0]
-        if len(wanted) > 1 or differs:
-            self._elsewhere = user_cache.make_workspace_folder(root) / marks.FOLDER
-            self._elsewhere.mkdir(exist_ok=True)
-            write.link(self._elsewhere / state.WORKSPACE, str(root))
-        self.generated = self._elsewhere or root / marks.FOLDER
-
-    def configure(self, request: choices.Resolved) -> Plan:
-        settings = request.settings
-        if not settings.bazel_version and not ToolFinder(settings).needs_bazel():
-            settings = dataclasses.replace(settings, bazel_version=bazel.ask_version(self.root))
-        request = request._replace(settings=settings)
-        return workflow.apply(request, self.root, elsewhere=self._elsewhere)[0]
-
-    def run_bazel(self, *words: str) -> str:
-        return bazel_runner.run(self.root, *words, elsewhere=self._elsewhere)
-
-
-def _name_target(request: choices.Resolved) -> str:
-    return request.settings.wheel_target or "//:build_pip_pkg"
-
-
-def _query_sources(workspace: _Workspace, query: str) -> list[Path]:
+def _query_sources(workspace: Workspace, query: str) -> list[Path]:
     places = workspace.run_bazel("query", "--noimplicit_deps", "--output=location", query)
     paths = map(Path, re.findall(r"(?m)^(.*):\d+:\d+: source file ", places))
     return [path for path in paths if not marks.is_develop_link(path)]
 
 
-def _query_starlark_files(workspace: _Workspace, needed: str) -> list[Path]:
+def _query_starlark_files(workspace: Workspace, needed: str) -> list[Path]:
     """Returns the workspace's BUILD and .bzl files. Bazel knows no location of a .bzl file."""
     query = ["query", "--noimplicit_deps", "--output=label", needed + "buildfiles($needed)"]
     labels = workspace.run_bazel(*query).splitlines()
@@ -85,14 +55,14 @@ def _query_starlark_files(workspace: _Workspace, needed: str) -> list[Path]:
 def list_sources(request: choices.Resolved, root: Path) -> list[Path]:
     """Returns the source files and BUILD files that the wheel needs, on any platform."""
     with locks.lock_folder(root):
-        workspace = _Workspace(root, [request])
+        workspace = Workspace(root, [request])
         workspace.configure(request)
-        needed = _NEEDED.format(label=_name_target(request))
+        needed = _NEEDED.format(label=name_target(request))
         sources = _query_sources(workspace, needed + _SOURCES)
         return sources + _query_starlark_files(workspace, needed)
 
 
-def _hash_sources(workspace: _Workspace, label: str) -> dict[str, str]:
+def _hash_sources(workspace: Workspace, label: str) -> dict[str, str]:
     """Returns the digests of the files that a user may edit, and that the wheel is built from."""
     needed = _NEEDED.format(label=label)
     paths = _query_sources(workspace, needed + _SOURCES + _NOT_METADATA)
@@ -108,14 +78,14 @@ def _hash_sources(workspace: _Workspace, label: str) -> dict[str, str]:
 
 
 def _build_payload(
-    workspace: _Workspace,
+    workspace: Workspace,
     request: choices.Resolved,
     scratch: Path,
     options: WheelOptions,
     bazel_options: Sequence[str],
 ) -> Payload:
     """Configures and builds for one TensorFlow, and lays the files out in `scratch`."""
-    plan, label = workspace.configure(request), _name_target(request)
+    plan, label = workspace.configure(request), name_target(request)
     events.report("step", f"Building for {plan.tensorflow.title}")
     events.report("detail", workflow.summarize(plan))
     scratch.mkdir()
@@ -153,7 +123,7 @@ def _require_distinct(targets: list[TensorFlow]) -> None:
 
 
 def _require_pin(
-    workspace: _Workspace,
+    workspace: Workspace,
     request: choices.Resolved,
     targets: list[TensorFlow],
     options: WheelOptions,
@@ -163,7 +133,7 @@ def _require_pin(
         pins.choose_pin(targets)
         return  # The usual pin serves, so Bazel need not be asked.
     workspace.configure(request)
-    label = _name_target(request)
+    label = name_target(request)
 
     def finds(query: str) -> bool:
         return bool(workspace.run_bazel("query", "--noimplicit_deps", query).strip())
@@ -193,7 +163,7 @@ def build_payloads(
         scratch = Path(name).resolve()
         payloads: list[Payload] = []
         with locks.lock_folder(root):
-            workspace = _Workspace(root, requests)
+            workspace = Workspace(root, requests)
             _require_pin(workspace, requests[0], targets, options)
             for index, (request, target) in enumerate(zip(requests, targets)):
                 if payloads and _serves(payloads[0], target):
