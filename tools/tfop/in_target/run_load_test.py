@@ -18,7 +18,6 @@ import signal
 import sys
 import types
 from collections import Counter
-from functools import partial
 from typing import Any, Callable, NoReturn, Union
 
 MARKER = "@tfop-load-test@"
@@ -309,46 +308,6 @@ def _load_libraries(
     return ops, served_ops, [kernel for kernel in own_kernels if kernel.op in served_ops]
 
 
-def _try_module(name: str, step: Callable[[], object]) -> bool:
-    """Runs one step for a module, reports any failure, and returns whether it succeeded."""
-    _report("importing", name=name)
-    try:
-        step()
-    except BaseException as error:
-        missing = error.name if isinstance(error, ModuleNotFoundError) else None
-        message = f"{type(error).__name__}: {error}"
-        _report("unimportable", name=name, ending="error", message=message, missing_module=missing)
-        return False
-    return True
-
-
-def _import_packages(
-    root: str, modules: list[str], required: list[str], optional: list[str]
-) -> None:
-    """Compiles every source below `root`, imports `modules`, and tries the others' imports.
-
-    A top-level package may import only the `required` modules. A subpackage may belong to an extra,
-    so it may import the `optional` ones too.
-    """
-    isolation, root = _run_sibling("isolation.py"), os.path.abspath(root)
-    sources = dict(isolation["list_modules"](root))
-    successes = [
-        _try_module(name, partial(isolation["parse"], sources[name], root)) for name in sources
-    ]
-    sys.path.insert(0, root)
-    allowed = set(required)
-    isolation["restrict_imports"](root, allowed)
-    for name in sorted(modules, key=lambda name: "." in name):
-        allowed.update(optional if "." in name else [])
-        successes.append(_try_module(name, partial(importlib.import_module, name)))
-    allowed.update(optional)
-    for name, path in sources.items() if all(successes) else []:
-        _try_module(
-            name.replace(".__init__", ""),
-            partial(isolation["run_leading_imports"], name, path, root),
-        )
-
-
 def main(
     native: list[str],
     folder: str,
@@ -364,7 +323,7 @@ def main(
         native: TensorFlow's own libraries, to open through the C API. With none, it is imported.
         folder: TensorFlow's package.
         libraries: The op libraries' paths, by the names to report them under.
-        packages: The fields of a `load_test.Packages`, if modules are to be imported.
+        packages: The arguments for import_wheel.py, if modules are to be imported.
         limit: The seconds that one library may take to load.
         xla: Whether to check the XLA kernels.
         lists: Whether to list ops and kernels through the C API. An import always lists them.
@@ -375,11 +334,10 @@ def main(
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
     libraries = {name: os.path.abspath(path) for name, path in libraries.items()}
-    sys.path[:0] = [packages.pop("fetched")] if packages else []
     tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
     ops, served_ops, own_kernels = _load_libraries(tensorflow, libraries, limit)
     if packages:
-        _import_packages(**packages)
+        _run_sibling("import_wheel.py")["main"](_report, **packages)
         ops, _ = _list_registered(tensorflow)  # An import may have loaded more libraries.
     part_names = {
         name: [part.name for part in (*op.attr, *op.input_arg, *op.output_arg)]

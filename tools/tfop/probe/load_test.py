@@ -11,7 +11,7 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfop.errors import TfopError
 from tfop.facts import Failure, Function, Kernel, Loaded, LoadTest, TensorFlow
@@ -26,13 +26,13 @@ _DUPLICATE_OP = re.compile(r"(?:ALREADY_EXISTS|Already exists): Op with name [\w
 
 
 class Packages(NamedTuple):
-    """The Python of an unpacked wheel, and the other modules that it may import."""
+    """A wheel that is installed in an environment of its own, where the load test then runs."""
 
-    root: str
-    modules: list[str]  # The modules to import.
-    required: list[str]  # The modules of the wheel's requirements.
-    optional: list[str]  # Those of its extras too, which a subpackage may import.
-    fetched: str  # A folder with requirements that the target lacks.
+    root: str  # The folder that holds the wheel's files.
+    python: str  # The environment's interpreter.
+    variables: Mapping[str, str]  # They take the place of this process's.
+    request: dict[str, Any]  # The arguments for in_target/import_wheel.py.
+    explain_no_start: Callable[[process.Result], TfopError]  # If TensorFlow fails there.
 
 
 def _describe_crash(name: str, code: int, output: str) -> Failure:
@@ -129,18 +129,21 @@ def start(
         xla: Whether to check that the XLA kernels match their ops.
     """
     quick = quick and target.operating_system.links != "nothing"
-    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true", **os.environ}
+    fix = f"Check that `{target.python} -c 'import tensorflow'` works, and that no import hangs."
+    if packages:
+        target = dataclasses.replace(target, python=packages.python, python_path="")
+    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
+    variables.update(packages.variables if packages else os.environ)
     variables[loader.CPU_OVERRIDE] = "1"  # A wheel may be for newer CPUs than this one.
     for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):
         if entries := [str(entry) for entry in (*added, variables.get(name)) if entry]:
             variables[name] = os.pathsep.join(entries)
-    fix = f"Check that `{target.python} -c 'import tensorflow'` works, and that no import hangs."
     limit = process.choose_timeout(LIMIT)
     paths = {name: str(path.absolute()) for name, path in libraries.items()}
     request = {
         "folder": str(Path(target.pywrap_library or target.framework).parents[1]),
         "libraries": paths,
-        "packages": packages and packages._asdict(),
+        "packages": packages and packages.request,
         "xla": xla,
         "lists": lists,
         "limit": limit,
@@ -166,6 +169,8 @@ def start(
             outcome = read_outcome(result := finish_first_child())
             if quick and not outcome:
                 outcome = read_outcome(result := start_child([])())
+            if not outcome and packages:
+                raise packages.explain_no_start(result)
             if not outcome:
                 cause = f"TensorFlow {target.version} does not start (exit code {result.code})."
                 error = TfopError(cause + result.format_tail(), fix)

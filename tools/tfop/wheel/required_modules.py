@@ -93,7 +93,19 @@ class Requirements:
     def describe_packages(self, root: Path, modules: list[str]) -> load_test.Packages:
         """Returns what a load test needs to import `modules` of the wheel at `root`."""
         required, optional = self.list_modules(False), self.list_modules(True)
-        return load_test.Packages(str(root), modules, required, optional, str(self.fetched))
+        request = {
+            "root": str(root),
+            "modules": modules,
+            "required": required,
+            "optional": optional,
+        }
+        path = [str(self.fetched), self._target.python_path, os.environ.get("PYTHONPATH")]
+        variables = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path))}
+
+        def explain(result: process.Result) -> TfopError:
+            return TfopError(f"TensorFlow does not start.{result.format_tail()}", self.advise())
+
+        return load_test.Packages(str(root), self._target.python, variables, request, explain)
 
     def has_file_of(self, module: str) -> bool:
         stem = module.replace(".", "/")
