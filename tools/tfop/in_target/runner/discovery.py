@@ -1,0 +1,41 @@
+"""Says which of a project's files are tests, for pytest, Bazel, `tfop test` and the packager.
+
+configure renders these patterns into Starlark, and `tfop new` into pytest's settings.
+"""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+
+TESTS = ["*_test.py", "test_*.py"]  # pytest's default.
+HELPER_FILES = ["conftest.py"]
+HELPER_FOLDERS = ["testdata", "tests"]
+# Only at the top of the project, because `my_ops.test` may be as public as `tf.test` is.
+TOP_HELPER_FOLDERS = ["test"]
+# Nobody looks for tests in these, nor in a Python environment.
+UNSEARCHED_FOLDERS = [".*", "bazel-*"]
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def is_unsearched(folder_name: str) -> bool:
+    """Returns whether the search for tests stays out of a folder with this name."""
+    return _matches(folder_name, UNSEARCHED_FOLDERS)
+
+
+def is_test(path: PurePath) -> bool:
+    """Returns whether a file is one to run as a test. The path starts at the project's folder."""
+    return _matches(path.name, TESTS) and not any(map(is_unsearched, path.parts))
+
+
+def is_test_helper(path: PurePath) -> bool:
+    """Returns whether a file serves tests: a conftest.py, or any file in a folder of tests."""
+    folders = path.parts[:-1]
+    return (
+        path.name in HELPER_FILES
+        or any(name in HELPER_FOLDERS for name in folders)
+        or any(name in TOP_HELPER_FOLDERS for name in folders[:1])
+    )
