@@ -1,6 +1,6 @@
 """Build, package and ship TensorFlow custom ops with Bazel."""
 
-__version__ = "0.7.0"  # Raise it with each change to what configure generates.
+__version__ = "0.7.0"
 
 TYPE_CHECKING = False  # Importing `typing` would slow every command.
 if TYPE_CHECKING:

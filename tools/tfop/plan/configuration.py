@@ -94,9 +94,13 @@ def _make_build_id(
     gpu: cuda_choice.Cuda | None,
     toolchain: bazel_toolchain.Toolchain,
     options: compile_flags.Options,
+    own_headers: dict[str, str],
 ) -> str:
     tensorflow = machine.tensorflow
-    parts: list[Any] = [machine.tool.version, tensorflow.fingerprint, tensorflow.abseil]
+    # Of tfop itself, only its headers count, since Bazel knows just their folders and would miss a
+    # new one. All else that tfop gives a compile is among that action's inputs and options. So an
+    # upgrade that changes none of those keeps every cached object.
+    parts: list[Any] = [sorted(own_headers.items()), tensorflow.fingerprint, tensorflow.abseil]
     parts += [
         tensorflow.cxx_library,
         options,
@@ -217,7 +221,9 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         bazel=bazel,
         fetched_bazel=machine.fetched_bazel,
         toolchain=toolchain,
-        build_id=_make_build_id(machine, gpu, toolchain, options),
+        build_id=_make_build_id(
+            machine, gpu, toolchain, options, tf_headers.files | stable_tree.files
+        ),
         options=options,
         stable_options=compile_flags.choose(tensorflow, stable_abi=True),
         uses_libcxx=compile_flags.uses_libcxx(tensorflow, is_only_stable),

@@ -8,15 +8,39 @@ import shutil
 import sys
 from pathlib import Path
 
-from tfop import __version__
 from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 from tfop.probe import bazel
-from tfop.util import marks, process, resources, textfiles
+from tfop.util import edition, marks, process, resources, textfiles
 from tfop.util.files import list_library_path
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
-_ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER, ".bazelversion"]
+_ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER]
+_PROJECT_MARKERS = [".git", "BUILD", "BUILD.bazel", "configure.py", "pyproject.toml", "setup.py"]
+
+
+def _holds_any(folder: Path, names: list[str]) -> bool:
+    return any(os.path.exists(folder / name) for name in names)
+
+
+def _search_upwards(here: Path) -> Path | None:
+    """Returns the nearest workspace, which Bazel would find too, or a project that will be one."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    is_above_project = is_above_repository = False
+    for folder in (here, *here.parents):
+        is_project = _holds_any(folder, _PROJECT_MARKERS)
+        if folder == home and is_above_project and (is_above_repository or not is_project):
+            return None  # Not even a WORKSPACE in the home folder is meant for this project.
+        if _holds_any(folder, _ROOT_MARKERS):
+            return folder
+        # Where git ignores the generated WORKSPACE, .bazelversion marks the root of a clone. But
+        # people also put one above all their projects, where tfop must write nothing.
+        is_own = not is_above_repository and (is_project or not is_above_project)
+        if is_own and folder != home and _holds_any(folder, [".bazelversion"]):
+            return folder
+        is_above_project |= is_project
+        is_above_repository |= _holds_any(folder, [".git"])
+    return None
 
 
 def find_root(named: str | Path | None = None) -> Path:
@@ -26,10 +50,7 @@ def find_root(named: str | Path | None = None) -> Path:
             raise InputError(f"{named} is not a folder.", "Name the workspace with --workspace.")
         return Path(named).resolve()
     here = Path.cwd()
-    for folder in (here, *here.parents):
-        if any((folder / name).exists() for name in _ROOT_MARKERS):
-            return folder
-    return here
+    return _search_upwards(here) or here
 
 
 def list_ignored_folders(root: Path) -> set[Path]:
@@ -111,4 +132,4 @@ def describe_tfop() -> Tool:
     specs = map(importlib.util.find_spec, ["auditwheel", "elftools", "filelock", "packaging"])
     folders = [str(Path(spec.origin).parent.parent) for spec in specs if spec and spec.origin]
     path = [*dict.fromkeys(folders), str(resources.PACKAGE.parent)]
-    return Tool(sys.executable, path, __version__, list_library_path())
+    return Tool(sys.executable, path, edition.identify(), list_library_path())

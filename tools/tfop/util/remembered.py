@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from tfop import __version__
+from tfop.util import edition
 
 FOLDER = "answers"
 COMPLETE = "complete"  # This file marks a folder of the cache as tfop's, and as ready for use.
@@ -29,7 +29,7 @@ def recall(question: str, key: object, find_answer: Callable[[], _Answer]) -> _A
     The answer must be JSON. If `find_answer` raises an error, nothing is kept. A cache that cannot
     be written only costs time.
     """
-    digest = hashlib.sha256(repr([__version__, key]).encode()).hexdigest()
+    digest = hashlib.sha256(repr([edition.identify(), key]).encode()).hexdigest()
     path = locate_cache() / FOLDER / f"{question}-{digest[:16]}.json"
     with contextlib.suppress(OSError, ValueError):
         kept: _Answer = json.loads(path.read_bytes())

@@ -9,9 +9,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import NamedTuple, Union
 
-from tfop import __version__
 from tfop.errors import TfopError
 from tfop.facts import Protoc, TensorFlow
+from tfop.util import edition
 from tfop.util.files import hash_files
 
 FILE = "configuration.json"
@@ -32,7 +32,7 @@ Tree = dict[str, Union[str, Link]]
 
 @dataclass(frozen=True)
 class Configuration:
-    version: str  # Of the tfop that wrote it.
+    version: str  # The edition of the tfop that wrote it.
     build_id: str
     tensorflow: TensorFlow
     watched: dict[str, str]
@@ -54,13 +54,13 @@ def load(folder: Path) -> Configuration:
         raise TfopError(f"{folder.parent} is not configured.", RECONFIGURE)
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         stored = json.loads((folder / "current" / FILE).read_bytes())
-        if stored["version"] == __version__:
+        if stored["version"] == edition.identify():
             values = {field.name: stored[field.name] for field in fields(Configuration)}
             values["tensorflow"] = TensorFlow(**stored["tensorflow"])
             values["protoc"] = Protoc(**stored["protoc"])
             return Configuration(**values)
     raise TfopError(
-        f"{folder} was not written by this version of tfop ({__version__}).", RECONFIGURE
+        f"{folder} was not written by this version of tfop ({edition.identify()}).", RECONFIGURE
     )
 
 
