@@ -12,7 +12,7 @@ from types import ModuleType
 
 from tfop import __version__
 from tfop.errors import TfopError, translate_os_errors
-from tfop.util import events, resources, terminal
+from tfop.util import events, resources, signals, terminal
 
 # Name to summary and example. Only the chosen command's module is imported.
 COMMANDS = {
@@ -20,7 +20,7 @@ COMMANDS = {
     "add-op": ("add an op to a project that `tfop new` made", "tfop add-op Shift --cuda"),
     "configure": ("set a workspace up for the installed TensorFlow", "tfop configure --cuda"),
     "migrate": ("move a custom-op or addons-style repository to tfop", "tfop migrate --write"),
-    "develop": ("build, and make the package importable from its folder", "tfop develop"),
+    "develop": ("install the project in place, so that an import builds it", "tfop develop"),
     "test": ("run a project's tests against its wheel", "tfop test dist/ops.whl --tensorflow 2.22"),
     "wheel": ("configure, build, repair and verify a wheel", "tfop wheel --tensorflow 2.20,2.22"),
     "build": ("compile sources into one op library, without Bazel", "tfop build op.cc -o op.so"),
@@ -42,7 +42,7 @@ COMMANDS = {
 }
 # What Bazel and CMake run, with an example for the one that users see: an op_wheel's executable.
 _ACTIONS = dict.fromkeys(["_check", "_cmake", "_coverage", "_explain", "_prebuilt"], "")
-_ACTIONS |= dict.fromkeys(["_protoc", "_seal"], "")
+_ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_seal"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",
@@ -124,8 +124,10 @@ def main(arguments: list[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with translate_os_errors(), events.send_to(terminal.show):
+        with signals.unwind(), translate_os_errors(), events.send_to(terminal.show):
             return _run(sys.argv[1:] if arguments is None else arguments)
+    except signals.Terminated as ending:
+        return 128 + ending.number
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

@@ -43,7 +43,8 @@ def _parse_command(named: str | None) -> list[str]:
         raise InputError(
             f"The compiler {words[0]} is not a program that can be run.",
             f"Install it, or correct {named!r} where you set it: --compiler, CC, "
-            "GCC_HOST_COMPILER_PATH or [tool.tfop].",
+            "GCC_HOST_COMPILER_PATH or [tool.tfop]. If configure remembered it, "
+            "`tfop configure --compiler=` forgets it.",
         )
     return [os.path.abspath(path) if (path := shutil.which(word)) else word for word in words]
 

@@ -131,7 +131,7 @@ def add_op(op: NewOp, settings: Settings) -> Added:
         write.create_files(root, layout.render_op(package, op))
         try:
             write.replace_file(index, exports)
-        except TfopError:
+        except BaseException:
             shutil.rmtree(folder)
             raise
     return Added(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -68,6 +69,17 @@ class ToolFinder:
             return foreign
         # It cannot be asked for its options, and this machine's is of the same release.
         is_alike = foreign.operating_system is own.operating_system
+        dropped = [] if is_alike else list(own.compile_options)
+        # These name this machine's libraries and folders.
+        dropped += [*own.link_options, *(f"-I{folder}" for folder in own.more_include_dirs)]
+        if dropped:
+            events.report(
+                "warning",
+                f"{own.title} is new to tfop, and on this machine it asks for "
+                f"`{shlex.join(dropped)}`. The build for {self._platform.name} leaves that out, "
+                "since its TensorFlow cannot be asked here. Run `tfop test WHEEL` on that "
+                "platform before you publish, and add what is missing to `copts` or `linkopts`.",
+            )
         return dataclasses.replace(
             foreign,
             is_known=False,

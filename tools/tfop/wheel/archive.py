@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import csv
 import hashlib
 import io
@@ -14,7 +15,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from tfop.errors import InputError
+from tfop.errors import NO_ROOM, InputError, TfopError
 
 MAX_BYTES = 4 << 30
 MAX_ENTRIES = 100_000
@@ -55,6 +56,8 @@ def unpack(wheel: Path, folder: Path) -> None:
             RuntimeError,
             ValueError,
         ) as error:
+            if getattr(error, "errno", None) in NO_ROOM:
+                raise  # The wheel is not at fault.
             raise InputError(f"{wheel} cannot be unpacked: {error}.", _REPLACE_IT) from None
 
 
@@ -106,5 +109,10 @@ def deliver(wheel: Path, folder: Path) -> Path:
     try:
         shutil.copyfile(wheel, partial)
         return partial.replace(folder / wheel.name)
+    except OSError as error:
+        first = "Free some space there" if error.errno in NO_ROOM else "Make it writable"
+        cause = f"Cannot write the wheel into {folder}: {error.strerror}."
+        raise TfopError(cause, f"{first}, or name another folder.") from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink(missing_ok=True)

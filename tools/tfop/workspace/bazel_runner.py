@@ -15,14 +15,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.check.findings import make_error
-from tfop.errors import TfopError
+from tfop.errors import TfopError, tells_of_full_disk
 from tfop.plan.workspace_files import IMPORT
 from tfop.probe.bazel import find
-from tfop.util import events, quoting, terminal, textfiles
+from tfop.util import events, quoting, signals, terminal, textfiles
 from tfop.workspace import write
 
 _QUOTED = 40  # Lines of the log, from the first error on.
 _KEPT = 20_000  # Lines from its end, to explain a failure by.
+# How Bazel's client, and then bazelisk, say that they cannot make their folders.
+_NO_FOLDER = re.compile(r"FATAL: .*(mkdir|[Oo]utput base|install base)|could not create directory")
 
 
 class Outcome(NamedTuple):
@@ -40,12 +42,25 @@ def quote_first_error(log: Sequence[str]) -> str:
     return "\n".join([first, *more][:_QUOTED] if first else log[-5:])
 
 
-def _explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
+def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
+    """Returns the error for a failed command. It quotes the log, unless that `is_shown` already."""
     from tfop.check import log_causes
 
     errors = itertools.dropwhile(lambda line: not line.startswith("ERROR"), log)
     quote = "" if is_shown else "".join(f"\n  {line}" for line in itertools.islice(errors, _QUOTED))
     cause = f"`bazel {command}` failed (exit {code}).{quote}"
+    if full := next(filter(tells_of_full_disk, log), None):
+        return TfopError(
+            f"`bazel {command}` found a disk full:\n  {full[:600]}",
+            "Free some space there. Bazel's output folder takes the most: `bazel clean --expunge` "
+            "empties it, and `startup --output_user_root=FOLDER` in .bazelrc moves it.",
+        )
+    if refusal := next(filter(_NO_FOLDER.search, log[-5:]), None):
+        return TfopError(
+            f"Bazel cannot make its folders, which lie in ~/.cache by default:\n  {refusal}",
+            "Make that place writable, or set XDG_CACHE_HOME to a folder that is. An older Bazel "
+            "needs `startup --output_user_root=FOLDER` in .bazelrc instead.",
+        )
     findings = log_causes.explain("\n".join(log), None, "bazel").findings
     return (
         make_error(findings[:3], cause, "bazel")
@@ -90,9 +105,13 @@ def attempt(root: Path, command: str, *arguments: str, elsewhere: Path | None = 
             stdout=output,
             stderr=subprocess.PIPE,
         ) as child:
-            for data in child.stderr or []:
-                log.append(data.decode(errors="replace").rstrip("\n"))
-                events.report("log", log[-1])
+            try:
+                for data in child.stderr or []:
+                    log.append(data.decode(errors="replace").rstrip("\n"))
+                    events.report("log", log[-1])
+            except signals.Terminated:
+                child.terminate()  # Ctrl-C reaches Bazel by itself, and this signal may not.
+                raise
         output.seek(0)
         return Outcome(child.returncode, os.fsdecode(output.read()), list(log))
 
@@ -101,5 +120,5 @@ def run(root: Path, command: str, *arguments: str, elsewhere: Path | None = None
     """Runs a Bazel command, and returns its standard output. Its log is reported."""
     code, output, log = attempt(root, command, *arguments, elsewhere=elsewhere)
     if code:
-        raise _explain_failure(command, code, log, events.LISTENER.get() is terminal.show)
+        raise explain_failure(command, code, log, events.LISTENER.get() is terminal.show)
     return output

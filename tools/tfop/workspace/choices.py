@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import shlex
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -53,6 +55,24 @@ def is_run_from_elsewhere(root: Path) -> bool:
     return bool(stored and stored.variables.get(_RUNNER, sys.prefix) != sys.prefix)
 
 
+def _warn_of_lost_paths(remembered: dict[str, str]) -> None:
+    """Names each remembered program or folder that is gone.
+
+    It is no error yet, since this command may not need it. If it does, its own error cannot tell
+    where the value came from.
+    """
+    for name, value in remembered.items():
+        is_path = settings.OPTIONS[name].kind in ("DIR", "PATH")
+        program = value.partition(" ")[0]  # As in `ccache gcc`.
+        if is_path and not (os.path.exists(value) or shutil.which(program)):
+            flag = "--" + name.replace("_", "-")
+            events.report(
+                "warning",
+                f"Configure remembered {flag} {shlex.quote(value)}, which is gone. "
+                f"`tfop configure {flag}=` forgets that setting, and --fresh forgets all.",
+            )
+
+
 def resolve(
     flags: Settings,
     root: Path,
@@ -85,6 +105,7 @@ def resolve(
     remembered = {
         name: value for name, value in choices.values.items() if plain.values.get(name) != value
     }
+    _warn_of_lost_paths(remembered)
     variables = choices.variables | {_RUNNER: sys.prefix}
     return Resolved(resolved, Choices(choices.values, variables), remembered)
 

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tfop.errors import InputError, TfopError
+from tfop.errors import NO_ROOM, InputError, TfopError
 from tfop.util import marks, textfiles
 from tfop.workspace import state
 from tfop.workspace.state import Link, Tree
@@ -19,20 +19,23 @@ def _encode(text: str) -> bytes:
 
 
 @contextlib.contextmanager
-def _explain_write_errors() -> Iterator[None]:
+def _explain_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise TfopError(
-            f"Cannot write {error.filename or 'the workspace'}: {error.strerror}.",
-            "Make the workspace writable, free some space, or work in a copy of it.",
-        ) from None
+        fix = "Make the workspace writable, or work in a copy of it."
+        if error.errno in NO_ROOM:
+            fix = "Free some space on its disk, or write to another."
+        raise TfopError(f"Cannot write {path}: {error.strerror}.", fix) from None
 
 
-@_explain_write_errors()
 def replace_file(path: Path, data: bytes) -> bool:
     """Gives `path` this content in one step, and returns whether it had other content."""
-    path = path.resolve()  # A link stays a link.
+    with _explain_write_errors(path):
+        return _replace_real_file(path.resolve(), data)  # A link stays a link.
+
+
+def _replace_real_file(path: Path, data: bytes) -> bool:
     if path.is_file() and path.read_bytes() == data:
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,6 +54,7 @@ def replace_file(path: Path, data: bytes) -> bool:
 def replace_files(root: Path, files: Mapping[str, bytes]) -> None:
     """Changes all of `files` or none."""
     old = {name: (root / name).read_bytes() for name in files if (root / name).is_file()}
+    new_folders = {up for name in files for up in (root / name).parents if not up.exists()}
     try:
         for name, data in files.items():
             replace_file(root / name, data)
@@ -61,6 +65,9 @@ def replace_files(root: Path, files: Mapping[str, bytes]) -> None:
                     replace_file(root / name, old[name])
                 else:
                     (root / name).unlink()
+        for folder in sorted(new_folders, reverse=True):  # The innermost first.
+            with contextlib.suppress(OSError):
+                folder.rmdir()
         raise
 
 
@@ -86,9 +93,13 @@ def link(path: Path, destination: str) -> None:
         os.replace(temporary, path)
 
 
-@_explain_write_errors()
 def write_generated_folder(folder: Path, tree: Tree) -> bool:
     """Makes `tree` the configuration by switching one link. Returns whether it changed."""
+    with _explain_write_errors(folder):
+        return _switch_slots(folder, tree)
+
+
+def _switch_slots(folder: Path, tree: Tree) -> bool:
     ignore, current = folder / ".gitignore", folder / "current"
     is_tfops = ignore.exists() or current.is_symlink()
     if folder.is_file() or (not is_tfops and any(folder.glob("[!.]*"))):
