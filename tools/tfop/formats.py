@@ -70,6 +70,13 @@ class Roles:
 
 
 @dataclass(frozen=True)
+class Sources:
+    """tfop_sources.json in a wheel's .dist-info: what it was built from, by path in the project."""
+
+    digests: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Manifest:
     """What the op_wheel rule writes. Paths are relative to the runfiles of the workspace."""
 
@@ -85,3 +92,7 @@ class Manifest:
     optimised: bool
     exclude: list[str]
     foreign: list[str]  # Other repositories' files that are listed.
+    # The digests of the workspace's source files that the build depends on, packed or not.
+    built_from: dict[str, str] = field(default_factory=dict)
+    packages: list[str] = field(default_factory=list)  # Those whose rules it depends on.
+    edition: str = ""  # Of the tfop that sealed it.

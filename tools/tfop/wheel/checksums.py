@@ -6,22 +6,30 @@ one. So the last action of a good build records their digests, and the packager 
 
 from __future__ import annotations
 
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
 
 from tfop import releases
 from tfop.errors import TfopError
 from tfop.formats import Manifest
-from tfop.util import stored_json
+from tfop.util import edition, stored_json
 from tfop.util.files import hash_path, read_if_present
+from tfop.wheel import provenance
 
 _BUILD = "Run `bazel build` for the wheel again, and check that it succeeds."
+
+
+def _parse(path: Path) -> Manifest:
+    return stored_json.parse(Manifest, read_if_present(path), path.name, _BUILD)
 
 
 def read_manifest(path: Path) -> Manifest:
     if not path.is_file():
         raise TfopError("The last build for the wheel did not finish.", _BUILD)
-    return stored_json.parse(Manifest, read_if_present(path), path.name, _BUILD)
+    manifest = _parse(path)
+    if manifest.edition != edition.identify():
+        raise TfopError("The last build for the wheel was made by another tfop.", _BUILD)
+    return manifest
 
 
 def seal(draft: Path, places: dict[str, Path], output: Path) -> None:
@@ -31,9 +39,11 @@ def seal(draft: Path, places: dict[str, Path], output: Path) -> None:
         for name, path in places.items()
         if not releases.TENSORFLOW_LIBRARY.fullmatch(path.name)
     }
-    output.write_text(
-        stored_json.serialize(dataclasses.replace(read_manifest(draft), digests=digests))
-    )
+    manifest = _parse(draft)
+    # During a build, a source lies at its path in the workspace.
+    built_from = {name: provenance.hash_source(Path(name)) for name in manifest.built_from}
+    sealed = replace(manifest, digests=digests, built_from=built_from, edition=edition.identify())
+    output.write_text(stored_json.serialize(sealed))
 
 
 def require_present(manifest: Manifest, runfiles: Path) -> None:

@@ -1,0 +1,51 @@
+"""The record of a wheel's sources."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from helpers import append, replace, write
+from tfop.errors import TfopError
+from tfop.formats import Sources
+from tfop.wheel import provenance
+
+FILES = {
+    "op.cc": "a" * (2**20 - 1) + "\nb\n",  # With CRLF, the first block ends between the two.
+    "table/rows.txt": "1\n",
+    "pyproject.toml": '[project]\nname = "ops"\nversion = "1"\n',
+    "BUILD.bazel": "# Rules.\n",
+}
+
+
+def describe(root):
+    names = ["op.cc", "table", "pyproject.toml"]
+    digests = {name: provenance.hash_source(root / name) for name in names}
+    return SimpleNamespace(built_from=digests, packages=[""])
+
+
+def test_only_content_counts(tmp_path):
+    source = write(tmp_path / "sdist", FILES)
+    append(source / "pyproject.toml", '[build-system]\nrequires = ["tensorflow==2.16.*"]\n')
+    provenance.write(tmp_path, source, [describe(source)])
+    sources = provenance.read(tmp_path)
+    root = write(tmp_path / "windows", {k: v.replace("\n", "\r\n") for k, v in FILES.items()})
+    assert provenance.list_changed(sources, root) == []
+    replace(root / "pyproject.toml", '"1"', '"2"')
+    write(root, {"table/more.txt": "", "BUILD.bazel": ""})
+    (root / "op.cc").unlink()
+    assert provenance.list_changed(sources, root) == sorted(sources.digests)
+    assert len(sources.digests) == 4
+
+
+def test_an_edit_between_two_builds_is_refused(tmp_path):
+    first = describe(write(tmp_path, FILES))
+    append(tmp_path / "op.cc", "int edited;")
+    with pytest.raises(TfopError, match=r"op\.cc changed between the builds"):
+        provenance.write(tmp_path, tmp_path, [first, describe(tmp_path)])
+
+
+def test_a_record_may_be_absent_and_names_nothing_outside(tmp_path):
+    assert provenance.read(tmp_path) is None
+    outside = write(tmp_path, {"other": "", "ops/BUILD": ""}) / "other"
+    digests = dict.fromkeys(["../other", str(outside)], provenance.hash_source(outside))
+    assert provenance.list_changed(Sources(digests), tmp_path / "ops") == list(digests)
