@@ -37,6 +37,17 @@ REGISTER_OP("OpD").Output("y: float").Doc("Reads \"\"\"this\"\"\".");
 )
 FAULTS = ["A: the attribute `lambda`", "B: the attribute `name`", "C: the output `class`"]
 FAULTS += ["D: the Doc text"]
+KERNELS = """#include "tensorflow/core/framework/op_kernel.h"
+struct Kernel : tensorflow::OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(tensorflow::OpKernelContext*) override {}
+};
+REGISTER_KERNEL_BUILDER(Name("Probe").Device("CPU"), Kernel);
+"""
+LIBRARIES = """
+cc_library(name = "kernels", srcs = ["kernels.cc"], deps = ["@local_config_tf//:tf_header_lib"])
+cc_library(name = "kept_kernels", srcs = ["kernels.cc"], deps = [":kernels"], alwayslink = True)
+"""
 # Name to source and further attributes.
 OLDEST = {
     "abi": (OP, 'copts = ["-DTFOP_KEEP_FLAGS", "-D_GLIBCXX_USE_CXX11_ABI=1"]'),
@@ -80,6 +91,10 @@ OLDEST = {
         'void f() { google::LogMessage message("f", 1); }',
         "",
     ),
+    "dropped": (OP, 'deps = [":kernels"]'),
+    "kept": (OP, 'deps = [":kept_kernels"]'),
+    "at_exit": ("#include <cstdlib>\nint x = std::atexit(std::abort);", ""),
+    "assembly": ("", 'srcs = ["assembly.cc", "seven.s"]'),
     "archive": (COUNTED, 'srcs = ["archive.cc", "vendor/libcounter.a"]'),
     "prebuilt": (COUNTED, 'srcs = ["prebuilt.cc", "vendor/libvendor.so"]'),
     "linkopts": (COUNTED, 'linkopts = ["-LVENDOR", "-lvendor"]'),
@@ -126,7 +141,8 @@ def vendor(folder):
 
 
 def build_all(folder, python, cases):
-    rules = ['load("@tfop//:defs.bzl", "custom_op_library")']
+    rules = ['load("@tfop//:defs.bzl", "custom_op_library")', LIBRARIES]
+    helpers.write(folder, {"kernels.cc": KERNELS, "seven.s": ".text\n.globl seven\nseven: ret\n"})
     for name, (source, attributes) in cases.items():
         helpers.write(folder, {f"{name}.cc": source})
         sources = "" if "srcs" in attributes else f'srcs = ["{name}.cc"], '
@@ -175,6 +191,8 @@ def results(tmp_path_factory, oldest, newest):
         ("old_proto", "duplicate-proto", "tensorflow/core/framework/versions.proto"),
         ("proto", "duplicate-proto", "tensorflow/core/framework/versions.proto"),
         ("glog", "undefined-symbol", "google::LogMessage::LogMessage"),
+        ("dropped", "registration-dropped", "//:kernels (kernels.pic.o)\nfix: Set `alwayslink"),
+        ("at_exit", "fails-at-exit", "Aborted"),
         ("linkopts", "missing-library", "cc_import"),
     ],
 )
@@ -184,7 +202,7 @@ def test_the_build_fails_with_the_cause(results, name, code, text):
 
 
 def test_only_sound_and_excused_libraries_are_built(results):
-    sound = {"sound", "linked", "archive", "prebuilt", "runpath"}
+    sound = {"sound", "linked", "archive", "prebuilt", "runpath", "kept", "assembly"}
     assert results[0] == sound | {"excused", "excused_abort"}
 
 

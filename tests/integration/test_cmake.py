@@ -1,26 +1,36 @@
 """find_package(tfop), and the flags of other build tools for the stable ABI and CUDA."""
 
+import contextlib
 import os
 import shlex
+import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 import helpers
 import testbed
 from helpers import call, run, tfop, write
+from tfop.binary import elf
+from tfop.check import needs
 
 SAMPLES = helpers.ROOT / "tensorflow_zero_out"
 PROJECT = f"""cmake_minimum_required(VERSION 3.16)
-project(ops CXX)
+project(ops C CXX)
 set(CMAKE_CXX_STANDARD 20)
 find_package(tfop REQUIRED)
 add_library(helper STATIC helper.cc)
 tfop_use_tensorflow(helper STABLE)
 tfop_add_op_library(zero SOURCES op.cc {SAMPLES}/zero_out_kernels.cc STABLE)
-target_link_libraries(zero helper)
+add_library(fast STATIC fast.c)
+target_compile_options(fast PRIVATE -mmovbe -fPIC)
+target_link_libraries(zero helper fast)
 """
-OP = (SAMPLES / "zero_out_ops.cc").read_text() + "int Help();\nint helped = Help();\n"
+OP = (
+    SAMPLES / "zero_out_ops.cc"
+).read_text() + 'int Help();\nextern "C" int Fast();\nint helped = Help() + Fast();\n'
 CALL = """import tensorflow as tf
 tf.compat.v1.enable_eager_execution()
 print(tf.load_op_library("{}").zero_out([7, 8]).numpy())
@@ -49,6 +59,7 @@ def configure(root, options):
 def test_a_library_is_built_and_checked(tmp_path, version, stable):
     python = testbed.tensorflow(version)
     files = {"CMakeLists.txt": PROJECT.replace("STABLE", stable), "op.cc": OP}
+    files["fast.c"] = "int Fast(void) { return 1; }"
     output = configure(write(tmp_path, files | {"helper.cc": "int other;"}), f"--python {python}")
     log = cmake("--build", output, code=None).text
     assert "Help()" in log and "target_link_libraries" in log and not (output / "zero.so").exists()
@@ -56,10 +67,41 @@ def test_a_library_is_built_and_checked(tmp_path, version, stable):
     write(tmp_path, {"helper.cc": '#include "knobs.h"'})
     assert "target_include_directories" in cmake("--build", output, code=None).text
 
+    # The whole build is killed, with no chance to clean up, while tfop loads the library.
+    waits = "#include <fcntl.h>\n#include <unistd.h>\n"
+    waits += 'int Help() {{ creat("{}", 0600); return pause(); }}'
+    write(tmp_path, {"helper.cc": waits.format(mark := tmp_path / "loading")})
+    command = [testbed.find_tool("cmake"), "--build", output]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as build:
+        while not mark.exists() and build.poll() is None:
+            time.sleep(0.05)
+        for process in [build, *psutil.Process(build.pid).children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+    assert mark.exists() and not (output / "zero.so").exists()
+
     write(tmp_path, {"helper.cc": "int Help() { return 1; }"})
     cmake("--build", output)
+    assert needs.list_cpu_features([elf.Library(output / "zero.so")]) == ["movbe"]
     runner = testbed.tensorflow("2.16") if stable else python
     assert call(runner, CALL.format(output / "zero.so")).stdout == "[7 0]\n"
+
+
+@pytest.mark.matrix
+def test_a_kernel_in_a_static_library_is_refused_until_that_is_linked_whole(tmp_path, oldest):
+    project = PROJECT.partition("add_library")[0] + (
+        f"add_library(kernels STATIC {SAMPLES}/zero_out_kernels.cc)\ntfop_use_tensorflow(kernels)\n"
+        f"tfop_add_op_library(zero SOURCES {SAMPLES}/zero_out_ops.cc)\n"
+        "target_link_libraries(zero kernels)\n"
+    )
+    output = configure(write(tmp_path, {"CMakeLists.txt": project}), f"--python {oldest}")
+    log = cmake("--build", output, code=None).text
+    assert "[registration-dropped]" in log and "libkernels.a (zero_out_kernels.cc.o)" in log
+    whole = "zero $<LINK_LIBRARY:WHOLE_ARCHIVE,kernels>"
+    helpers.replace(tmp_path / "CMakeLists.txt", "zero kernels", whole)
+    cmake("--build", output)
+    assert call(oldest, CALL.format(output / "zero.so")).stdout == "[7 0]\n"
+    assert "Linking" not in cmake("--build", output).text
 
 
 @pytest.mark.matrix

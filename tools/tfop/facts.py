@@ -243,6 +243,7 @@ class Loaded:
     dropped: str  # TensorFlow's words on an op that it dropped for having one of that name.
     functions: list[Function]
     default_types: dict[str, dict[str, list[int]]]  # By op and attribute.
+    definitions: str = ""  # The SHA-256 of its serialised OpList. Only a quick test has it.
 
 
 @dataclass(frozen=True)
@@ -281,3 +282,5 @@ class LoadTest:
     op_names: dict[str, list[str]]
     own_kernels: list[str]  # The signatures of TensorFlow's own kernels for those ops.
     xla_fault: str = ""  # TensorFlow's last words, if compiling with XLA ended the process.
+    exit_fault: str = ""  # What happened, if the process then crashed or hung as it ended.
+    ops_without_kernel: list[str] = field(default_factory=list)  # Of the libraries', at the end.

@@ -67,7 +67,9 @@ LINUX = System(
     links="stub",
     stable_since=releases.STABLE_SINCE,
     compile_flags=[],
-    link_flags=["-Wl,-no-as-needed", "-Wl,-z,relro,-z,now"],
+    # An object of assembly asks for an executable stack unless it says otherwise, and from glibc
+    # 2.41 on a library with that wish does not load.
+    link_flags=["-Wl,-no-as-needed", "-Wl,-z,relro,-z,now,-z,noexecstack"],
     link_libs=["-lstdc++", "-lm", "-pthread"],
     strip_flag="-Wl,--gc-sections",
     naming_flags=["-soname={name}"],

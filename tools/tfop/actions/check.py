@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.fromfile_prefix_chars = "@"
     parser.add_argument("--module", help="its name, if it is a Python extension")
     parser.add_argument("--stable-abi", action="store_true")
+    parser.add_argument("--droppable", nargs="+", action="append", default=[], help="LABEL FILE...")
     parser.add_argument("linked", type=Path)
     parser.add_argument("output", type=Path, help="where the library is copied if it is sound")
     parser.add_argument("runfiles", type=Path, nargs="*")
@@ -36,6 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
             target,
             {name: linked},
             supplied=supplied,
+            droppable=[
+                (label, Path(file)) for label, *files in arguments.droppable for file in files
+            ],
             must_be_stable=arguments.stable_abi,
             skips_sanitized=True,
             lists_ops=False,

@@ -1,17 +1,17 @@
-"""What tfop-config.cmake runs: it plans a target, compiles each source, and checks the library."""
+"""What tfop-config.cmake runs: it plans a target, compiles each source, and links and checks."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import shlex
+import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from tfop import settings
 from tfop.cc_wrapper import agreement, main, messages
-from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.util import events
 
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     plan.add_argument("--stable-abi", action="store_true")
     settings.add_flags(plan, _SETTINGS)
     compiling.add_argument("command", nargs="+")
-    check.add_argument("library", type=Path)
+    check.add_argument("command", nargs="+", help="CMake's command that links the library")
 
 
 def _plan(arguments: argparse.Namespace) -> None:
@@ -51,6 +51,7 @@ def _plan(arguments: argparse.Namespace) -> None:
     linking = [*commands.list_linker_options(), *direct_build.list_link_flags(commands)]
     answer = {
         "compiling": commands.list_shared_options("c++", optimises=False),
+        "noting": compile_flags.list_noting_flags(commands.headers_home),
         "optimising": commands.groups.optimising,  # For a project that has no build type.
         "linking": linking,
         "cuda": ["-xcuda", *compile_flags.NVCC_FLAGS] if commands.gpu else [],
@@ -80,23 +81,36 @@ def _compile(command: list[str], tools: list[str], target: TensorFlow, stable_ab
     sys.stderr.write(messages.shorten(outcome.output))
 
 
-def _check(library: Path, target: TensorFlow, stable_abi: bool) -> None:
-    from tfop.check import library_check
+def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) -> None:
+    """Links under another name, and gives the library its own only once it is checked.
 
-    name = library.name
+    Make takes any file of that name for done, even if the build was killed during the check.
+    """
+    from tfop.check import library_check
+    from tfop.library import option_files
+
+    place = command.index("-o") + 1
+    library = Path(command[place])
+    name, unchecked = library.name, library.with_name(f"{library.name}.unchecked")
+    library.unlink(missing_ok=True)
     try:
-        checked = library_check.check_libraries(
-            target,
-            {name: library},
-            must_be_stable=stable_abi,
-            skips_sanitized=True,
-            must_register=[name],
-            has_all_ops=True,
-        )
-        library_check.conclude_build(checked, target, library, name, "cmake")
-    except TfopError:
-        library.unlink()  # Or the next build would take it for done.
-        raise
+        with library_check.start_early(target, {name: unchecked}) as started:
+            if code := subprocess.call([*command[:place], str(unchecked), *command[place + 1 :]]):
+                sys.exit(code)  # The linker has said why.
+            checked = library_check.check_libraries(
+                target,
+                {name: unchecked},
+                droppable=[(path.name, path) for path in option_files.list_archives(command)],
+                must_be_stable=stable_abi,
+                skips_sanitized=True,
+                must_register=[name],
+                has_all_ops=True,
+                started=started,
+            )
+        library_check.conclude_build(checked, target, unchecked, name, "cmake")
+        unchecked.replace(library)
+    finally:
+        unchecked.unlink(missing_ok=True)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -108,4 +122,4 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.step == "compile":
         _compile(arguments.command, facts["tools"], target, facts["stable_abi"])
     else:
-        _check(arguments.library, target, facts["stable_abi"])
+        _link_and_check(arguments.command, target, facts["stable_abi"])

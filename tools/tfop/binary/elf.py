@@ -25,6 +25,7 @@ _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_PPC64": "ppc64l
 _MACHINES |= {"EM_386": "i686", "EM_S390": "s390x", "EM_ARM": "armv7l", "EM_RISCV": "riscv64"}
 _MAX_ENTRIES = 10_000  # Of sections, dynamic tags or versions. Real libraries have dozens.
 _TEXT_TAGS = ("DT_SONAME", "DT_RPATH", "DT_RUNPATH")
+_EXECUTABLE = 1  # A bit of a segment's flags.
 _WEAK = 2  # A symbol's binding.
 _HIDDEN = 0x8000  # In a symbol's version index: this is not the symbol's default version.
 _NODEFLIB, _PIE = 0x800, 0x8000000  # Bits of DT_FLAGS_1.
@@ -88,6 +89,12 @@ class Library:
         segments = [file.structs.Elf_Phdr.parse(self._read_bytes(start, 64)) for start in offsets]
         self._loaded = [segment for segment in segments if segment.p_type == "PT_LOAD"]
         self._dynamic = [segment for segment in segments if segment.p_type == "PT_DYNAMIC"]
+        self.has_interpreter = any(segment.p_type == "PT_INTERP" for segment in segments)
+        stacks = [segment.p_flags for segment in segments if segment.p_type == "PT_GNU_STACK"]
+        # On x86, ld.so takes a library that says nothing of its stack to need an executable one.
+        self.needs_executable_stack: bool = (
+            bool(stacks[-1] & _EXECUTABLE) if stacks else self.machine in ("x86_64", "i686")
+        )
         if any(segment.p_offset + segment.p_filesz > len(self._map) for segment in self._loaded):
             raise ValueError
 

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 import struct
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from tfop import platforms
-from tfop.binary import elf
+from tfop.binary import archives, elf
+from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.platforms import BinaryFormat, System
 
 LFS_POINTER = "a Git LFS pointer"
-_ARCHIVE = b"!<arch>\n"
 _MACH_O, _MACH_O_FOR_SEVERAL = b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
 _KINDS_BY_START = {
     b"version https://git-lfs.github.com/spec/": LFS_POINTER,
     _MACH_O: "a macOS library",
     _MACH_O_FOR_SEVERAL: "a macOS library",
     b"MZ": "a Windows library",
-    _ARCHIVE: "a static archive",
+    archives.MAGIC: "a static archive",
 }
 # The number by which each format's header names a CPU.
 _ELF_CPUS = {3: "i686", 21: "ppc64le", 22: "s390x", 40: "armv7l", 62: "x86_64", 183: "aarch64"}
 _MACH_O_CPUS = {0x1000007: "x86_64", 0x100000C: "aarch64"}
 _PE_CPUS = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "aarch64"}
+_PE_DLL = 0x2000  # A bit of the characteristics.
+_MACH_O_LIBRARIES = (b"\x06", b"\x08")  # The file types of a dylib and of a bundle.
 
 
 class MadeFor(NamedTuple):
@@ -64,28 +66,18 @@ def _parse_header(data: bytes, is_object: bool) -> MadeFor | None:
     return None
 
 
-def _find_platform_of_members(archive: BinaryIO) -> MadeFor | None:
-    position = archive.seek(len(_ARCHIVE))
-    while header := archive.read(60):
-        name, size = header[:16].strip(), int(header[48:58])
-        archive.read(int(name[3:]) if name.startswith(b"#1/") else 0)  # Apple's long names.
-        is_table = name in (b"/", b"//", b"/SYM64/")
-        if not is_table and (made_for := _parse_header(archive.read(64), is_object=True)):
-            return made_for
-        position = archive.seek(position + 60 + abs(size) + size % 2)
-    return None
-
-
 def find_platform(path: Path) -> MadeFor | None:
     """Returns the platform of a file with machine code, or None for any other file."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
         start = file.read(4096)
-        is_static = start.startswith(_ARCHIVE) or path.suffix in (".o", ".obj")
+        is_static = start.startswith(archives.MAGIC) or path.suffix in (".o", ".obj")
         try:
-            if start.startswith(_ARCHIVE):
-                made_for = _find_platform_of_members(file)
+            if start.startswith(archives.MAGIC):
+                members = (content for _, content in archives.read_members(path))
+                found = (_parse_header(content, is_object=True) for content in members)
+                made_for = next(filter(None, found), None)
             else:
                 made_for = _parse_header(start, is_static)
         except (IndexError, ValueError, struct.error):
@@ -99,6 +91,25 @@ def is_linked_for(path: Path, target: TensorFlow) -> bool:
     return bool(
         made_for and not made_for.is_static and made_for.fits(target.operating_system, target.cpu)
     )
+
+
+def is_shared_library(path: Path) -> bool:
+    """Returns whether a file is a shared library of any platform, and so no program or object."""
+    if elf.is_elf(path):
+        try:
+            library = elf.Library(path)
+        except InputError:
+            return ".so" in path.suffixes  # It is damaged, so only its name is left to go by.
+        # Older linkers mark a position-independent program only by naming its interpreter.
+        return library.is_shared and not library.has_interpreter
+    if not (made_for := find_platform(path)) or made_for.is_static:
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if made_for.binary_format == "PE":
+        flags = int.from_bytes(start[60:64], "little") + 22
+        return bool(int.from_bytes(start[flags : flags + 2], "little") & _PE_DLL)
+    return start.startswith(_MACH_O) and start[12:13] in _MACH_O_LIBRARIES
 
 
 def identify(path: Path) -> str | None:

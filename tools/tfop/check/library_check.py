@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.binary import elf, images
-from tfop.check import import_audit, linkage, load_results, stable_symbols
+from tfop.check import import_audit, linkage, load_results, missing_kernels, stable_symbols
 from tfop.check.findings import Builder, Finding, make_finding, refuse
 from tfop.check.resolver import Resolver
 from tfop.facts import LoadTest, TensorFlow
@@ -40,6 +40,7 @@ def check_libraries(
     libraries: Mapping[str, Path],
     *,
     supplied: Sequence[Path] = (),
+    droppable: Sequence[tuple[str, Path]] = (),
     must_be_stable: bool = False,
     skips_sanitized: bool = False,
     must_register: Collection[str] = (),
@@ -56,6 +57,8 @@ def check_libraries(
       target: the TensorFlow to load them into.
       libraries: their paths by name, each after those that it needs.
       supplied: other libraries that they may link, and that lie off their runpaths.
+      droppable: if one library was just linked, the archives and objects of which the linker
+        took only what is used, each with its name.
       must_be_stable: whether they must keep to the stable ABI, even without its mark.
       skips_sanitized: whether a sanitizer's runtime excuses them from the load, as in a build.
       must_register: the names of those that must register an op or a kernel.
@@ -91,24 +94,31 @@ def check_libraries(
             findings += verdict.findings
             if not verdict.loads:
                 return Checked(findings, unloadable=name)
+    registrants = missing_kernels.list_registrants(droppable)
     if not target.python:
-        return Checked(findings)
+        return Checked(
+            findings + missing_kernels.check_dropped(libraries, registrants, _NOT_LOADED)
+        )
     on_demand = load_test.start(
         target,
         libraries,
         quick=not packages,
-        lists=lists_ops,
+        lists=lists_ops or bool(registrants),
         folders=folders,
         packages=packages,
         xla=has_xla and bool(packages),
     )
     with contextlib.nullcontext(started) if started else on_demand as finish:
         result = finish()
-    findings += (
+    of_load = (
         load_results.check_loading(result)
+        or missing_kernels.check_dropped(libraries, registrants, result)
         or load_results.check_not_empty(result, must_register)
         or load_results.check_kernels(result, has_all_ops)
+        or load_results.check_ending(result)
     )
+    foreseen = {finding.code for finding in findings}
+    findings += [finding for finding in of_load if finding.code not in foreseen]
     return Checked(findings, result)
 
 

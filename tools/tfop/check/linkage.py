@@ -191,6 +191,16 @@ def _find_blockers(
     return findings
 
 
+def _check_stack(resolver: Resolver, library: elf.Library) -> list[Finding]:
+    """Finds what needs an executable stack. This machine may allow one, but newer ones do not."""
+    names = [
+        other.label
+        for other in resolver.resolve(library).libraries
+        if other.needs_executable_stack and other not in resolver.loaded.values()
+    ]
+    return [make_finding("executable-stack", names)] if names else []
+
+
 def _guess_releases(library: elf.Library) -> release_hints.ReleaseRange | None:
     if stable_symbols.is_marked(library):
         return release_hints.STABLE
@@ -214,6 +224,7 @@ def check_linkage(
     if copies := [name for name in library.needed if is_tensorflow(name) and "-" in name]:
         findings = [finding for finding in findings if finding.code != "wrong-soname"]
         findings.insert(0, make_finding("bundled-tensorflow/linked", copies))
+    findings += _check_stack(resolver, library) if loads else []
     architectures = fatbin.list_architectures(library)
     return Verdict(
         library.label,

@@ -17,6 +17,7 @@ _FAILURES = [
     ("unwrapped", "", "bad-python-wrapper"),
     ("hung", "", "initialiser-hangs"),
     ("", "static TLS block", "static-tls"),
+    ("", "cannot enable executable stack", "executable-stack"),
     ("", _DUPLICATE_PROTO, "duplicate-proto"),
     ("", "Op with name", "op-registered-twice"),
     ("invalid", "", "bad-op-definition"),
@@ -46,6 +47,12 @@ def check_loading(test: LoadTest) -> list[Finding]:
     """Returns why libraries did not load, or not whole."""
     findings = [_explain_dropped_op(library, test) for library in test.libraries if library.dropped]
     return findings + ([_explain_failure(test.load_failure)] if test.load_failure else [])
+
+
+def check_ending(test: LoadTest) -> list[Finding]:
+    """Returns a finding if the process crashed or hung as it ended."""
+    names = [library.name for library in test.libraries]
+    return [make_finding("fails-at-exit", names, quote=test.exit_fault)] if test.exit_fault else []
 
 
 def check_not_empty(test: LoadTest, must_register: Collection[str]) -> list[Finding]:

@@ -14,7 +14,15 @@ from typing import NamedTuple
 from tfop import platforms
 from tfop.binary import elf, file_types, images
 from tfop.binary.contents import scan
-from tfop.check import import_audit, library_check, linkage, load_results, log_causes, needs
+from tfop.check import (
+    import_audit,
+    library_check,
+    linkage,
+    load_results,
+    log_causes,
+    missing_kernels,
+    needs,
+)
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
 from tfop.doctor import folder_check, host_check, model_ops, self_test
@@ -52,6 +60,7 @@ class _Examined(NamedTuple):
     report: Report
     loaded: Sequence[Loaded] = ()
     has_xla: bool = False
+    needing_kernels: Sequence[Loaded] = ()  # Those of `loaded` that have no excuse to lack them.
 
 
 class _Targets:
@@ -125,7 +134,21 @@ def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined
             )
             loaded += own
         verdicts.append(verdict)
-    return _Examined(replace(report, libraries=verdicts), loaded, has_xla)
+    needing = [one for one in loaded if not missing_kernels.is_excused(root / one.name)]
+    return _Examined(replace(report, libraries=verdicts), loaded, has_xla, needing)
+
+
+def _check_kernels(examined: Sequence[_Examined]) -> None:
+    """Adds a finding for each op that has a kernel in none of the named libraries."""
+    verdicts = [verdict for result in examined for verdict in result.report.libraries]
+    # TensorFlow does not list XLA's kernels, and a library that does not load may hold any.
+    if any(verdict.registers_xla_kernels or not verdict.loads for verdict in verdicts):
+        return
+    loaded = [library for result in examined for library in result.loaded]
+    served = {kernel.op for library in loaded for kernel in library.kernels}
+    lacking = {op for library in loaded for op in library.ops} - served
+    for result in examined:
+        result.report.findings.extend(missing_kernels.check_ops(result.needing_kernels, lacking))
 
 
 def _list_platform_tags(wheel: Path, root: Path) -> list[str]:
@@ -220,6 +243,7 @@ def _examine_all(names: list[str], targets: _Targets, load: bool) -> list[Report
     for name in others:
         events.report("step", f"Reading {name}")
         examined[name] = _examine(name, targets, load, builds)
+    _check_kernels(list(examined.values()))
     reports = {name: result.report for name, result in examined.items()}
     loaded = {name: result.loaded for name, result in examined.items()}
     has_xla = any(result.has_xla for result in examined.values())

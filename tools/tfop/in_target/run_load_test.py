@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import hashlib
 import importlib
 import json
 import os
@@ -99,6 +100,7 @@ class _NativeTensorFlow:
         _report("wrapping", name=name)
         try:
             ops = self._api.TF_GetOpList(library).read()
+            self.definitions = hashlib.sha256(ops).hexdigest()
             _op_functions["run_without_tensorflow"](self._folder, ops)
         except Exception:  # The stubs may be at fault, so only a real import can tell.
             _report("unsure")
@@ -123,13 +125,15 @@ class _NativeTensorFlow:
 class _ImportedTensorFlow:
     """TensorFlow as users have it, after `import tensorflow`."""
 
+    definitions = ""  # Only the C API hands out the serialised ops of a library.
+
     def __init__(self) -> None:
         self._tf = importlib.import_module("tensorflow")
 
     def load(self, name: str, path: str) -> None:
         """Loads a library as a wheel's loader does, or ends the process."""
         try:
-            self._module = _run_sibling("loader.py")["open_library"](path)
+            self._module = _run_sibling("loader.py")["open_unchecked"](path)
         except self._tf.errors.OpError as error:
             _refuse(name, error.error_code, error.message)
         except Exception as error:
@@ -278,15 +282,17 @@ def _list_declared_ops(path: str) -> set[str]:
 
 
 def _load_libraries(
-    tensorflow: _TensorFlow, libraries: dict[str, str], limit: float
-) -> tuple[dict[str, Any], set[str], list[Any]]:
-    """Loads the libraries in turn, and reports the ops and kernels that each adds.
+    tensorflow: _TensorFlow,
+    libraries: dict[str, str],
+    limit: float,
+    ops: dict[str, Any],
+    kernels: list[Any],
+) -> tuple[dict[str, Any], list[Any], set[str]]:
+    """Loads the libraries in turn, and reports what each adds to `ops` and `kernels`.
 
-    Returns all OpDefs by name, the names of the ops that got kernels, and TensorFlow's own kernels
-    for those ops.
+    Returns all OpDefs by name, all KernelDefs, and the names of the ops that got kernels.
     """
-    ops, kernels = _list_registered(tensorflow)
-    own_kernels, served_ops = kernels, set()
+    served_ops = set()
     sys.stdin.read()  # The libraries may still be compiling. The input is closed once they exist.
     for name, path in libraries.items():
         plain_output = _load_library(tensorflow, name, path, limit)
@@ -301,11 +307,12 @@ def _load_libraries(
             plain_output=plain_output,
             taken=sorted(_list_declared_ops(path).intersection(old_ops)),
             ops=new_ops,
+            definitions=tensorflow.definitions,
             kernels=[_describe_kernel(kernel) for kernel in new_kernels],
             functions=tensorflow.describe_functions([ops[op] for op in new_ops]),
             default_types={op: _list_default_types(ops[op]) for op in new_ops},
         )
-    return ops, served_ops, [kernel for kernel in own_kernels if kernel.op in served_ops]
+    return ops, kernels, served_ops
 
 
 def main(
@@ -335,20 +342,29 @@ def main(
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
     libraries = {name: os.path.abspath(path) for name, path in libraries.items()}
     tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
-    ops, served_ops, own_kernels = _load_libraries(tensorflow, libraries, limit)
+    own_ops, own_kernels = _list_registered(tensorflow)
+    ops, kernels, served_ops = _load_libraries(tensorflow, libraries, limit, own_ops, own_kernels)
+    new_ops = ops.keys() - own_ops.keys()
     if packages:
         _run_sibling("import_wheel.py")["main"](_report, **packages)
-        ops, _ = _list_registered(tensorflow)  # An import may have loaded more libraries.
+        ops, kernels = _list_registered(tensorflow)  # An import may have loaded more libraries.
     part_names = {
         name: [part.name for part in (*op.attr, *op.input_arg, *op.output_arg)]
         for name, op in ops.items()
         if name in served_ops
     }
-    signatures = [_describe_kernel(kernel)["signature"] for kernel in own_kernels]
-    _report("done", op_names=part_names, own_kernels=signatures)
+    rivals = [kernel for kernel in own_kernels if kernel.op in served_ops]
+    _report(
+        "done",
+        op_names=part_names,
+        own_kernels=[_describe_kernel(kernel)["signature"] for kernel in rivals],
+        ops_without_kernel=sorted(new_ops - {kernel.op for kernel in kernels}),
+    )
     if xla:
         _compile_with_xla()
-    os._exit(0)  # TensorFlow's destructors would take time, and reveal nothing.
+    # The process now ends as a user's would, so that the destructors of the libraries' globals run.
+    _report("ending")
+    _set_alarm(limit)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop import platforms, releases
-from tfop.binary import elf, file_types
+from tfop.binary import file_types
 from tfop.cc_wrapper import agreement, depfile
 from tfop.cc_wrapper.main import Outcome
 from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
-from tfop.library import compile_failure, parallel, precompiled, protos
+from tfop.library import compile_failure, option_files, parallel, precompiled, protos
 from tfop.plan import compile_flags, cuda_choice, include_tree, stable_headers
 from tfop.plan.direct_commands import (
     BuildOptions,
@@ -30,7 +30,7 @@ from tfop.probe import cores, headers
 from tfop.settings import NOTHING, Settings
 from tfop.toolchain import emulators, user_cache
 from tfop.toolchain.selection import ToolFinder
-from tfop.util import events, process
+from tfop.util import events, process, resources, templates
 from tfop.util.files import make_absolute
 from tfop.workspace import choices, write
 
@@ -67,13 +67,20 @@ def lay_out_headers(
     target: TensorFlow, toolkit: Toolkit | None, stable_abi: bool
 ) -> include_tree.Headers:
     """Returns the same headers as configure gives @local_config_tf and @local_config_cuda."""
+    notes = templates.render_file(
+        resources.BAZEL_FILES / f"local_config_tf/{compile_flags.NOTES_HEADER}.tmpl",
+        cpu_features=compile_flags.list_cpu_macros(target),
+        system=target.operating_system,
+    )
+    own = {compile_flags.NOTES_HEADER: notes}
     if stable_abi:
         if cause := stable_headers.find_objection(target):
             raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
-        return stable_headers.lay_out(target, headers.read_stable_sources(target))
+        tree = stable_headers.lay_out(target, headers.read_stable_sources(target))
+        return include_tree.Headers(tree.roots, tree.links, tree.files | own)
     tree = include_tree.lay_out_tensorflow(target, headers.probe(target), toolkit)
     cuda = include_tree.lay_out_cuda(toolkit).move_into("cuda")
-    return include_tree.Headers(tree.roots + cuda.roots, tree.links | cuda.links, tree.files)
+    return include_tree.Headers(tree.roots + cuda.roots, tree.links | cuda.links, tree.files | own)
 
 
 def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
@@ -125,6 +132,7 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
     compiles = []
     for source, language in languages.items():
         more = commands.list_own_options() + (cached if language == "c++" else [])
+        more += compile_flags.list_noting_flags(commands.headers_home)
         compiles.append(commands.list_wrapper_arguments(language, source, objects[source], more))
     stubs = [commands.link_stub(stub)] if commands.links == "stub" else []
     outputs = parallel.run_all([*map(parallel.wrap, compiles), *stubs], jobs)
@@ -180,14 +188,6 @@ def list_search_folders(commands: Commands) -> list[str]:
     return list(map(make_absolute, folders + re.findall(r'nonexistent directory "(.*)"', output)))
 
 
-def _list_archives(names: list[str], options: BuildOptions) -> list[Path]:
-    """Returns the archives that the user named. The linker lists only those that it took from."""
-    named = [Path(name) for name in names if name.endswith(".a")]
-    folders, libraries = options.library_dirs, options.libraries
-    searched = (Path(folder, f"lib{name}.a") for folder in folders for name in libraries)
-    return [*named, *filter(Path.is_file, searched)]
-
-
 def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Library:
     """Builds a library, and refuses it if it would not work."""
     target, name = commands.machine.tensorflow, linked.name
@@ -196,13 +196,16 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
         refuse(linkage.check_platform(prebuilt, target), builder="direct")
     if not (commands.options.check and target.is_audited):
         return Library(linked, target, {}, _compile_and_link(commands, names, linked))
-    target, archives = emulators.add_python(target), _list_archives(names, commands.options)
+    target, options = emulators.add_python(target), commands.options
+    given = [*names, *map(make_absolute, options.library_dirs), *options.linkopts]
+    archives = option_files.list_archives(given + [f"-l{stem}" for stem in options.libraries])
     with library_check.start_early(target, {name: linked}) as started:
         inputs = _compile_and_link(commands, names, linked)
         checked = library_check.check_libraries(
             target,
             {name: linked},
             supplied=archives if target.soname else list(map(Path, inputs)),
+            droppable=[(archive.name, archive) for archive in archives],
             must_be_stable=commands.options.stable_abi,
             skips_sanitized=True,
             must_register=[name],
@@ -224,8 +227,7 @@ def _require_usable(names: list[str], output: Path, settings: Settings, stable_a
             cause = "the stable ABI has no GPU kernels" if stable_abi else "CUDA is off"
             fix = "Leave it out, or build with --cuda" + " and without --stable-abi" * stable_abi
             raise InputError(f"{name} is a CUDA source, and {cause}.", f"{fix}.")
-    made_for = file_types.find_platform(output)
-    is_library = elf.is_elf(output) or (made_for and not made_for.is_static)
+    is_library = file_types.is_shared_library(output)
     if output.exists() and (not is_library or any(map(output.samefile, names))):
         raise InputError(f"{output} exists, and is not an earlier result.", "Name another with -o.")
 
@@ -270,7 +272,8 @@ def build(
     _require_usable(names, output, settings, options.stable_abi)
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"{options.jobs} compilers cannot run.", "Give -j a number from 1 on.")
-    commands = plan_commands(settings, options)
+    copts, linkopts = map(option_files.expand, (options.copts, options.linkopts))
+    commands = plan_commands(settings, dataclasses.replace(options, copts=copts, linkopts=linkopts))
     with tempfile.TemporaryDirectory() as scratch:
         with_protos, files = _generate_protos(commands, names, settings, Path(scratch, "protos"))
         built = _build_and_check(with_protos, files, Path(scratch, output.name))

@@ -45,13 +45,14 @@ def _list_compile_flags(target: TensorFlow, toolkit: Toolkit | None, stable_abi:
         events.report(
             "warning",
             f"Cannot write {user_cache.locate()}: {error.strerror}. These flags lack old idioms "
-            "and moved headers. Name another folder in TFOP_CACHE.",
+            "and moved headers, and record no CPU features. Name another folder in TFOP_CACHE.",
         )
         abseil = target.separate_headers.get("absl")
         folders = [target.include_dir, *([os.path.dirname(abseil)] if abseil else [])]
         return flags + compile_flags.list_tensorflow_flags(target, folders)
     folders = [tree.links.get(root, f"{home}/{root}") for root in tree.roots]
     flags += compile_flags.list_tensorflow_flags(target, folders, stable_abi)
+    flags += compile_flags.list_noting_flags(str(home))
     flags += compile_flags.WITH_CUDA_FLAGS if toolkit else []
     flags += [] if stable_abi else ["-idirafter", f"{home}/{include_tree.LAST}"]
     if target.soname and not compile_flags.uses_libcxx(target, stable_abi):

@@ -19,7 +19,7 @@ from tfop import settings
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
 from tfop.in_target import loader
-from tfop.library import protos
+from tfop.library import option_files, protos
 from tfop.toolchain import user_cache
 from tfop.util import events, locks, resources, stored_json
 from tfop.util.files import hash_path, make_absolute
@@ -105,11 +105,11 @@ def _list_deciding(
     places = {_shorten(folder, name) for folder in folders for name in names}
     files += sorted(filter(is_own, places))
 
-    words = [part for word in options["linkopts"] for part in re.split("[,=]|^-L|^@", word)]
+    words = option_files.list_named(options["linkopts"])
     libraries = [path for path in map(Path, read) if path.suffix in (".a", ".so")]
     for folder in [*options["library_dirs"], *filter(os.path.isdir, words)]:
         files += [f"{folder}/{path.stem}{end}" for path in libraries for end in (".a", ".so")]
-    return list(dict.fromkeys([*files, *filter(os.path.isfile, words)]))
+    return list(dict.fromkeys(files))
 
 
 def _find_entry(home: Path) -> _Entry | None:
@@ -131,6 +131,10 @@ def _require_running(target: TensorFlow) -> None:
         )
 
 
+def _list_changed(names: list[str], since: int) -> list[str]:
+    return [name for name in names if os.path.isfile(name) and os.stat(name).st_ctime_ns > since]
+
+
 def _build_entry(
     home: Path, sources: list[str], options: dict[str, Any], resolved: settings.Settings
 ) -> _Entry:
@@ -138,6 +142,7 @@ def _build_entry(
     from tfop.plan.direct_commands import BuildOptions
     from tfop.workspace import write
 
+    changed: list[str] = []
     for _ in range(_ATTEMPTS):
         start, output = time.time_ns(), home / "ops.so"
         built, commands = direct_build.build(sources, output, resolved, BuildOptions(**options))
@@ -150,14 +155,14 @@ def _build_entry(
         theirs = tuple(f"{os.path.realpath(folder)}/" for folder in folders)
         searched = direct_build.list_search_folders(commands)
         names = _list_deciding(built.inputs, searched, options, theirs)
+        # An option may also name a file to write, such as a link map, which every build changes.
+        named = option_files.list_named([*options["copts"], *options["linkopts"]])
+        written = _list_changed([name for name in named if name in changed], start)
+        names += [name for name in named if os.path.isfile(name) and name not in written]
         entry = _Entry(
             hash_path(output), list(built.ops), {name: _hash_input(name) for name in names}
         )
-        changed = [
-            name
-            for name, known in entry.inputs.items()
-            if os.path.isfile(name) and os.stat(name).st_ctime_ns > start
-        ]
+        changed = _list_changed(names, start)
         if not changed:
             for old in set(home.glob("*.so")) - {output}:
                 old.unlink()

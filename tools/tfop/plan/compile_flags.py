@@ -23,6 +23,10 @@ from tfop.plan import hermetic_flags
 # Without it, gcc makes the static data of an inline function or a template one for the whole
 # process, so that two libraries with a class of one name would share it.
 OWN_STATICS = "-fno-gnu-unique"
+# gcc calls a pointer to a nested C function through code on the stack. The link makes the stack
+# non-executable, so that call would crash.
+_NO_CODE_ON_STACK = "-Werror=trampolines"
+NOTES_HEADER = "toolchain/cpu_features.h"  # Its path among the generated headers.
 WITH_CUDA_FLAGS = ["-DGOOGLE_CUDA=1"]  # For every source of a library that has CUDA sources.
 NVCC_FLAGS = ["-nvcc_options=relaxed-constexpr"]  # For the CUDA sources themselves.
 # TensorFlow exports the CUDA runtime's functions too. Every build links the toolkit's runtime whole
@@ -139,7 +143,10 @@ def choose_for_compiler(target: TensorFlow, compiler: Compiler) -> CompilerOptio
     return CompilerOptions(
         # gcc's garbage collector runs often on TensorFlow's headers and frees little. Delaying it
         # trades about 200 MB for a seventh of the time, and does not change the code.
-        every_source=[*([OWN_STATICS] if is_elf else []), "--param=ggc-min-heapsize=524288"],
+        every_source=[
+            *([OWN_STATICS, _NO_CODE_ON_STACK] if is_elf else []),
+            "--param=ggc-min-heapsize=524288",
+        ],
         debugging=["-g"],
         reproducible=["-no-canonical-prefixes", "-fno-canonical-system-headers"],
         linking=linking,
@@ -215,6 +222,11 @@ def list_cpu_macros(target: TensorFlow) -> dict[str, str]:
         return {name: f"__{name.upper()}__" for name in names}
     names = (name for word in loader.ARM_FEATURES.values() for name in word.values())
     return {name: f"__ARM_FEATURE_{name.upper()}" for name in names}
+
+
+def list_noting_flags(headers_home: str) -> list[str]:
+    """Returns the options with which an object notes its CPU features."""
+    return ["-include", f"{headers_home}/{NOTES_HEADER}"]
 
 
 def name_on_worker(compiler: Compiler) -> list[str]:

@@ -46,11 +46,11 @@ def _describe_crash(name: str, code: int, output: str) -> Failure:
     return Failure(name, "died", "\n".join([*lines[-6:], end]))
 
 
-def _read_xla_fault(result: process.Result) -> str:
-    """Returns TensorFlow's message if compiling with XLA ended the process, or else nothing."""
+def _read_late_fault(result: process.Result, kind: str) -> str:
+    """Returns what happened if the process failed after an event of this kind, or else nothing."""
     last_event = result.output.rpartition(run_load_test.MARKER)[2]
     event, end = json.JSONDecoder().raw_decode(last_event)
-    if event["kind"] != "compiling":
+    if event["kind"] != kind or (kind == "ending" and not result.code):
         return ""
     missing_op = re.search(r"Op type not registered '[\w>]+'", last_event)
     return (
@@ -84,9 +84,9 @@ def _parse_events(result: process.Result) -> LoadTest | None:
         elif kind == "refused":
             return LoadTest(libraries, Failure(**event), [], {}, [])
         elif kind == "done":
-            return LoadTest(
-                libraries, None, unimportable, **event, xla_fault=_read_xla_fault(result)
-            )
+            event["xla_fault"] = _read_late_fault(result, "compiling")
+            event["exit_fault"] = _read_late_fault(result, "ending")
+            return LoadTest(libraries, None, unimportable, **event)
     # The process ended early, so the last event says what it was doing.
     failure = _describe_crash(event["name"], result.code, piece[end:])
     if kind == "wrapping":
@@ -150,8 +150,9 @@ def start(
     }
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as children:
 
-        def start_child(native: list[str]) -> Callable[[], process.Result]:
-            Path(scratch, "request.json").write_text(json.dumps(request | {"native": native}))
+        def start_child(native: list[str], **changes: object) -> Callable[[], process.Result]:
+            text = json.dumps({**request, "native": native, **changes})
+            Path(scratch, "request.json").write_text(text)
             # -S starts faster, but hides the installed packages, and the lists need protobuf.
             flags = ["-B", "-S"] if native and not lists else ["-B"]
             command = [target.python, *flags, run_load_test.__file__, "request.json"]
@@ -167,7 +168,8 @@ def start(
 
         def finish() -> LoadTest:
             outcome = read_outcome(result := finish_first_child())
-            if quick and not outcome:
+            # TensorFlow is only half set up in a quick test, so an import confirms a bad end.
+            if quick and (not outcome or outcome.exit_fault):
                 outcome = read_outcome(result := start_child([])())
             if not outcome and packages:
                 raise packages.explain_no_start(result)
@@ -177,6 +179,9 @@ def start(
                 if target.platform:  # tfop installed that one, and each trial would take minutes.
                     raise error
                 raise python.explain_failure(error, target.python, variables)
+            # The libraries are not to blame if this TensorFlow ends badly without them too.
+            if outcome.exit_fault and start_child([], libraries={}, packages=None)().code:
+                return dataclasses.replace(outcome, exit_fault="")
             return outcome
 
         finish_first_child = start_child(_list_native_libraries(target) if quick else [])

@@ -1,0 +1,167 @@
+"""Faults that a library shows only late: at a call, at exit, on a newer system or beside a copy."""
+
+import json
+import shutil
+
+import pytest
+
+import helpers
+from helpers import doctor, findings, make_wheel, refused, run, tfop, write
+from tfop.binary import elf
+from tfop.check import needs
+
+OP = """#include "tensorflow/core/framework/op.h"
+REGISTER_OP(MY_OP).Input("x: float").Output("y: float");
+"""
+KERNEL = """#include "tensorflow/core/framework/op_kernel.h"
+namespace {
+struct Pass : tensorflow::OpKernel {
+  using OpKernel::OpKernel;
+  void Compute(tensorflow::OpKernelContext* c) override { c->set_output(0, c->input(0)); }
+};
+}
+REGISTER_KERNEL_BUILDER(Name(MY_OP).Device("CPU"), Pass);
+"""
+# An object's name, its source and the op that it is about.
+OBJECTS = {"op": (OP, "Relay"), "kernel": (KERNEL, "Relay"), "other": (OP, "Other")}
+SOURCES = {
+    "helper.c": "int helper;",
+    "aborts.c": "#include <stdlib.h>\n__attribute__((destructor)) void End(void) { abort(); }",
+    "stack.s": ".text\n.globl seven\nseven: ret\n",
+    "nested.c": "int Run(int (*)());\nint F(int n) { int g() { return n; } return Run(g); }",
+}
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory, oldest):
+    """A folder with objects and archives, so that each test only links."""
+    folder = write(tmp_path_factory.mktemp("parts"), SOURCES)
+    flags = tfop("flags", "--cflags", "--python", oldest).stdout.strip()
+    for name, (source, op) in OBJECTS.items():
+        write(folder, {f"{name}.cc": f'#define MY_OP "{op}"\n{source}'})
+        run("sh", "-c", f"g++ -c {name}.cc {flags} && ar rc lib{name}.a {name}.o", cwd=folder)
+    run("as", "stack.s", "-o", "stack.o", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def build(parts, oldest, tmp_path):
+    def run_build(*words, name="op.so", **options):
+        result = tfop(
+            "build", *words, "-o", tmp_path / name, "--python", oldest, cwd=parts, **options
+        )
+        result.library = tmp_path / name
+        return result
+
+    return run_build
+
+
+def repair(library, python, **options):
+    wheel = make_wheel(library.parent, {"other/__init__.py": "", "other/op.so": library})
+    return tfop("repair", wheel, "--python", python, cwd=library.parent, **options)
+
+
+@pytest.mark.parametrize(
+    "words", [["libkernel.a"], ["-L.", "-lkernel"], ["--linkopt=libkernel.a", "--linkopt=-s"]]
+)
+def test_a_kernel_that_the_linker_drops_is_refused(build, words):
+    result = build("op.o", *words, code=1)
+    assert "[registration-dropped]" in result.stderr and "libkernel.a (kernel.o)" in result.stderr
+    assert "alwayslink" in result.stderr and not result.library.exists()
+
+
+def test_the_fix_works_and_an_unrelated_member_is_only_named(build):
+    whole = "--linkopt=-Wl,--whole-archive,libkernel.a,--no-whole-archive"
+    result = build("op.o", whole, "libother.a")
+    assert "Relay (CPU)" in result.stdout
+    assert "libother.a (other.o)" in result.stderr and "libkernel.a" not in result.stderr
+
+
+def test_an_op_needs_a_kernel_in_some_library_of_the_wheel_or_an_excuse(build, oldest):
+    op, kernel = build("op.o").library, build("kernel.o", "--no-check", name="kernel.so").library
+    found = findings(doctor(oldest, op, "--load"))["op-without-kernel"]
+    assert found["examples"] == ["Relay"] and "alwayslink" in found["fix"]
+    doctor(oldest, op, kernel, "--load", code=0)
+    excused = build("op.o", "helper.c", "-DTFOP_KERNELS_ELSEWHERE", name="excused.so").library
+    doctor(oldest, excused, "--load", code=0)
+
+
+def test_an_abort_at_exit_is_seen(build, oldest):
+    message = build("op.o", "kernel.o", "aborts.c", code=1).stderr
+    assert "[fails-at-exit]" in message and "Aborted" in message
+    library = build("op.o", "kernel.o", "aborts.c", "--no-check").library
+    assert "[fails-at-exit]" in repair(library, oldest, code=1).stderr
+
+
+@pytest.mark.matrix
+def test_an_abort_at_exit_is_seen_in_a_stable_library(parts, tmp_path):
+    words = ["op.cc", "kernel.cc", "aborts.c", "--stable-abi", "-o", tmp_path / "op.so"]
+    assert "[fails-at-exit]" in refused("build", *words, cwd=parts)
+
+
+def test_the_link_prevents_an_executable_stack_and_the_doctor_names_one(build, oldest):
+    def read_stack(library):
+        lines = run("readelf", "-lW", library).stdout.splitlines()
+        return next(line.split()[6] for line in lines if "GNU_STACK" in line)
+
+    assert read_stack(build("op.o", "kernel.o", "stack.o").library) == "RW"
+    assert "noexecstack" in tfop("flags", "--ldflags", "--python", oldest).stdout
+    assert "trampoline" in build("nested.c", code=1).stderr
+    forced = ["op.o", "kernel.o", "--linkopt=-Wl,-z,execstack"]
+    assert build(*forced, code=1).stderr.count("[executable-stack]") == 1
+    library = build(*forced, "--no-check").library
+    assert read_stack(library) == "RWE"
+    assert list(findings(doctor(oldest, library))) == ["executable-stack"]
+
+
+LOADS = """import json, runpy, sys, tensorflow as tf
+tf.compat.v1.enable_eager_execution()
+load = runpy.run_path(sys.argv[1])["open_library"]
+def attempt(name):
+    try:
+        return load(name).relay([2.0]).numpy().tolist()
+    except (ImportError, AttributeError) as error:
+        return str(error)
+print(json.dumps([attempt(name) for name in sys.argv[2:]]))
+"""
+
+
+def test_a_second_copy_names_the_first_and_a_link_is_no_copy(build, oldest, tmp_path):
+    first = build("op.o", "kernel.o", name="first.so").library
+    shutil.copy(first, tmp_path / "copy.so")
+    (tmp_path / "soft.so").symlink_to(first)
+    (tmp_path / "hard.so").hardlink_to(first)
+    build("op.o", "kernel.o", "helper.c", name="rebuilt.so")
+    build("op.o", "other.o", "kernel.o", name="grown.so")
+    names = ["first", "copy", "first", "soft", "hard", "rebuilt", "grown"]
+    paths = [tmp_path / f"{name}.so" for name in names]
+    loader = helpers.ROOT / "tools/tfop/in_target/loader.py"
+    one, copy, *again, rebuilt, grown = json.loads(run(oldest, "-c", LOADS, loader, *paths).stdout)
+    assert [one, *again] == [[2.0]] * 4
+    for name, message in (("copy", copy), ("rebuilt", rebuilt)):
+        assert f"{name}.so registers Relay, which this process already has from {first}" in message
+    assert f"has that op from {first}" in grown
+
+
+def test_the_doctor_lists_a_second_copy_among_the_causes(oldest):
+    log = f"AttributeError: module '{'a' * 40}' has no attribute 'keep'"
+    answer = tfop("doctor", "-", "--python", oldest, stdin=log, code=1).stdout
+    assert "another copy of the library" in " ".join(answer.split())
+
+
+def test_a_direct_build_notes_its_cpu_features(build):
+    def read_notes(*words):
+        library = build("op.o", "kernel.o", "helper.c", "--copt=-mavx2", *words).library
+        return needs.list_cpu_features([elf.Library(library)])
+
+    assert read_notes() == ["avx2"]
+    assert read_notes("-DTFOP_CPU_DISPATCH") == []
+
+
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie", "-static", "-c", "-pie -fuse-ld=gold"])
+def test_the_output_replaces_no_program_and_no_object(parts, tmp_path, flags):
+    output = tmp_path / "mine"
+    run("gcc", *flags.split(), "-xc", "-", "-o", output, stdin="int main() {}")
+    before = output.read_bytes()
+    assert "not an earlier result" in refused("build", parts / "op.cc", "-o", output)
+    assert output.read_bytes() == before
