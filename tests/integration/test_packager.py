@@ -36,7 +36,13 @@ FILES = {
     "script/train.py": "import json\nraise SystemExit(json.dumps(1))\nimport pip",
     "script/train_test.py": "import pip",
     "optional/plots.py": "import plotter",
+    "excused/plots.py": "import plotter\nprint()\nimport toolz",
+    "renamed/plots.py": "import drawing",
+    "layered/pretty.py": "import pip",
     "guarded/table.json": "{}",
+    ".gitignore": "local_settings.py\n_tfop_*\n",
+    "private/local_settings.py": "",
+    "private/_tfop_loader.pyi": '"""tfop made this."""',
 }
 LIBRARIES = {
     "op": 'deps = [":op_code"]',
@@ -101,6 +107,11 @@ WHEELS = {
     "misspelt": ("op", ["misspelt/unused.py"], ""),
     "script": ("op", ["script/train.py", "script/train_test.py"], ""),
     "optional": ("op", ["optional/plots.py"], ""),
+    "excused": ("op", ["excused/plots.py"], ""),
+    "renamed": ("op", ["renamed/plots.py"], ""),
+    "layered": ("op", ["layered/pretty.py"], ""),
+    "private": ("op", ["private/local_settings.py", "private/_tfop_loader.pyi"], ""),
+    "eager": ("op", [], "import pip"),
     "no_data": ("op", [], "open(__path__[0] + '/table.json')"),
     "older": ("op", [], "from pip import __version__"),
     "impossible": ("op", [], ""),
@@ -108,6 +119,11 @@ WHEELS = {
 }
 REQUIREMENTS = {
     "optional": 'optional-dependencies = {plots = ["plotter"]}',
+    "excused": 'optional-dependencies = {plots = ["plotter"]}',
+    "renamed": 'optional-dependencies = {plots = ["plotter"]}',
+    "layered": 'optional-dependencies = {all = ["layered[more]"], more = ["pip"]}',
+    "eager": 'optional-dependencies = {more = ["pip"]}',
+    **dict.fromkeys(["undeclared", "declared", "alike"], 'dependencies = ["absent-thing"]'),
     "older": 'dependencies = ["pip<2"]',
     "impossible": 'dependencies = ["gast>9"]',
 }
@@ -128,7 +144,7 @@ def space(tmp_path_factory, oldest):
     root = write(tmp_path_factory.mktemp("packager"), FILES)
     rules = [f'custom_op_library(name = "{name}", {rest})' for name, rest in LIBRARIES.items()]
     for name, (ops, data, index) in WHEELS.items():
-        requirements = REQUIREMENTS.get(name, 'dependencies = ["absent-thing"]')
+        requirements = REQUIREMENTS.get(name, "")
         project = f'[project]\nname = "{name}"\nversion = "1"\n{requirements}\n'
         write(root, {f"{name}.toml": project, f"{name}/__init__.py": index, f"{name}/util.py": ""})
         listed = f"ops = {json.dumps(ops.split())}, data = {json.dumps(data)}"
@@ -165,6 +181,8 @@ def space(tmp_path_factory, oldest):
         ("syntax", ["[import-failed]", "syntax.unused", "SyntaxError"]),
         ("inner", ["`import inner.unused` fails. It needs pip"]),
         ("misspelt", ["[import-failed]", "absent_name"]),
+        ("excused", ["`import excused.plots` fails. It needs toolz"]),
+        ("eager", ["`import eager` fails. It needs pip"]),
         ("no_data", ["table.json", "`data`"]),
         ("impossible", ["requires gast>9", "TensorFlow requires gast==0.2.2"]),
         ("foreign", ["@bazel_tools/tools/test/test-setup.sh is a file of another repository"]),
@@ -184,7 +202,7 @@ def test_what_is_sound_is_packed_and_passes_the_doctor(space, tmp_path, oldest):
     assert helpers.findings(helpers.doctor(oldest, wheel, code=0)) == {}
 
 
-@pytest.mark.parametrize("name", ["of_tensorflow", "guarded", "script"])
+@pytest.mark.parametrize("name", ["of_tensorflow", "guarded", "script", "layered"])
 def test_imports_that_every_install_survives_are_sound(space, tmp_path, name):
     assert space.pack(tmp_path, "--no-repair", target=f"{name}_wheel").is_file()
 
@@ -202,6 +220,22 @@ def test_an_absent_requirement_is_fetched_and_excuses_only_its_own_modules(
 def test_a_module_for_an_absent_extra_is_named_as_unchecked(space, tmp_path):
     space.pack(tmp_path, "--no-repair", target="optional_wheel")
     assert "optional.plots: not checked. It needs plotter" in space.packed
+
+
+def test_an_extra_is_fetched_for_a_module_that_needs_it(space, tmp_path, index):
+    pack = [space.root / "bazel-bin/renamed_wheel", tmp_path, "--no-repair"]
+    helpers.make_wheel(index, {"drawing.py": ""}, "tensorflow", "plotter")
+    assert "not checked" not in run(*pack).text
+
+
+def test_an_ignored_file_is_refused_and_the_stub_of_develop_is_dropped(space, tmp_path):
+    pack = [space.root / "bazel-bin/private_wheel", tmp_path, "--no-repair", "--no-verify"]
+    assert "would publish private/local_settings.py, which" in run(*pack, code=1).stderr
+    allowing = write(space.root, {"pyproject.toml": '[tool.tfop]\nallow-ignored = ["*/local_*"]'})
+    space.pack(tmp_path, *pack[2:], target="private_wheel")
+    (allowing / "pyproject.toml").unlink()
+    files = helpers.wheel_files(next(tmp_path.glob("*.whl")))
+    assert "private/local_settings.py" in files and "private/_tfop_loader.pyi" not in files
 
 
 def test_a_requirement_is_verified_in_a_version_that_fits(space, tmp_path, index):

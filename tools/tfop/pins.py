@@ -19,15 +19,19 @@ _DISTRIBUTIONS = re.compile(
 _RELEASES = [(1, 14), (1, 15), *((2, minor) for minor in range(60)), (3, 0)]
 
 
-def _is_nightly(version: str) -> bool:
+def is_nightly(version: str) -> bool:
     return "dev" in version.partition("+")[0]
+
+
+def names_nightly(distribution: str) -> bool:
+    return "nightly" in distribution.lower()
 
 
 def name_distribution(target: TensorFlow) -> str:
     """Returns what users install. On some platforms, that only requires the one with the files."""
     if not target.platform:
         return target.distribution
-    return "tf-nightly" if _is_nightly(target.version) else "tensorflow"
+    return "tf-nightly" if is_nightly(target.version) else "tensorflow"
 
 
 def choose_pin(
@@ -46,7 +50,7 @@ def choose_pin(
     """
     if requested:
         return requested
-    released = [target for target in targets if not _is_nightly(target.version)]
+    released = [target for target in targets if not is_nightly(target.version)]
     if released and is_optional:  # The extra gives a release. Users install a nightly themselves.
         targets = released
     elif released and len(released) < len(targets) and not is_stable:
@@ -59,7 +63,7 @@ def choose_pin(
     name, *others = dict.fromkeys(map(name_distribution, targets))
     if is_stable:
         major, minor = targets[0].operating_system.stable_since
-        name = "tensorflow" if name.startswith("tf-nightly") else name
+        name = "tensorflow" if names_nightly(name) else name
         # tensorflow-gpu 2.12 is only a notice, which fails to install.
         return f"{name}>={major}.{minor},<{'2.12' if name == 'tensorflow-gpu' else major + 1}"
     if others:
@@ -77,7 +81,7 @@ def format_specifier(versions: Sequence[str]) -> str:
     A release keeps its ABI through its patches. A nightly promises nothing, so it is exact.
     """
     public = [version.partition("+")[0] for version in versions]
-    if any(map(_is_nightly, public)):
+    if any(map(is_nightly, public)):
         if len(set(public)) > 1:
             raise InputError(
                 "A nightly must be pinned exactly, so it cannot share a wheel with other releases.",

@@ -104,7 +104,7 @@ OPTIONS = {
 }
 BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "target", "wheel_target")]
 # The keys of [tool.tfop] that describe a wheel. The packager reads them, and configure does not.
-WHEEL_KEYS = ["dependencies", "exclude", "version_file"]
+WHEEL_KEYS = ["allow_ignored", "dependencies", "exclude", "version_file"]
 
 _SWITCH_WORDS = {
     **dict.fromkeys(["1", "true", "yes", "y", "on"], True),
@@ -201,14 +201,25 @@ def read_excluded(pyproject: Path) -> list[str]:
     return parse_list(_read_table(pyproject).get("exclude", []), f"`exclude` in {pyproject.name}")
 
 
-def read_dependencies(pyproject: Path) -> list[str] | None:
-    listed: Any = _read_table(pyproject).get("dependencies")
+def _read_texts(pyproject: Path, key: str, example: str) -> list[str] | None:
+    listed: Any = _read_table(pyproject).get(key.replace("-", "_"))
     if listed is None or (
         isinstance(listed, list) and all(isinstance(entry, str) for entry in listed)
     ):
         return listed
-    cause = f"`dependencies` in [tool.tfop] of {pyproject.name} is {listed!r}, not a list of texts."
-    raise InputError(cause, 'Write it as ["numpy", "scipy>=1.10"].')
+    cause = f"`{key}` in [tool.tfop] of {pyproject.name} is {listed!r}, not a list of texts."
+    raise InputError(cause, f"Write it as {example}.")
+
+
+def read_dependencies(pyproject: Path) -> list[str] | None:
+    return _read_texts(pyproject, "dependencies", '["numpy", "scipy>=1.10"]')
+
+
+def read_allowed(pyproject: Path) -> list[str]:
+    """Returns the patterns of the ignored or hidden files that may ship, from the file's folder."""
+    version_file = read_version_file(pyproject)  # Naming it says that it is meant to ship.
+    listed = _read_texts(pyproject, "allow-ignored", '["my_ops/_version.py"]') or []
+    return [*listed, version_file] if version_file else listed
 
 
 def read_version_file(pyproject: Path) -> str | None:

@@ -3,6 +3,7 @@
 import pytest
 
 from helpers import refused, tfop, write
+from tfop.wheel import project_requirements
 
 PROJECT = """[project]
 name = "my_ops"
@@ -36,3 +37,9 @@ def test_requirements_go_only_into_an_environment_of_tfop_s(tmp_path):
     command = ["configure", "--with-requirements=needs.txt"]
     assert "needs --tensorflow" in refused(*command, cwd=tmp_path)
     assert "'-r more.txt' in needs.txt" in refused(*command, "--tensorflow=2.22", cwd=tmp_path)
+
+
+def test_a_comment_follows_any_white_space(tmp_path):
+    lines = "six\t# A tab.\n\t# Alone.\n#\nlib @ file:///lib.zip#egg=lib # A URL.\n"
+    listed = project_requirements.read_file(write(tmp_path, {"needs.txt": lines}) / "needs.txt")
+    assert [line.replace(" ", "") for line in listed] == ["six", "lib@file:///lib.zip#egg=lib"]

@@ -80,8 +80,8 @@ class Index:
     ) -> None:
         """With a `platform`, the packages are that one's. `options` are for every resolution."""
         self.python, self._uv = python, list(uv or find_uv())
-        self._options = ["--python", python, *options]
-        self._variables = pip_settings.translate_for_uv()
+        self._variables, of_pip = pip_settings.translate_for_uv()
+        self._options = ["--python", python, *of_pip, *options]
         if platform:
             self._options += ["--python-platform", platform.uv_name, "--only-binary=:all:"]
             self._variables["MACOSX_DEPLOYMENT_TARGET"] = "15.0"

@@ -13,16 +13,19 @@ from pathlib import Path
 from tfop.binary.contents import Contents
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Failure
-from tfop.in_target import isolation
-from tfop.wheel.required_modules import Requirements
+from tfop.in_target import import_wheel
+from tfop.wheel.required_packages import Requirements
 
 
-def _has_module(folder: Path, module: str) -> bool:
-    path = folder.joinpath(*module.split("."))
-    if path.is_dir():
-        return True
-    names = (file.name for file in path.parent.glob(f"{path.name}.*"))
-    return any(re.fullmatch(r"\w+\.(pyc?|(.+\.)?so)", name) for name in names)
+def _name_modules(contents: Contents) -> set[str]:
+    """Returns the dotted names of the wheel's modules, packages and namespace packages."""
+    names = set()
+    for path in contents.files:
+        *folders, file = path.relative_to(contents.root).parts
+        names |= {".".join(folders[: depth + 1]) for depth in range(len(folders))}
+        if module := re.fullmatch(r"(\w+)\.(pyc?|(.+\.)?so)", file):
+            names.add(".".join([*folders, module[1]]))
+    return names
 
 
 def _walk_unconditional(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -58,6 +61,16 @@ def _list_sources(contents: Contents) -> list[Path]:
     return [path for path in contents.files if path.suffix == ".py"]
 
 
+def name_sources(contents: Contents) -> dict[str, str]:
+    """Returns the paths of the wheel's Python files, by the names under which they import."""
+    paths = (path.relative_to(contents.root) for path in _list_sources(contents))
+    return {
+        ".".join(parts).removesuffix(".__init__"): path.as_posix()
+        for path in paths
+        if all(map(str.isidentifier, parts := path.with_suffix("").parts))
+    }
+
+
 def find_unpacked(
     contents: Contents, sources: Sequence[Path], requirements: Requirements
 ) -> list[Finding]:
@@ -66,29 +79,35 @@ def find_unpacked(
     A real import would miss those in functions, and in modules that no package imports.
     """
     standard = getattr(sys, "stdlib_module_names", sys.builtin_module_names)
-    users: dict[str, Path] = {}
-    for path in _list_sources(contents):
+    packed, users = _name_modules(contents), {}
+    for path in _list_sources(contents) if sources else []:
         inside = path.relative_to(contents.root)
         for module in _list_imports(path, inside.parent.parts):
-            stems = [folder.joinpath(*module.split(".")) for folder in sources]
-            files = [file for stem in stems for file in (f"{stem}.py", stem / "__init__.py")]
-            is_own = module.partition(".")[0] not in standard and any(map(os.path.isfile, files))
-            if is_own and not _has_module(contents.root, module):
-                users.setdefault(module, inside)
-    # Nothing is fetched for these: an index may have a stranger's package of a sibling's name.
-    lacking = [module for module in users if not requirements.has_file_of(module)]
-    examples = [f"{module}, imported by {users[module]}" for module in lacking]
+            if module not in packed and module not in users:
+                users[module] = inside
+    examples = []
+    for module, user in users.items():
+        stems = [folder.joinpath(*module.split(".")) for folder in sources]
+        files = [file for stem in stems for file in (f"{stem}.py", f"{stem}/__init__.py")]
+        source = next(filter(os.path.isfile, files), None)
+        if not source or module.partition(".")[0] in standard:
+            continue
+        # Another wheel of the workspace may have it, but not inside one of this wheel's packages.
+        is_inside = (contents.root / module.replace(".", "/")).with_name("__init__.py").exists()
+        if is_inside or not requirements.supplies(module, Path(source)):
+            examples.append(f"{module}, imported by {user}")
     if not examples:
         return []
-    return [make_finding("module-not-packed/own", examples, advice=requirements.advise())]
+    advice = requirements.advise(requirements.with_extras.unmet)
+    return [make_finding("module-not-packed/own", examples, advice=advice)]
 
 
 def check_syntax(contents: Contents) -> list[Finding]:
     """Compiles the modules with tfop's own Python, for a wheel that cannot be imported here."""
-    findings, root = [], str(contents.root)
-    for module, path in isolation.list_modules(root):
+    findings = []
+    for module, file in name_sources(contents).items():
         try:
-            isolation.parse(path, root)
+            import_wheel.parse(str(contents.root), file)
         except (SyntaxError, ValueError) as error:
             quote = f"{type(error).__name__}: {error}"
             findings.append(make_finding("import-failed", quote=quote, module=module))
@@ -110,16 +129,10 @@ def find_direct_loads(contents: Contents, libraries: Collection[str]) -> Iterato
                 yield f"{path.relative_to(contents.root)}:{node.lineno}"
 
 
-def is_foreign(failure: Failure, root: Path) -> bool:
-    """Returns whether an import fails for want of a package that the wheel does not have."""
-    missing = failure.missing_module
-    return bool(missing and not _has_module(root, missing.partition(".")[0]))
-
-
-def explain_failure(failure: Failure, requirements: Requirements) -> Finding:
+def explain_failure(failure: Failure, advice: str) -> Finding:
+    """`advice` is for a module that is missing."""
     module, missing = failure.name, failure.missing_module
     if missing:
-        advice = requirements.advise()
         entry = "module-not-packed/imported"
         return make_finding(entry, module=module, missing=missing, advice=advice)
     entry = "import-failed/file" if "FileNotFoundError" in failure.message else "import-failed"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import re
 from collections.abc import Collection
@@ -12,6 +13,7 @@ from typing import Any
 
 from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -21,7 +23,7 @@ from tfop import __version__, pins, settings
 from tfop.binary import contents
 from tfop.errors import InputError
 from tfop.formats import Role, Roles
-from tfop.util import events, stored_json, textfiles
+from tfop.util import events, stored_json, textfiles, version_ranges
 from tfop.util.files import read_if_present
 from tfop.wheel import version_file
 
@@ -60,7 +62,7 @@ def warn_of_static_dependencies(pyproject: Path) -> None:
     table = textfiles.read_toml(pyproject).get("project")
     if not isinstance(table, dict) or "dependencies" in (dynamic := table.get("dynamic", [])):
         return
-    own = [wanted for wanted in read(pyproject).dependencies if not pins.is_tensorflow(wanted.name)]
+    own = read(pyproject).dependencies
     events.report(
         "warning",
         f"{pyproject.name} declares static dependencies, so uv installs from source without the "
@@ -119,19 +121,49 @@ def add_label(project: StandardMetadata, word: str) -> None:
     project.version = Version(f"{version}{'.' if version.local else '+'}{word}")
 
 
-def add_pin(project: StandardMetadata, pin: str, extra: str) -> Requirement:
-    """Adds `pin` in place of any TensorFlow that the table lists, with its extras and marker."""
+def _narrow(pin: Requirement, listed: list[Requirement]) -> SpecifierSet:
+    """Returns what `listed` admit of the pin. A range of releases binds no nightly."""
+    clauses = SpecifierSet()
+    for wanted in listed:
+        if pins.names_nightly(wanted.name) == pins.names_nightly(pin.name):
+            clauses &= wanted.specifier
+    return version_ranges.intersect(pin.specifier, clauses) if clauses else pin.specifier
+
+
+def add_pin(
+    project: StandardMetadata, pin: str, extra: str, keeps_range: bool = True
+) -> Requirement:
+    """Adds `pin` in place of any TensorFlow that the table lists, with its extras and marker.
+
+    With `keeps_range`, the pin admits no more than that did. Where the table has different ranges
+    for different markers, each gets a pin of its own, and the first is returned.
+    """
     requirement = parse_requirement(pin, "", "tensorflow-cpu==2.16.*")
     if extra and not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", extra, re.ASCII):
         raise InputError(f"{extra!r} is not the name of an extra.", "Use letters, digits and -.")
     listed = [wanted for wanted in project.dependencies if pins.is_tensorflow(wanted.name)]
     project.dependencies = [wanted for wanted in project.dependencies if wanted not in listed]
     requirement.extras |= {name for wanted in listed for name in wanted.extras}
-    if listed and all(wanted.marker for wanted in listed) and not requirement.marker:
-        requirement.marker = Marker(" or ".join(f"({wanted.marker})" for wanted in listed))
+    everywhere = [wanted for wanted in listed if not wanted.marker]
+    markers: dict[SpecifierSet, list[Marker | None]] = {}
+    for wanted in listed:
+        clauses = _narrow(requirement, [wanted, *everywhere] if keeps_range else [])
+        markers.setdefault(clauses, []).append(wanted.marker)
+    if keeps_range and markers and all(map(version_ranges.is_empty, markers)):
+        raise InputError(
+            f"The wheel fits `{pin}`, and the project's `dependencies` ask for "
+            f"`{'` and `'.join(map(str, listed))}`. No TensorFlow is both.",
+            "Build for a release that they admit, or widen their range.",
+        )
+    written = []
+    for clauses, places in markers.items():
+        written.append(narrowed := copy.copy(requirement))
+        narrowed.specifier = clauses
+        if all(places) and not requirement.marker:
+            narrowed.marker = Marker(" or ".join(f"({marker})" for marker in places))
     group = project.optional_dependencies.setdefault(extra, []) if extra else project.dependencies
-    group.append(requirement)
-    return requirement
+    group += written or [requirement]
+    return written[0] if written else requirement
 
 
 def read_tags(info: Path) -> set[Tag]:

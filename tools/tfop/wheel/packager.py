@@ -10,10 +10,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.tags import Tag
 
-from tfop import pins, settings
+from tfop import settings
 from tfop.binary import elf
 from tfop.binary.contents import list_files, scan
 from tfop.errors import InputError, translate_os_errors
@@ -28,6 +27,9 @@ from tfop.wheel import (
     manylinux,
     merge,
     metadata,
+    pinning,
+    source_files,
+    stability,
     stage,
     tags,
     type_stubs,
@@ -55,16 +57,11 @@ def _gather(payloads: Sequence[Payload], scratch: Path) -> tuple[Path, dict[str,
     return contents.root, contents.roles
 
 
-def _warn_of_a_loose_pin(pin: Requirement, versions: list[str], is_stable: bool) -> None:
-    if unfit := pins.list_unfit_releases(pin, versions, is_stable):
-        shown = ", ".join(unfit[:3]) + (" and more" if unfit[3:] else "")
-        events.report(
-            "warning",
-            f"`{pin}` admits TensorFlow {shown}, which the wheel was not built for: pip would "
-            "install it there, and the import would fail. Narrow or remove "
-            "`tensorflow_requirement`, build for those too with `tfop wheel --tensorflow`, or use "
-            "the stable ABI.",
-        )
+def _require_publishable(payloads: Sequence[Payload]) -> None:
+    workspace, manifests = payloads[0].workspace, [payload.manifest for payload in payloads]
+    names = {name for one in manifests for name in one.sources if not name.startswith("../")}
+    packed = [name for name in names if not type_stubs.is_generated(workspace / name)]
+    source_files.require_publishable(workspace, packed, manifests[0].pyproject)
 
 
 def _load_and_add_stubs(
@@ -113,15 +110,13 @@ def write_wheel(
     payloads: Sequence[Payload], scratch: Path, folder: Path, options: WheelOptions
 ) -> Wheel:
     """Writes one wheel for the TensorFlows of all `payloads` into `folder`."""
+    if not options.editable:
+        _require_publishable(payloads)
     root, roles = _gather(payloads, scratch)
     project, manifest, workspace = payloads[0].project, payloads[0].manifest, payloads[0].workspace
     targets = [payload.target for payload in payloads]
     is_stable = all(payload.is_stable for payload in payloads)
-    requested = options.tensorflow_requirement or manifest.tensorflow_requirement
-    extra = options.tensorflow_extra or manifest.tensorflow_extra
-    requirement = pins.choose_pin(targets, is_stable, requested, is_optional=bool(extra))
-    pin = metadata.add_pin(project, requirement, extra)
-    _warn_of_a_loose_pin(pin, [target.version for target in targets], is_stable)
+    pinning.pin_project(project, targets, is_stable, manifest, options)
     # The wheel runs only where its most demanding variant does.
     wheel_tags = max((payload.tags for payload in payloads), key=tags.find_oldest_glibc)
     info = root / f"{metadata.format_stem(project)}.dist-info"
@@ -164,6 +159,8 @@ def repair_wheel(
         root = Path(name).resolve() / "wheel"
         archive.unpack(original, root)
         info, contents = archive.find_dist_info(root), scan(root)
+        if not contents.binaries and not any(".so" in path.suffixes for path in contents.files):
+            raise verify.explain_no_library(is_another_tools=True)
         excluded = exclusion.link_excluded(contents, [], patterns, root.with_name("excluded"))
         if options.verify:
             stage.require_not_sanitized(contents)
@@ -185,5 +182,13 @@ def repair_wheel(
         destination = folder / Path(f"{stem}.whl").name
         if destination.resolve() == original.resolve():
             raise InputError(f"The result would replace {original}.", "Name another -w DIR.")
+        for environment in environments:
+            is_stable = stability.fits_every_release(contents, environment.target, excluded)
+            pinning.pin_repaired(info, contents, environment.target, is_stable)
+        if not environments and not contents.roles:
+            text = (
+                "The wheel keeps its requirements, since only a load tells which TensorFlow fits."
+            )
+            events.report("warning", text)
         ops = _load_and_add_stubs(root, environments)
         return Wheel(_deliver(root, info, destination), ops)

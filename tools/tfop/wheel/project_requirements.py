@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import dependency_groups
@@ -61,8 +62,9 @@ def read_file(path: Path) -> list[str]:
     """Returns the requirements in a file that has one on each line."""
     if not path.is_file():
         raise InputError(f"{path} is not a file.", "Write one with `tfop requirements > FILE`.")
+    # As for pip, a comment starts a line or follows any white space. A URL may have a # too.
     lines = (
-        f" {line}".partition(" #")[0].strip() for line in textfiles.read_text(path).splitlines()
+        re.sub(r"(^|\s)#.*", "", line).strip() for line in textfiles.read_text(path).splitlines()
     )
     return [
         str(metadata.parse_requirement(line, f" in {path}", "scipy>=1.10"))

@@ -16,13 +16,9 @@ from tfop.check.linkage import check_platform, explain_non_library, is_sanitized
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Role
-from tfop.util import events, marks
+from tfop.util import marks
+from tfop.wheel import source_files, type_stubs
 from tfop.wheel.exclusion import is_excluded
-
-# What lies in a package for its tests or its build, and is not missed in a wheel.
-_TESTS = ["*_test.py", "test_*.py", "conftest.py"]
-_BUILD_SUFFIXES = [".c", ".cc", ".cpp", ".cu", ".cuh", ".cxx", ".h", ".hpp", ".inc", ".proto"]
-_BUILD_SUFFIXES += [".a", ".bazel", ".bzl", ".lds", ".md", ".o", ".pyc", ".so", ".toml"]
 
 
 class Staged(NamedTuple):
@@ -64,6 +60,8 @@ def copy_files(
     for name in manifest.files:
         source, role = runfiles / name, manifest.roles.get(name)
         if is_tensorflow(source.name) or marks.is_develop_link(source):
+            continue
+        if type_stubs.is_generated(source):  # A glob found it. The wheel gets a fresh one.
             continue
         is_left_out = role == "dependency" and is_excluded(source.name, excluded)
         if name.startswith(("../", "_solib")) or is_left_out:
@@ -136,23 +134,4 @@ def require_not_sanitized(contents: Contents) -> None:
 
 
 def warn_of_omissions(manifest: Manifest, workspace: Path) -> None:
-    """Names the modules and data that lie in a packed package and are not packed."""
-
-    def is_missed(path: Path) -> bool:
-        is_aside = any(
-            part in ("BUILD", "testdata", "tests") or part[0] == "." for part in path.parts
-        )
-        is_for_build = not set(path.suffixes).isdisjoint(_BUILD_SUFFIXES)
-        return not (is_aside or is_for_build or any(map(path.match, _TESTS)))
-
-    packed = {workspace / name for name in manifest.files}
-    packages = {path.parent for path in packed if path.name == "__init__.py"} - {workspace}
-    files = {path for folder in packages for path in folder.rglob("*") if path.is_file()} - packed
-    files = {path for path in files if not marks.is_develop_link(path)}
-    omitted = sorted(map(str, filter(is_missed, (path.relative_to(workspace) for path in files))))
-    if omitted:
-        text = (
-            f"The wheel leaves out {', '.join(omitted[:10])}{' and more' * (len(omitted) > 10)}. "
-            "List a module in the `srcs` of an op_py_library, and another file in its `data`."
-        )
-        events.report("warning", text)
+    source_files.warn_of_omissions(manifest, workspace)

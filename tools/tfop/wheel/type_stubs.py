@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 
 from tfop.binary.contents import Contents
 from tfop.facts import Function, Loaded
+from tfop.util.files import read_if_present
 from tfop.util.quoting import quote_string
 
+_NAME = "_tfop_loader.pyi"
 _HEAD = '''"""What `load` gives for each op library. tfop made this from the ops' definitions."""
 
 from collections.abc import Sequence
@@ -65,9 +68,14 @@ def _render_stub(libraries: dict[str, list[Function]]) -> str:
     return _HEAD + "\n".join([*lines, "", *(f"@overload\n{line}" for line in overloads), ""])
 
 
-def write(contents: Contents, libraries: list[Loaded]) -> None:
-    """Adds stubs to the packages of an unpacked wheel, unless they bring their own."""
-    root, files = contents.root, {}
+def is_generated(path: Path) -> bool:
+    """Returns whether a file is a stub of tfop's, such as `tfop develop` puts among the sources."""
+    return path.name == _NAME and "tfop made this" in read_if_present(path).partition("\n")[0]
+
+
+def render(contents: Contents, libraries: list[Loaded]) -> dict[Path, str]:
+    """Returns the stub of each loader that has ops, by its path below the root of `contents`."""
+    root, stubs = contents.root, {}
     for record, variants in contents.records.items():
         homes = [os.path.normpath(record.parent / variant.folder) for variant in variants]
         own = {
@@ -77,11 +85,18 @@ def write(contents: Contents, libraries: list[Loaded]) -> None:
             if library.functions and (root / library.name).is_relative_to(home)
         }
         if own:
-            files[record.with_name("_tfop_loader.pyi")] = _render_stub(own)
-            # PEP 561 wants the mark in the outermost package that is no namespace.
-            folders = [folder for folder in record.parents if root in folder.parents]
-            packages = [folder for folder in folders if (folder / "__init__.py").exists()]
-            files |= {package / "py.typed": "" for package in packages[-1:] or folders[:1]}
+            stubs[record.with_name(_NAME)] = _render_stub(own)
+    return stubs
+
+
+def write(contents: Contents, libraries: list[Loaded]) -> None:
+    """Adds stubs to the packages of an unpacked wheel, unless they bring their own."""
+    files = render(contents, libraries)
+    for stub in list(files):
+        # PEP 561 wants the mark in the outermost package that is no namespace.
+        folders = [folder for folder in stub.parents if contents.root in folder.parents]
+        packages = [folder for folder in folders if (folder / "__init__.py").exists()]
+        files |= {package / "py.typed": "" for package in packages[-1:] or folders[:1]}
     for path, text in files.items():
         if not os.path.lexists(path):
             path.write_text(text, encoding="utf-8")

@@ -1,26 +1,27 @@
-"""Loads a wheel's files in a fresh process, away from the source tree."""
+"""Loads a wheel's files in a fresh process, in an environment that holds only what it requires."""
 
 from __future__ import annotations
 
-import functools
 import graphlib
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from tfop.binary import elf
 from tfop.binary.contents import VARIANTS_SUFFIX, Contents, scan
 from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
-from tfop.errors import TfopError
-from tfop.facts import Loaded, TensorFlow
+from tfop.errors import InputError, TfopError
+from tfop.facts import Failure, Loaded, TensorFlow
 from tfop.formats import Role
 from tfop.toolchain import emulators
 from tfop.util import events
 from tfop.wheel import archive, extensions, imports
-from tfop.wheel.required_modules import Requirements
+from tfop.wheel.clean_environment import CleanEnvironment
+from tfop.wheel.required_packages import Need, Requirements
 
 
 class Environment(NamedTuple):
@@ -88,33 +89,73 @@ def _list_modules(contents: Contents, target: TensorFlow) -> list[str]:
     )
 
 
-def _verify_installed(
-    contents: Contents, requirements: Requirements, environment: Environment
+def explain_no_library(is_another_tools: bool) -> TfopError:
+    if is_another_tools:
+        return InputError(
+            "The wheel holds no op library, so the tool that packed it left the .so file out.",
+            "Build the library first, and have that tool pack it: with `package_data` in "
+            "setuptools, `include` in Poetry, or `artifacts` in Hatch.",
+        )
+    fix = "List one in the `ops` or `deps` that it packs."
+    return TfopError("The wheel holds no op library.", fix)
+
+
+def _find_namesake(failure: Failure, needs: list[Need]) -> Need | None:
+    """Returns the requirement that has the name of the module which an import misses."""
+    missing = canonicalize_name(failure.missing_module or "")
+    return next((need for need in needs if need.name == missing), None)
+
+
+def _choose_extras(failures: list[Failure], absent: list[Need]) -> list[Need]:
+    """Returns which of the extras' `absent` requirements may end `failures`."""
+    # A top-level module must import without any extra.
+    if not all(failure.missing_module and "." in failure.name for failure in failures):
+        return []
+    namesakes = [_find_namesake(failure, absent) for failure in failures]
+    return [need for need in absent if need in namesakes or None in namesakes]
+
+
+def _verify(
+    root: Path, scratch: Path, requirements: Requirements, environment: Environment
 ) -> list[Loaded]:
-    target, root = environment.target, contents.root
+    target, clean = environment.target, CleanEnvironment(scratch / "required", root, requirements)
+    contents = scan(clean.site)  # Before other packages join the wheel's files.
+    # This comes before anything is fetched: an index may have a stranger's package that is named
+    # like another wheel of the workspace.
     unpacked = imports.find_unpacked(contents, environment.sources, requirements)
     refuse(unpacked, "The wheel is incomplete.")
     if not target.python:
         refuse(imports.check_syntax(contents), f"The wheel would not work on {target.title}.")
     roles, modules = list_op_libraries(contents, target), _list_modules(contents, target)
     if not roles:
-        fix = "List one in the `ops` or `deps` that it packs."
-        raise TfopError("The wheel holds no op library.", fix)
+        raise explain_no_library(is_another_tools=not environment.sources)
     unchecked = [name for name, role in roles.items() if role == "unchecked-op"]
-    paths = {name: root / name for name in roles if name not in unchecked}
-    check = functools.partial(
-        library_check.check_libraries,
-        target,
-        paths,
-        supplied=environment.excluded,
-        must_register=[name for name, role in roles.items() if role == "op"],
-        has_all_ops=not unchecked,
+    names, sources = (
+        [name for name in roles if name not in unchecked],
+        imports.name_sources(contents),
     )
-    requirements.require_fitting_versions()
-    checked = check(packages=requirements.describe_packages(root, modules))
-    lacks_module = any(failure.missing_module for failure in checked.load_test.import_failures)
-    if lacks_module and requirements.fetch():
-        checked = check(packages=requirements.describe_packages(root, modules))
+
+    def check(place: CleanEnvironment, optional: Sequence[Need] = ()) -> library_check.Checked:
+        if target.python:
+            place.fill(optional)
+        return library_check.check_libraries(
+            target,
+            {name: place.site / name for name in names},
+            supplied=environment.excluded,
+            must_register=[name for name, role in roles.items() if role == "op"],
+            has_all_ops=not unchecked,
+            packages=place.describe_packages(sources, modules),
+        )
+
+    checked, required = check(clean), requirements.list_own()
+    optional = [
+        need for need in requirements.list_own(requirements.wheel.extras) if need not in required
+    ]
+    absent = [need for need in optional if requirements.follow([need]).unmet]
+    # Extras may be large, so they are fetched only for a module that needs something.
+    if wanted := _choose_extras(checked.load_test.import_failures, absent):
+        clean = CleanEnvironment(scratch / "optional", root, requirements)
+        checked = check(clean, wanted)
     test, context = checked.load_test, f"The wheel would not work on {target.title}."
     if checked.unloadable:
         context = f"On {target.title}, {checked.unloadable} does not load."
@@ -127,16 +168,17 @@ def _verify_installed(
     ]
     # In another tool's wheel, at least one library must register something.
     if not (contents.roles or with_xla or any(map(load_results.list_devices, test.libraries))):
-        refuse(load_results.check_not_empty(test, paths), context)
-    # Any module that is not the wheel's own might come with an extra that is not installed.
-    excused = [
-        failure
-        for failure in test.import_failures
-        if failure.name not in modules and imports.is_foreign(failure, root)
-        if requirements.has_absent_extras()
-    ]
-    failures = [failure for failure in test.import_failures if failure not in excused]
-    refuse([imports.explain_failure(failure, requirements) for failure in failures], context)
+        refuse(load_results.check_not_empty(test, names), context)
+    # An extra that cannot be had, as on another platform, accounts for the module of its own name.
+    unfetched = [need for need in clean.unmet if need in optional]
+    excused, failures = [], []
+    for failure in dict.fromkeys(test.import_failures):
+        if failure.name not in modules and _find_namesake(failure, unfetched):
+            excused.append(failure)
+        else:
+            failures.append(failure)
+    advice = requirements.advise(clean.unmet)
+    refuse([imports.explain_failure(failure, advice) for failure in failures], context)
     refuse(checked.findings, context)
 
     for library in test.libraries:
@@ -147,8 +189,9 @@ def _verify_installed(
     for name in unchecked:
         events.report("detail", f"  {name}: not checked, as `check_symbols` is off")
     for failure in excused:
-        reason = f"It needs {failure.missing_module}, and an extra is absent"
+        reason = f"It needs {failure.missing_module}, of an extra that cannot be fetched"
         events.report("detail", f"  {failure.name}: not checked. {reason}")
+    clean.warn_of_differences()
     return test.libraries
 
 
@@ -158,13 +201,9 @@ def verify_wheel(root: Path, environment: Environment) -> list[Loaded]:
     verb = "Loading the wheel into" if target.python else "Auditing the wheel against"
     events.report("step", f"{verb} {target.title}")
     with tempfile.TemporaryDirectory() as scratch:
-        site = shutil.copytree(root, Path(scratch).resolve() / "site", symlinks=True)
-        for folder in list(site.glob("*.data/p*lib")):
-            shutil.copytree(folder, site, dirs_exist_ok=True)
-            shutil.rmtree(folder)
-        info, fetched = archive.find_dist_info(site), site.with_name("requirements")
-        requirements = Requirements(info, target, fetched)
-        loaded = _verify_installed(scan(site), requirements, environment._replace(target=target))
+        requirements = Requirements(archive.find_dist_info(root), target)
+        environment = environment._replace(target=target)
+        loaded = _verify(root, Path(scratch).resolve(), requirements, environment)
     if target.platform and not target.python:
         reason = emulators.explain_absence(target.platform)
         events.report(
