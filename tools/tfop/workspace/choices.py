@@ -18,7 +18,7 @@ from tfop.util import events, marks, stored_json
 from tfop.util.files import read_if_present
 from tfop.workspace import state
 
-_RUNNER = "sys.prefix"  # Among the stored variables: the environment that ran configure.
+RUNNER = "sys.prefix"  # Among the stored variables: the environment that ran configure.
 _FRESH = "Run configure again with --fresh."
 
 
@@ -52,7 +52,7 @@ def read_stored(root: Path) -> Choices | None:
 def is_run_from_elsewhere(root: Path) -> bool:
     """Returns whether another environment's Python ran the last configure."""
     stored = read_stored(root)
-    return bool(stored and stored.variables.get(_RUNNER, sys.prefix) != sys.prefix)
+    return bool(stored and stored.variables.get(RUNNER, sys.prefix) != sys.prefix)
 
 
 def _warn_of_lost_paths(remembered: dict[str, str]) -> None:
@@ -106,7 +106,7 @@ def resolve(
         name: value for name, value in choices.values.items() if plain.values.get(name) != value
     }
     _warn_of_lost_paths(remembered)
-    variables = choices.variables | {_RUNNER: sys.prefix}
+    variables = choices.variables | {RUNNER: sys.prefix}
     return Resolved(resolved, Choices(choices.values, variables), remembered)
 
 
