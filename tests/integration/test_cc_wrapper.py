@@ -36,6 +36,8 @@ struct Pool { int size = 8; };
 }
 #endif
 """,
+    "tf/third.h": "namespace lib { template <class T> int Choose(T t) { return lib::Pick(t); } }\n",
+    "tf/tensorflow/core/shapes.h": "struct Shape { int rank = 6; };\n",
     "tf/value.h": "#ifndef VALUE\n#define VALUE 1\n#endif\n",
     "tf/extra.h": """#ifndef EXTRA_H
 #define EXTRA_H
@@ -107,6 +109,8 @@ extern "C" int printf(const char*, ...);
 int main() { printf("%d", lib::Result()); }
 """
 EXTRA = "#include <extra.h>\n"
+THIRD = "#include <third.h>\n"
+SHAPES = "#include <tensorflow/core/shapes.h>\n"
 OWN_CHECK = "#ifndef CHECK\n#define CHECK 1\n#endif\n"
 # A source, its options, and the header that it gets. A larger one would change or break it.
 SOURCES = {
@@ -145,6 +149,9 @@ SOURCES = {
     "hidden value": (OP + "const int limit = 1;\n" + returning("limit"), [], "op.h"),
     "operator": (OP + "auto box = lib::Box();\n" + returning("box + 1"), [], "op.h"),
     "specialisation": (OP + returning("Trait<Box>::value"), [], "op.h"),
+    "third party between": (OP + THIRD + EXTRA + returning("Choose(1)"), [], "op.h"),
+    "third party last": (OP + EXTRA + THIRD + returning("Choose(1)"), [], "extra.h"),
+    "tensorflow first": (SHAPES + OP + returning("Shape().rank"), [], "op.h"),
     "nested": (f"namespace outer {{\n{OP}}}\n" + returning("outer::lib::Mode()"), [], None),
 }
 

@@ -22,7 +22,9 @@ def require_not_killed(code: int) -> int:
 
 def run(command: list[str]) -> int:
     """Runs a compiler. It inherits open files, since the hermetic folders are among them."""
-    return require_not_killed(subprocess.call(command, close_fds=False))
+    # subprocess.call would kill it at an interrupt, before it has removed its temporary files.
+    with subprocess.Popen(command, close_fds=False) as child:
+        return require_not_killed(child.wait())
 
 
 def capture(command: list[str]) -> bytes:

@@ -76,6 +76,9 @@ def compile_source(arguments: list[str]) -> Outcome:
     except child.KilledError:
         cause = "The compiler was killed, as happens when a machine runs out of memory."
         return Outcome(1, "", [], {}, (cause, "Build again, with more memory or fewer jobs."))
+    except OSError as error:  # Such as a full disk.
+        cause = f"The compiler's files cannot be read or written: {error}."
+        return Outcome(1, "", [], {}, (cause, "Check that the disk has room, and build again."))
 
 
 def _compile_and_retry(arguments: list[str]) -> Outcome:

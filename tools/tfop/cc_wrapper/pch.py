@@ -3,7 +3,7 @@
 A link fits a source that includes all of it anyway, before any code of its own. The preprocessor
 decides that. It reads the source once plainly, and once with the macros that the link leaves
 behind, whose include guards skip the link's files. The first run must print just what the link and
-the second run print together. Only the order of the library headers may differ.
+the second run print together. Only the link's headers and TensorFlow's may change their order.
 
 A link and its description are the outputs of ordinary compile actions, so Bazel gives them a
 source's options, tracks their headers and caches them. private/precompiled.bzl declares those.
@@ -170,6 +170,12 @@ class _Attempts:
         plain = preprocessed.parse((self._scratch / "plain.ii").read_bytes(), link.repository)
         if not preprocessed.have_same_lines(plain.library_lines, expected):
             raise _UnfitError("its headers lack a part of that, or read it with other macros")
+        # The link comes first. A header that it lacks, and that the source reads before the link's
+        # last one, would then see more declarations, and might call another overload. TensorFlow's
+        # own headers are exempt, since its library is compiled from them in every order. Most
+        # sources with REGISTER_OP include common_shape_fns.h before op.h.
+        if not preprocessed.ends_with(plain.library_lines, rest.foreign_lines):
+            raise _UnfitError("it includes a third party's header before that")
         if plain.own_lines != rest.own_lines:
             raise _UnfitError("its own code would change")
 

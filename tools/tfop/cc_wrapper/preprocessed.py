@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -13,6 +14,7 @@ _SPELT_TWICE = re.compile(
     rb"typedef [\w ]+ int(8|16|32|64|ptr)_t( __attribute__ \(.*\))?;"
     rb"|extern int lockf(64)? \(int __fd, int __cmd, (__)?off(64)?_t __len\) ?;"
 )
+_OF_TENSORFLOW = re.compile(rb"/tensorflow/(core|compiler)/[\w/]+\.(pb\.)?h$")
 # Eigen repeats these for each of its headers that is included from outside. They change no code.
 _WARNINGS = (b"#pragma clang diagnostic ", b"#pragma GCC diagnostic ")
 
@@ -21,6 +23,7 @@ class Preprocessed(NamedTuple):
     """Lines without markers, indentation and blanks, and the files behind them."""
 
     library_lines: list[bytes]  # Those of library headers, up to the first line of own code.
+    foreign_lines: list[bytes]  # The last of those, from the first header of a third party on.
     library_files: set[bytes]  # The headers that were entered up to there.
     own_lines: list[bytes]  # That line, and all that follows.
 
@@ -34,15 +37,39 @@ def parse(output: bytes, repository: bytes) -> Preprocessed:
     fields = _MARKER.split(b"\n" + output)
     paths, flags, texts = fields[1::3], fields[2::3], fields[3::3]
     libraries: set[bytes] = set()
+    own = foreign = len(paths)  # Where own code starts, and the code of a third party.
+    is_foreign = False
     for index, path in enumerate(paths):
         if flags[index].startswith(b" 1 3") and path.startswith((b"/", repository)):
             libraries.add(path)
-        elif path not in libraries and texts[index].strip():
-            return Preprocessed(_list_lines(texts[:index]), libraries, _list_lines(texts[index:]))
-    return Preprocessed(_list_lines(texts), libraries, [])
+            if paths[index - 1] not in libraries:  # The source's own files include it.
+                is_foreign = not _OF_TENSORFLOW.search(path)
+        if texts[index].strip():
+            if path not in libraries:
+                own = index
+                break
+            foreign = min(foreign, index) if is_foreign else foreign
+    return Preprocessed(
+        _list_lines(texts[:own]),
+        _list_lines(texts[foreign:own]),
+        libraries,
+        _list_lines(texts[own:]),
+    )
+
+
+def _is_noise(line: bytes) -> bool:
+    """Returns whether a line may come or go with the order of the headers, and means nothing."""
+    return line.startswith(_WARNINGS) or bool(_SPELT_TWICE.fullmatch(line))
+
+
+def ends_with(lines: list[bytes], last: list[bytes]) -> bool:
+    """Returns whether a run printed exactly the library text `last` at its end."""
+    found = itertools.filterfalse(_is_noise, reversed(lines))
+    wanted = itertools.filterfalse(_is_noise, reversed(last))
+    return all(line == next(found, None) for line in wanted)
 
 
 def have_same_lines(first: list[bytes], second: list[bytes]) -> bool:
     """Returns whether two runs printed the same library text, in whatever order."""
     differing = Counter(first).items() ^ Counter(second).items()
-    return all(_SPELT_TWICE.fullmatch(line) or line.startswith(_WARNINGS) for line, _ in differing)
+    return all(_is_noise(line) for line, _ in differing)

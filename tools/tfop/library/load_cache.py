@@ -21,7 +21,7 @@ from tfop.facts import TensorFlow
 from tfop.in_target import loader
 from tfop.library import option_files, protos
 from tfop.toolchain import user_cache
-from tfop.util import events, locks, resources, stored_json
+from tfop.util import edition, events, locks, stored_json
 from tfop.util.files import hash_path, make_absolute
 from tfop.workspace import choices
 
@@ -63,10 +63,10 @@ def _make_key(
         *(resolved.compiler or "gcc clang cc").split(),
         *(["nvcc"] if resolved.cuda else []),
     ]
-    own = [*resources.PACKAGE.rglob("*.py"), *resources.BAZEL_FILES.glob("include/**/*.h")]
     theirs = Path(tf.sysconfig.get_lib()).glob("libtensorflow_framework*")
     parts = [sources, options, resolved, os.getcwd(), tf.__version__, tf.__git_version__]
-    parts += map(_read_stamp, [*sorted(own), *sorted(theirs), *map(shutil.which, programs)])
+    parts += [edition.identify()]
+    parts += map(_read_stamp, [*sorted(theirs), *map(shutil.which, programs)])
     parts += map(os.environ.get, _VARIABLES)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 

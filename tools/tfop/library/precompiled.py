@@ -11,12 +11,11 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from tfop import __version__
 from tfop.cc_wrapper import pch
 from tfop.library import parallel
 from tfop.plan.direct_commands import Commands
 from tfop.toolchain import user_cache
-from tfop.util import events, locks, resources
+from tfop.util import edition, events, locks, resources
 
 _SOURCES = resources.BAZEL_FILES / "local_config_tf/precompiled"
 _LINKS = ["op.pch", "op_kernel.pch"]  # Smallest first.
@@ -54,7 +53,7 @@ def _make(commands: Commands, home: Path, jobs: int) -> bool:
 def prepare(commands: Commands, jobs: int) -> list[str]:
     """Makes the headers if it is time for that. Returns the options that offer them to a source."""
     machine, options = commands.machine, commands.list_shared_options("c++")
-    key = [__version__, _SOURCES, machine.compiler, machine.tensorflow.fingerprint, options]
+    key = [edition.identify(), _SOURCES, machine.compiler, machine.tensorflow.fingerprint, options]
     folder = user_cache.locate() / user_cache.PRECOMPILED
     home = folder / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
     # A file that the user forces in may change. The wrapper's option separates paths with commas.
