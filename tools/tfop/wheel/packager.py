@@ -28,6 +28,7 @@ from tfop.wheel import (
     merge,
     metadata,
     pinning,
+    provenance,
     source_files,
     stability,
     stage,
@@ -121,6 +122,7 @@ def write_wheel(
     wheel_tags = max((payload.tags for payload in payloads), key=tags.find_oldest_glibc)
     info = root / f"{metadata.format_stem(project)}.dist-info"
     metadata.write(info, project, wheel_tags, roles)
+    provenance.write(info, workspace, [payload.manifest for payload in payloads])
     sources = [workspace, workspace / stage.read_prefix(manifest)]
     environments = [
         verify.Environment(payload.target, payload.excluded, sources)
