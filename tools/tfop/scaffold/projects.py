@@ -13,7 +13,7 @@ from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
 from tfop.probe import bazel, compiler, hints, origin, python, repository, tensorflow
-from tfop.scaffold import layout, names, taken
+from tfop.scaffold import floors, layout, names, taken
 from tfop.scaffold.op_kinds import TEMPLATES, NewOp
 from tfop.settings import Settings, choose, parse_list
 from tfop.toolchain import environments, nightly
@@ -92,6 +92,7 @@ def create_project(folder: str, op: NewOp, tfop: str | None, settings: Settings)
     target = _check_op(op, choices.resolve(settings, root).settings)
     pin = pins.choose_pin([target]) if target else None
     files = layout.render_project(package, op, requirement, pin)
+    files["pyproject.toml"] = floors.add(files["pyproject.toml"].encode(), op).decode()
     write.create_files(root, files | render.render_root_files())
     return Added(
         root, f"{package}.{op.list_exports()[-1]}", op.cuda, _suggest_build(root, settings)
@@ -128,9 +129,12 @@ def add_op(op: NewOp, settings: Settings) -> Added:
         exports = textfiles.add_lines(
             textfiles.read_bytes(index), layout.render_exports(op), index.name
         )
+        edits = {f"{package}/{index.name}": exports}
+        if pyproject := textfiles.read_bytes(root / "pyproject.toml"):
+            edits["pyproject.toml"] = floors.add(pyproject, op)
         write.create_files(root, layout.render_op(package, op))
         try:
-            write.replace_file(index, exports)
+            write.replace_files(root, edits)
         except BaseException:
             shutil.rmtree(folder)
             raise
