@@ -217,8 +217,6 @@ class Kernel:
     device: str
     signature: str  # Kernels with the same one are chosen for the same nodes.
     names: list[str]  # The op's attributes and arguments that it names.
-    types: dict[str, list[int]]  # The DataType numbers that it takes for each attribute.
-    label: str
 
 
 @dataclass(frozen=True)
@@ -242,7 +240,6 @@ class Loaded:
     kernels: list[Kernel]
     dropped: str  # TensorFlow's words on an op that it dropped for having one of that name.
     functions: list[Function]
-    default_types: dict[str, dict[str, list[int]]]  # By op and attribute.
     definitions: str = ""  # The SHA-256 of its serialised OpList. Only a quick test has it.
 
 
@@ -252,23 +249,6 @@ class Failure:
     ending: str  # "invalid", "unwrapped" or "error" if it was refused; else "died" or "hung".
     message: str
     missing_module: str | None = None
-
-
-@dataclass(frozen=True)
-class Node:
-    """A use of an op in a model."""
-
-    op: str
-    types: dict[str, list[int]]  # The DataType numbers in each attribute.
-    label: str
-
-
-@dataclass(frozen=True)
-class Model:
-    ops: list[str]
-    python_ops: list[str]  # Those that call back into Python.
-    custom_nodes: list[Node]  # The distinct uses of ops that TensorFlow lacks.
-    type_names: dict[int, str]
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ class Audit:
 class _Examined(NamedTuple):
     report: Report
     loaded: Sequence[Loaded] = ()
-    has_xla: bool = False
     needing_kernels: Sequence[Loaded] = ()  # Those of `loaded` that have no excuse to lack them.
+    supplier: model_ops.Supplier | None = None  # What a model is loaded with.
 
 
 class _Targets:
@@ -119,7 +119,6 @@ def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined
     if target.platform and not target.python:
         cause = f"--load cannot work, since {emulators.explain_absence(target.platform)}."
         raise InputError(cause, "Leave it out: the doctor then checks the symbols.")
-    has_xla = any(verdict.registers_xla_kernels for verdict in report.libraries)
     for verdict in report.libraries:
         if verdict.loads and verdict.registers_ops:
             checked = library_check.check_libraries(target, {verdict.name: root / verdict.name})
@@ -134,8 +133,14 @@ def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined
             )
             loaded += own
         verdicts.append(verdict)
+    supplied = {
+        root / verdict.name: verdict.defines or []
+        for verdict in verdicts
+        if verdict.loads and (verdict.registers_ops or verdict.registers_xla_kernels)
+    }
+    supplier = model_ops.Supplier(report.subject, target, supplied)
     needing = [one for one in loaded if not missing_kernels.is_excused(root / one.name)]
-    return _Examined(replace(report, libraries=verdicts), loaded, has_xla, needing)
+    return _Examined(replace(report, libraries=verdicts), loaded, needing, supplier)
 
 
 def _check_kernels(examined: Sequence[_Examined]) -> None:
@@ -194,41 +199,45 @@ def _check_library_file(name: str, target: TensorFlow) -> Report:
     return Report(name, [], [verdict], lead=next(iter(verdict.findings), None))
 
 
-def _examine(name: str, targets: _Targets, load: bool, builds: list[needs.Build]) -> _Examined:
-    """Checks one library, wheel or folder. `builds` has those of the earlier ones, and grows."""
+def _examine(
+    name: str, targets: _Targets, load: bool, builds: list[needs.Build], scratch: Path
+) -> _Examined:
+    """Checks one library, wheel or folder. `builds` has those of the earlier ones, and grows.
+
+    A wheel stays unpacked in `scratch`, so that a model can be loaded with its libraries.
+    """
     path = Path(name)
     looks_like_wheel = path.suffix.lower() == ".whl" or zipfile.is_zipfile(path)
     is_wheel = path.is_file() and looks_like_wheel and not elf.is_elf(path)
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch if is_wheel else path).resolve()
-        platform = targets.named_platform
-        if is_wheel:
-            archive.unpack(path, root)
-            tags = _list_platform_tags(path, root)
-            named, platform = platform, platforms.find_foreign(tags)
-            if named and named != platform:
-                cause = f"By its tag, {name} is not for {named.name}."
-                raise InputError(cause, "Leave out --target: a wheel says what it is for.")
-            if not platform and (unknown := _check_system(path, tags)):
-                return _Examined(Report(name, unknown))
-        target = targets.find(platform)
-        if root.is_dir():
-            contents = scan(root)
-            report = folder_check.check_folder(target, contents, name, is_wheel)
-            own = needs.list_builds(contents.select_libraries(target), name)
-            report.findings.extend(needs.check_builds(own, builds))
-            builds += own
-        else:
-            report, root = _check_library_file(name, target), Path.cwd()
-        if not report.libraries and not report.findings:
-            raise InputError(
-                f"{name} holds no {target.operating_system.title} shared library, and is no model.",
-                "Name the wheel or folder with the ops' .so files, or one with a saved_model.pb.",
-            )
-        if platform:
-            report.facts["Platform"] = f"{platform.name}, and not this machine"
-            report.facts["Platform"] += "" if load else ". Only the symbols were checked"
-        return _load_libraries(report, root, target) if load else _Examined(report)
+    root = Path(scratch if is_wheel else path).resolve()
+    platform = targets.named_platform
+    if is_wheel:
+        archive.unpack(path, root)
+        tags = _list_platform_tags(path, root)
+        named, platform = platform, platforms.find_foreign(tags)
+        if named and named != platform:
+            cause = f"By its tag, {name} is not for {named.name}."
+            raise InputError(cause, "Leave out --target: a wheel says what it is for.")
+        if not platform and (unknown := _check_system(path, tags)):
+            return _Examined(Report(name, unknown))
+    target = targets.find(platform)
+    if root.is_dir():
+        contents = scan(root)
+        report = folder_check.check_folder(target, contents, name, is_wheel)
+        own = needs.list_builds(contents.select_libraries(target), name)
+        report.findings.extend(needs.check_builds(own, builds))
+        builds += own
+    else:
+        report, root = _check_library_file(name, target), Path.cwd()
+    if not report.libraries and not report.findings:
+        raise InputError(
+            f"{name} holds no {target.operating_system.title} shared library, and is no model.",
+            "Name the wheel or folder with the ops' .so files, or one with a saved_model.pb.",
+        )
+    if platform:
+        report.facts["Platform"] = f"{platform.name}, and not this machine"
+        report.facts["Platform"] += "" if load else ". Only the symbols were checked"
+    return _load_libraries(report, root, target) if load else _Examined(report)
 
 
 def _examine_all(names: list[str], targets: _Targets, load: bool) -> list[Report]:
@@ -240,16 +249,17 @@ def _examine_all(names: list[str], targets: _Targets, load: bool) -> list[Report
             "Add --load if you trust it. To see only what the model needs, name the model alone.",
         )
     examined, builds = {}, list[needs.Build]()
-    for name in others:
-        events.report("step", f"Reading {name}")
-        examined[name] = _examine(name, targets, load, builds)
-    _check_kernels(list(examined.values()))
-    reports = {name: result.report for name, result in examined.items()}
-    loaded = {name: result.loaded for name, result in examined.items()}
-    has_xla = any(result.has_xla for result in examined.values())
-    for name, file in files.items():
-        model = saved_models.read(file, targets.find())
-        reports[name] = model_ops.check_model(name, model, loaded, has_xla)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in others:
+            events.report("step", f"Reading {name}")
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            examined[name] = _examine(name, targets, load, builds, folder)
+        _check_kernels(list(examined.values()))
+        reports = {name: result.report for name, result in examined.items()}
+        suppliers = [result.supplier for result in examined.values() if result.supplier]
+        for name, file in files.items():
+            suppliers = suppliers or [model_ops.Supplier("", targets.find(), {})]
+            reports[name] = model_ops.check_model(name, file, suppliers)
     return [reports[name] for name in names]
 
 

@@ -1,35 +1,24 @@
-"""Finds the ops that a model needs and TensorFlow lacks, and who supplies them."""
+"""Reports on a model: which ops TensorFlow lacks, who supplies them, and whether those fit."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from tfop.check import op_packages
 from tfop.check.findings import Finding, make_finding
 from tfop.doctor.report import Report
-from tfop.facts import Kernel, Loaded, Model
+from tfop.facts import TensorFlow
+from tfop.probe import saved_models
 
 
-def _takes(kernel: Kernel, types: Mapping[str, list[int]]) -> bool:
-    return all({*types.get(name, [])} <= {*allowed} for name, allowed in kernel.types.items())
+class Supplier(NamedTuple):
+    """A wheel, folder or library that was named with a model."""
 
-
-def _list_unserved_nodes(model: Model, libraries: list[Loaded], has_xla: bool) -> Iterator[str]:
-    """Yields the uses of a supplied op for which no device has a kernel."""
-    defaults = {op: types for library in libraries for op, types in library.default_types.items()}
-    kernels = [kernel for library in libraries for kernel in library.kernels]
-    for node in model.custom_nodes:
-        types = defaults.get(node.op, {}) | node.types  # A SavedModel leaves defaults out.
-        own = [kernel for kernel in kernels if (kernel.op, kernel.label) == (node.op, node.label)]
-        if has_xla and not own:
-            continue  # It may be for XLA alone, whose kernels TensorFlow does not list.
-        if node.op in defaults and not any(_takes(kernel, types) for kernel in own):
-            words = [
-                f"{name}={','.join(model.type_names.get(number, '?') for number in numbers)}"
-                for name, numbers in types.items()
-                if numbers and not name.startswith("_")
-            ]
-            yield f"{node.op} with {', '.join(words)}" if words else node.op
+    name: str
+    target: TensorFlow  # The TensorFlow that loaded it, which may be another platform's.
+    libraries: Mapping[Path, Sequence[str]]  # The ops that each defines, by its absolute path.
 
 
 def _explain_missing(ops: list[str]) -> list[Finding]:
@@ -47,23 +36,48 @@ def _explain_missing(ops: list[str]) -> list[Finding]:
     ]
 
 
-def check_model(
-    subject: str, model: Model, loaded: Mapping[str, Sequence[Loaded]], has_xla: bool
-) -> Report:
-    """Reports on a model. `loaded` has the libraries of each path that was named with it."""
-    suppliers = {
-        op: name for name in reversed([*loaded]) for library in loaded[name] for op in library.ops
-    }
-    lacking = sorted({node.op for node in model.custom_nodes})
-    facts = {"Ops": f"{len(model.ops)}, of which TensorFlow lacks {len(lacking)}"}
-    facts |= {op: f"from {suppliers[op]}" if op in suppliers else "MISSING" for op in lacking}
+def _choose_libraries(suppliers: Sequence[Supplier]) -> tuple[list[Path], dict[str, str]]:
+    """Returns the libraries to load together, and the supplier of each op. The first one counts."""
+    paths: list[Path] = []
+    origins: dict[str, str] = {}
+    for supplier in suppliers:
+        for path, ops in supplier.libraries.items():
+            if not ops or set(ops) - set(origins):
+                paths.append(path)
+                origins = dict.fromkeys(ops, supplier.name) | origins
+    return paths, origins
+
+
+def _check_on_platform(subject: str, file: Path, suppliers: Sequence[Supplier]) -> Report:
+    paths, origins = _choose_libraries(suppliers)
+    model = saved_models.read(file, suppliers[0].target, paths)
+    facts = {"Ops": f"{len(model.ops)}, of which TensorFlow lacks {len(model.custom_ops)}"}
+    facts |= {op: f"from {origins[op]}" if op in origins else "MISSING" for op in model.custom_ops}
     if model.python_ops:
         facts["Python"] = (
             f"{', '.join(model.python_ops)} calls Python code, which the model does not hold. "
             "TensorFlow Serving and other processes cannot run that part."
         )
-    findings = _explain_missing([op for op in lacking if op not in suppliers])
-    libraries = [library for listed in loaded.values() for library in listed]
-    if unserved := list(dict.fromkeys(_list_unserved_nodes(model, libraries, has_xla))):
-        findings.append(make_finding("kernel-not-registered/model", unserved))
+    findings = _explain_missing([op for op in model.custom_ops if op not in origins])
+    faults = {
+        "model-does-not-fit": model.refused,
+        "model-does-not-fit/attribute": model.changed,
+        "kernel-not-registered/model": model.unserved,
+    }
+    findings += [make_finding(code, examples) for code, examples in faults.items() if examples]
     return Report(subject, findings, facts=facts)
+
+
+def check_model(subject: str, file: Path, suppliers: Sequence[Supplier]) -> Report:
+    """Loads the model in `file` once for each platform, with the libraries for that platform.
+
+    There must be a supplier, since it names the TensorFlow. It need not have libraries.
+    """
+    by_python: dict[str, list[Supplier]] = {}
+    for supplier in suppliers:
+        by_python.setdefault(supplier.target.python, []).append(supplier)
+    report, *others = (_check_on_platform(subject, file, group) for group in by_python.values())
+    for other in others:
+        report.findings.extend(item for item in other.findings if item not in report.findings)
+        report.facts.update({op: fact for op, fact in other.facts.items() if fact == "MISSING"})
+    return report

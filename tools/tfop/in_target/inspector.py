@@ -10,7 +10,6 @@ import importlib.machinery
 import importlib.util
 import json
 import os
-import re
 import sys
 from typing import Any, Callable
 
@@ -55,72 +54,46 @@ def ask_sysconfig() -> dict[str, Any]:
     }
 
 
-def list_ops() -> dict[str, Any]:
-    """Lists the ops that TensorFlow registers."""
+def _read_op_registry() -> dict[str, Any]:
+    """Returns the OpDefs that TensorFlow has now, by name."""
     from tensorflow.core.framework import op_def_pb2
     from tensorflow.python.framework import c_api_util
 
     api = getattr(c_api_util, "c_api")  # noqa: B009 (not a public name)
     listing = op_def_pb2.OpList()
     listing.ParseFromString(api.TF_GetBuffer(api.TF_GetAllOpList()))
-    return {"ops": sorted(op.name for op in listing.op)}
+    return {op.name: op for op in listing.op}
 
 
-def _read_graphs(path: str) -> list[Any]:
-    """Returns the GraphDefs in a SavedModel or a frozen graph, saved as binary or as text."""
-    from google.protobuf import text_format
-    from tensorflow.core.framework import graph_pb2
-    from tensorflow.core.protobuf import saved_model_pb2
-
-    with open(path, "rb") as file:
-        data = file.read()
-    # tf.io.write_graph writes text by default, whatever the file's name. Text starts with a field.
-    field = re.match(rb"(?:\xef\xbb\xbf)?(?:\s|#.*\n)*([a-z_]{4,})\s*[:{<]", data)
-    # In binary, a SavedModel starts with its schema version, whose tag is the byte 8.
-    start = field[1] if field else data[:1]
-    is_saved_model = start in (b"\x08", b"saved_model_schema_version", b"meta_graphs")
-    message = saved_model_pb2.SavedModel() if is_saved_model else graph_pb2.GraphDef()
-    if field:
-        text_format.Parse(data.decode("utf-8-sig"), message, allow_unknown_field=True)
-    else:
-        message.ParseFromString(data)
-    return [meta.graph_def for meta in message.meta_graphs] if is_saved_model else [message]
+def list_ops() -> dict[str, Any]:
+    """Lists the ops that TensorFlow registers."""
+    return {"ops": sorted(_read_op_registry())}
 
 
-def read_model(path: str) -> dict[str, Any]:
-    """Lists the ops that a SavedModel or a frozen graph uses, without running any of them."""
-    from tensorflow.core.framework import types_pb2
+def read_model(path: str, *libraries: str) -> dict[str, Any]:
+    """Lists the ops that a model uses, and its faults once these op libraries are loaded."""
+    import runpy
 
-    built_in_ops = set(list_ops()["ops"])
+    import tensorflow as tf
+
+    trial = runpy.run_path(os.path.join(os.path.dirname(__file__), "model_trial.py"))
     try:
-        graphs = _read_graphs(path)
+        graphs = trial["read_graphs"](path)
     except Exception as error:  # Each implementation of protobuf has errors of its own.
         return {"error": f"it is cut short, or it holds no protocol buffer of a graph ({error})"}
-    functions = [function for graph in graphs for function in graph.library.function]
-    nodes = [node for graph in graphs for node in graph.node]
-    nodes += [node for function in functions for node in function.node_def]
-    # A node that calls one of the graph's functions has that function's name as its op.
-    used_ops = {node.op for node in nodes} - {function.signature.name for function in functions}
-    if not used_ops or "" in used_ops:
+    used = trial["list_used_ops"](graphs)
+    if not used or "" in used:
         return {"error": "it holds no graph"}
-    custom_nodes = (
-        {
-            "op": node.op,
-            "types": {
-                name: [value.type] if value.type else list(value.list.type)
-                for name, value in sorted(node.attr.items())
-                if value.type or value.list.type or value.placeholder
-            },
-            "label": node.attr["_kernel"].s.decode(errors="replace"),
-        }
-        for node in nodes
-        if node.op in used_ops and node.op not in built_in_ops
-    )
-    return {
-        "used": sorted(used_ops),
-        "custom": list({repr(node): node for node in custom_nodes}.values()),
-        "type_names": {name[3:].lower(): number for name, number in types_pb2.DataType.items()},
-    }
+    custom = used - set(_read_op_registry())
+    for library in libraries:
+        tf.load_op_library(library)
+    supplied = {name: op for name, op in _read_op_registry().items() if name in custom}
+    faults: dict[str, list[str]] = {"changed": [], "refused": [], "unserved": []}
+    for meta in graphs if supplied else []:
+        for kind, text in trial["list_faults"](meta, supplied, is_whole=custom == set(supplied)):
+            if text not in faults[kind]:
+                faults[kind].append(text)
+    return {"ops": sorted(used), "custom_ops": sorted(custom), **faults}
 
 
 _QUESTIONS: dict[str, Callable[..., dict[str, Any]]] = {

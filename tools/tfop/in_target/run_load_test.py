@@ -185,17 +185,6 @@ def _describe_kernel(kernel: Any) -> dict[str, Any]:
         "device": kernel.device_type,
         "signature": repr([kernel.op, kernel.device_type, kernel.label, kernel.priority, rules]),
         "names": [name for name, _ in rules] + list(kernel.host_memory_arg),
-        "types": dict(rules),
-        "label": kernel.label,
-    }
-
-
-def _list_default_types(op: Any) -> dict[str, list[int]]:
-    """Returns the DataType numbers in the default of each attribute of an OpDef."""
-    defaults = {attribute.name: attribute.default_value for attribute in op.attr}
-    return {
-        name: [value.type] if value.type else list(value.list.type)
-        for name, value in defaults.items()
     }
 
 
@@ -310,7 +299,6 @@ def _load_libraries(
             definitions=tensorflow.definitions,
             kernels=[_describe_kernel(kernel) for kernel in new_kernels],
             functions=tensorflow.describe_functions([ops[op] for op in new_ops]),
-            default_types={op: _list_default_types(ops[op]) for op in new_ops},
         )
     return ops, kernels, served_ops
 

@@ -1,12 +1,14 @@
-"""Reads which ops a SavedModel or a frozen graph uses, without running it."""
+"""Has TensorFlow read a SavedModel or a frozen graph, and load it without running it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tfop.errors import InputError
-from tfop.facts import Model, Node, TensorFlow
+from tfop.facts import TensorFlow
 from tfop.probe import python
 
 _MAX_BYTES = 2 << 30  # The most that a protocol buffer holds.
@@ -14,6 +16,22 @@ _PYTHON_OPS = ["EagerPyFunc", "PyFunc", "PyFuncStateless"]
 _FILES = ["saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"]
 _OTHER_MODELS = dict.fromkeys([".h5", ".hdf5", ".keras"], "a Keras file")
 _OTHER_MODELS |= {".onnx": "an ONNX model", ".tflite": "a TensorFlow Lite model"}
+
+
+@dataclass(frozen=True)
+class Model:
+    """The ops that a model uses, and what is wrong with its uses of the libraries' ops."""
+
+    ops: list[str]
+    custom_ops: list[str]  # Those that TensorFlow itself lacks.
+    changed: list[str]  # The attributes that would silently get another value.
+    refused: list[str]  # TensorFlow's words on a graph that it does not load.
+    unserved: list[str]  # The nodes for which no device has a kernel.
+
+    @property
+    def python_ops(self) -> list[str]:
+        """The ops that call back into Python."""
+        return [op for op in _PYTHON_OPS if op in self.ops]
 
 
 def find_file(path: Path) -> Path | None:
@@ -32,20 +50,15 @@ def find_file(path: Path) -> Path | None:
     return path if path.is_file() and path.suffix.lower() in (".pb", ".pbtxt", ".cpb") else None
 
 
-def read(path: Path, target: TensorFlow) -> Model:
-    """Describes the model in a file. The target's TensorFlow parses it."""
+def read(path: Path, target: TensorFlow, libraries: Iterable[Path] = ()) -> Model:
+    """Describes the model in a file, as the target's TensorFlow sees it with these op libraries."""
     if path.suffix.lower() == ".cpb":
         answer: dict[str, Any] = {"error": "it is saved in chunks, as models over 2 GiB are"}
     elif not 0 < path.stat().st_size <= _MAX_BYTES:
         answer = {"error": "it is empty, or larger than 2 GiB"}
     else:
-        answer = python.ask(target.python, "model", str(path))
+        answer = python.ask(target.python, "model", str(path), *map(str, libraries))
     if "error" in answer:
         fix = "Name a SavedModel's folder or a frozen graph. If this is one, copy or save it again."
         raise InputError(f"{path} cannot be read as a model: {answer['error'][:300]}.", fix)
-    return Model(
-        ops=answer["used"],
-        python_ops=[op for op in _PYTHON_OPS if op in answer["used"]],
-        custom_nodes=[Node(**node) for node in answer["custom"]],
-        type_names={number: name for name, number in answer["type_names"].items()},
-    )
+    return Model(**answer)

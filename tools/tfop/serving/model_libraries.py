@@ -18,8 +18,9 @@ from tfop.check.findings import refuse
 from tfop.doctor import folder_check, model_ops
 from tfop.doctor.host_check import LISTING
 from tfop.errors import InputError, TfopError, translate_os_errors
-from tfop.facts import Loaded, Model, TensorFlow
+from tfop.facts import Loaded, TensorFlow
 from tfop.probe import repository, saved_models, tensorflow
+from tfop.probe.saved_models import Model
 from tfop.serving import preload
 from tfop.settings import Settings
 from tfop.toolchain import environments
@@ -48,13 +49,17 @@ def _find_tensorflow(flags: Settings, release: str | None) -> TensorFlow:
     return target
 
 
-def _read_model(path: Path, target: TensorFlow) -> Model:
+def _find_model(path: Path) -> Path:
     file = saved_models.find_file(path)
     if not file:
         raise InputError(
             f"{path} is not a model.",
             "Name a SavedModel's folder or a frozen graph first, and then the wheels.",
         )
+    return file
+
+
+def _read_model(file: Path, target: TensorFlow) -> Model:
     model = saved_models.read(file, target)
     if model.python_ops:
         raise TfopError(
@@ -124,7 +129,8 @@ def _copy(library: elf.Library, staged: Path) -> None:
     copy.chmod(0o755)
 
 
-def _fill(staged: Path, wheels: Sequence[Path], model: Model, target: TensorFlow) -> Bundled:
+def _fill(staged: Path, wheels: Sequence[Path], file: Path, target: TensorFlow) -> Bundled:
+    model = _read_model(file, target)
     names: dict[str, None] = {}
     for index, wheel in enumerate(_drop_foreign(wheels)):
         events.report("step", f"Reading {wheel.name}")
@@ -137,8 +143,10 @@ def _fill(staged: Path, wheels: Sequence[Path], model: Model, target: TensorFlow
     # These are the files that the host gets, together in one process.
     loaded, libraries = _load(staged, list(names), target, "The bundle"), scan(staged).libraries
     ops = [library for name in names for library in libraries if library.label == name]
-    has_xla = any(map(linkage.registers_xla_kernels, ops))
-    findings = model_ops.check_model("", model, {"": loaded}, has_xla).findings
+    supplier = model_ops.Supplier(
+        "", target, {staged / library.name: library.ops for library in loaded}
+    )
+    findings = model_ops.check_model("", file, [supplier]).findings
     refuse(findings, "The wheels do not supply all that the model needs.", "bundle")
     (staged / LISTING).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
     objection = preload.find_objection(ops, libraries)
@@ -156,10 +164,10 @@ def write_bundle(
         cause = f"{folder} exists, and tfop never overwrites a file."
         raise InputError(cause, "Remove it, or name a new or empty folder with -o.")
     target = _find_tensorflow(flags, release)
-    described = _read_model(model, target)
+    file = _find_model(model)
     with tempfile.TemporaryDirectory() as scratch:
         (staged := Path(scratch, "bundle").resolve()).mkdir()
-        bundled = _fill(staged, wheels, described, target)
+        bundled = _fill(staged, wheels, file, target)
         place = folder.resolve()
         place.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=place.parent, prefix=".tfop-") as beside:
