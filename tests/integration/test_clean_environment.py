@@ -111,3 +111,9 @@ def test_a_wheel_without_a_library_blames_its_packer(tmp_path, oldest):
     wheel = make_wheel(tmp_path, {"other/__init__.py": ""})
     message = refused("repair", wheel, "--python", oldest, cwd=tmp_path)
     assert "the tool that packed it left the .so file out" in message and "`deps`" not in message
+
+
+def test_the_doctor_names_a_requirement_that_excludes_the_fitting_release(repair, oldest):
+    finding = helpers.findings(helpers.doctor(oldest, repair("", "tensorflow>=2.8,<2.16")[1]))
+    assert "excludes TensorFlow 1.15" in finding["loose-pin"]["cause"]
+    assert "tensorflow==1.15.*" in finding["loose-pin"]["fix"]

@@ -56,9 +56,17 @@ def _list_tensorflow_requirements(info: Path, target: TensorFlow) -> list[Requir
     return required
 
 
-def _check_pin(required: list[Requirement], variants: list[Variant]) -> list[Finding]:
+def _check_pin(
+    required: list[Requirement], variants: list[Variant], fitting: TensorFlow | None
+) -> list[Finding]:
+    """`fitting` is the TensorFlow at hand, if all of the wheel's libraries load into it."""
     if not required:
         return [make_finding("loose-pin/none")]
+    if fitting and not variants and not pins.is_nightly(fitting.version):
+        release = releases.parse_release(fitting.version)
+        if not any(pin.url or release in pins.list_admitted_releases(pin) for pin in required):
+            values = {"release": releases.format_release(release), "name": required[0].name}
+            return [make_finding("loose-pin/excludes", list(map(str, required)), **values)]
     covered = len({releases.parse_release(variant.tensorflow) for variant in variants}) or 1
     loose = [str(pin) for pin in required if len(pins.list_admitted_releases(pin)) > covered]
     return [make_finding("loose-pin", loose)] if loose else []
@@ -187,6 +195,7 @@ def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel:
     findings += check_variants(contents.variants, target)
     required = _list_tensorflow_requirements(info, target) if info else []
     if info and any("10tensorflow" in name or "@tensorflow@" in name for name in imports):
-        findings += _check_pin(required, contents.variants)
+        fitting = target if all(verdict.loads for verdict in verdicts) else None
+        findings += _check_pin(required, contents.variants, fitting)
     report = Report(subject, findings, verdicts)
     return replace(report, lead=_choose_lead(report, target, required))
