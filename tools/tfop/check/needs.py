@@ -11,6 +11,7 @@ from tfop.binary.images import Image
 from tfop.check.findings import Finding, make_finding
 from tfop.check.linkage import registers_ops
 from tfop.in_target import loader
+from tfop.util import events
 from tfop.util.files import hash_path
 
 # toolchain/cpu_features.h has the compiler put these into each object's .comment section.
@@ -31,6 +32,18 @@ def list_cpu_features(libraries: Iterable[elf.Library | Image]) -> list[str]:
     marks = {mark for section in sections if _DISPATCH not in section for mark in section}
     names = (mark.removeprefix(_FEATURE) for mark in marks if mark.startswith(_FEATURE))
     return sorted(name.decode(errors="replace") for name in names)
+
+
+def warn_of_cpu_features(libraries: Iterable[elf.Library | Image]) -> None:
+    """Tells a wheel's author if its libraries need more of the CPU than TensorFlow does."""
+    if features := list_cpu_features(libraries):
+        events.report(
+            "warning",
+            f"The wheel runs only on CPUs with {', '.join(features)}. For every CPU that "
+            "TensorFlow runs on, build without -march and such options. If a library checks the "
+            "CPU itself, set `cpu_dispatch = True` on it, or outside Bazel compile it with "
+            "-DTFOP_CPU_DISPATCH.",
+        )
 
 
 def check_cpu(libraries: Iterable[elf.Library]) -> list[Finding]:
