@@ -39,7 +39,7 @@ def _find_tensorflow_requirement(root: Path) -> Requirement | None:
     return None
 
 
-def _is_isolated() -> bool:
+def is_isolated() -> bool:
     """Tells an isolated build by the name that pip, build and uv give its environment."""
     places = [sys.prefix, os.environ.get("PYTHONPATH", "")]
     return any(mark in place for place in places for mark in ("build-env-", f"{os.sep}builds-v"))
@@ -48,12 +48,12 @@ def _is_isolated() -> bool:
 def _require_meant_tensorflow(settings: Settings, root: Path) -> None:
     if settings.python:
         # pip isolates its build with these variables, which would hide that Python's TensorFlow.
-        if _is_isolated():
+        if is_isolated():
             for name in ("PYTHONPATH", "PYTHONNOUSERSITE"):
                 os.environ.pop(name, None)
         return
     requirement = _find_tensorflow_requirement(root)
-    if _is_isolated() and not (requirement and len(pins.list_admitted_releases(requirement)) <= 1):
+    if is_isolated() and not (requirement and len(pins.list_admitted_releases(requirement)) <= 1):
         listed = (
             f"has `{requirement}`, which admits several releases"
             if requirement
@@ -70,7 +70,7 @@ def _require_meant_tensorflow(settings: Settings, root: Path) -> None:
 def list_build_requirements(root: Path, settings: Settings) -> list[str]:
     """Returns what an isolated build must install besides its [build-system] requires."""
     is_hermetic = _resolve(settings, root).settings.hermetic
-    return releases.HERMETIC_EXTRA if is_hermetic and _is_isolated() else []
+    return releases.HERMETIC_EXTRA if is_hermetic and is_isolated() else []
 
 
 @contextlib.contextmanager
@@ -84,11 +84,17 @@ def _clean_up_sdist(root: Path) -> Iterator[None]:
                 bazel_runner.run(root, "clean", "--expunge")
 
 
-@translate_os_errors()
-def build_wheel(root: Path, folder: Path, settings: Settings, options: WheelOptions) -> Path:
+def resolve_for_wheel(root: Path, settings: Settings) -> choices.Resolved:
+    """Returns the settings of a frontend's build, once its TensorFlow is the one that is meant."""
     request = _resolve(settings, root)
     _require_meant_tensorflow(request.settings, root)
     metadata.warn_of_static_dependencies(root / "pyproject.toml")
+    return request
+
+
+@translate_os_errors()
+def build_wheel(root: Path, folder: Path, settings: Settings, options: WheelOptions) -> Path:
+    request = resolve_for_wheel(root, settings)
     with _clean_up_sdist(root):
         return bazel_build.build(root, [request], folder, options).path
 
