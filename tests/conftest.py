@@ -10,4 +10,5 @@ pytest.register_assert_rewrite("helpers")
 for option in OPTIONS.values():
     for variable in option.variables:
         os.environ.pop(variable, None)
-os.environ.pop("USE_BAZEL_VERSION", None)
+for variable in ("USE_BAZEL_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX"):
+    os.environ.pop(variable, None)

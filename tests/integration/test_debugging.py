@@ -54,6 +54,29 @@ def test_asan_and_coverage_name_the_lines(tmp_path, version, flags):
 
 
 @pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("version", "flags"), [(testbed.OLDEST, ["--hermetic", "--fetch=runtimes"]), ("2.16", [])]
+)
+def test_a_crash_in_pytest_shows_the_line_after_develop_with_asan(tmp_path, version, flags):
+    python = helpers.overlay(tmp_path / "env", testbed.tensorflow(version))
+    run(python, "-m", "pip", "install", "-q", "pytest")
+    kernel = tmp_path / "ops/ops/my_op_op/kernel.cc"
+    tfop("new", tmp_path / "ops", "--python", python)
+    write(kernel.parent, {"op_test.py": TEST})
+    line = kernel.read_text().splitlines(keepends=True).index(LAST) + 2
+    is_sanitized = "import ctypes; print(hasattr(ctypes.CDLL(None), '__asan_init'))"
+    with helpers.workspace(tmp_path / "ops") as space:
+        space.tfop("develop", "--python", python, "--config=asan", *flags)
+        assert "1 passed" in run(python, "-m", "pytest", cwd=space.root).stdout
+        helpers.replace(kernel, LAST, LAST + FAULT)
+        log = run(python, "-m", "pytest", cwd=space.root, code=1).stderr
+        assert "heap-buffer-overflow" in log and re.search(rf"#0 .*kernel\.cc:{line}\b", log)
+        assert run(python, "-c", is_sanitized).stdout == "True\n"
+        space.tfop("develop", "--python", python)
+        assert run(python, "-c", is_sanitized).stdout == "False\n"
+
+
+@pytest.mark.matrix
 @pytest.mark.parametrize("flags", [["--hermetic", "--fetch=runtimes"], []])
 def test_asan_passes_a_correct_use_of_abseil_s_hash_table(tmp_path, newest, flags):
     kernel = tmp_path / "ops/ops/my_op_op/kernel.cc"

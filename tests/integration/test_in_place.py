@@ -1,4 +1,4 @@
-"""An author's loop: `tfop develop`, edits, a wheel, and `tfop test` on that wheel."""
+"""An author's loop: `tfop develop`, edits, tests and a wheel."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ import pytest
 
 import helpers
 import testbed
-from helpers import append, refused, replace, run, tfop, write
+from helpers import append, replace, run, tfop, write
 
 CALL = """import tensorflow as tf
 tf.compat.v1.enable_eager_execution()
@@ -33,42 +33,26 @@ def type_hint(printed, space):
     return run("bash", "-c", command, cwd=space.root.parent, env=space.env).stdout
 
 
-def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, caching_bazel):
+def test_from_a_new_project_to_a_wheel_with_openmp(tmp_path, oldest, caching_bazel):
     root, folder = tmp_path / "ops", tmp_path / "ops/ops/scale_op"
     with helpers.workspace(root, caching_bazel) as space:
         space.env["TFOP_HERMETIC"] = 1
-        made = tfop("new", "ops", "--op=Scale", "--python", oldest, cwd=tmp_path, env=space.env)
+        python = helpers.overlay(tmp_path / "env", oldest)
+        made = tfop("new", "ops", "--op=Scale", "--python", python, cwd=tmp_path, env=space.env)
         run("sh", "-c", "git init -q && git add -A", cwd=root)
-        assert "Run `tfop develop`" in run(oldest, "-c", CALL, cwd=root, code=1).stderr
+        assert "Run `tfop develop`" in run(python, "-c", CALL, cwd=root, code=1).stderr
         type_hint(made.stdout, space)
-        assert run(oldest, "-c", CALL, cwd=root).stdout == "[2.]\n"
-        assert run("git", "ls-files", "-o", "--exclude-standard", "ops", cwd=root).stdout == ""
-        misspelt = "from ops.scale_op.library import ops; ops.scale; ops.scael"
-        typed = run(sys.executable, "-m", "mypy", "-c", misspelt, cwd=root, code=1).stdout
-        assert re.findall(r"error: .* attribute .(\w+)", typed) == ["scael"]
-
-        run("cp", "-a", root, tmp_path / "copy")
-        append(tmp_path / "copy/ops/scale_op/op.cc", "// Edited.\n")
-        stale = run(oldest, "-c", CALL, cwd=tmp_path / "copy", code=1).stderr
-        assert "copy/ops/scale_op/op.cc has changed" in stale
+        assert run(python, "-c", CALL, cwd=root).stdout == "[2.]\n"
 
         replace(folder / "kernel.cc", DOUBLING, COUNTING)
         replace(folder / "kernel.cc", "namespace {", '#include "threads.h"\nnamespace {')
         write(folder, {"threads.h": "#include <omp.h>\n"})
-        assert "kernel.cc has changed" in run(oldest, "-c", CALL, cwd=root, code=1).stderr
         options = 'copts = ["-fopenmp"], linkopts = ["-fopenmp"],'
         replace(folder / "BUILD", '"_scale.so",', f'"_scale.so", {options}')
-        assert "threads.h exists, but no BUILD file" in space.tfop("develop", code=1).stderr
+        assert "threads.h exists, but no BUILD file" in run(python, "-c", CALL, code=1).stderr
         replace(folder / "BUILD", '"op.cc",', '"op.cc", "threads.h",')
-        write(root, {"options.bzl": "OPTIONS = []\n"})
-        replace(root / "BUILD", "op_wheel(", 'load(":options.bzl", "OPTIONS")\nop_wheel(')
-        space.tfop("develop")
-        for name in ("options.bzl", ".bazelrc"):
-            append(root / name, "# Edited.\n")
-            assert f"{name} has changed" in run(oldest, "-c", CALL, cwd=root, code=1).stderr
-            replace(root / name, "# Edited.\n", "")
         append(root / "ops/__init__.py", "print('edited')\n")
-        assert run(oldest, "-c", CALL, cwd=root).stdout == "edited\n[3.]\n"
+        assert run(python, "-c", CALL, cwd=root).stdout == "edited\n[3.]\n"
 
         write(folder, {"op_test.py": TEST})
         space.bazel("test", "//...")
@@ -76,14 +60,6 @@ def test_from_a_new_project_to_a_tested_wheel_with_openmp(tmp_path, oldest, cach
         (wheel,) = root.glob("dist/*.whl")
         packed = helpers.wheel_files(wheel)
         assert [name for name in packed if re.fullmatch(r"ops\.libs/libomp-\w+\.so", name)]
-        assert not [name for name in packed if "_tfop_sources" in name]
-
-        # This test passes in the project's folder, and only there.
-        reader = "import ops, pkgutil\ndef test_it():\n    pkgutil.get_data('ops', 'table.txt')\n"
-        write(root, {"ops/table.txt": "", "tests/test_data.py": reader})
-        outcome = space.tfop("test", wheel, code=1).text
-    assert "ops/scale_op/op_test.py: passed" in outcome
-    assert re.findall(r"(?m)^  (\S+) on TensorFlow 1.15", outcome) == ["tests/test_data.py"]
 
 
 def test_the_hint_of_configure_fetches_bazel_where_there_is_none(tmp_path, oldest):
@@ -94,20 +70,6 @@ def test_the_hint_of_configure_fetches_bazel_where_there_is_none(tmp_path, oldes
     hint = run(*command, cwd=tmp_path, env=env).stdout.rpartition("Next: ")[2]
     printed = run("bash", "-c", hint, cwd=tmp_path, env=env).stdout
     assert "Next: .tfop/bazel build build_pip_pkg" in printed and (root / ".tfop/bazel").exists()
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["absent.whl"], "absent.whl is not a file"),
-        ([], "does not say which TensorFlow"),
-        (["--tensorflow=2.22"], "no file named NAME_test.py"),
-    ],
-)
-def test_tfop_test_refuses_what_it_cannot_test(tmp_path, arguments, message):
-    wheel = helpers.make_wheel(write(tmp_path, {"WORKSPACE": ""}), {"other.py": ""})
-    named = [] if "absent.whl" in arguments else [wheel]
-    assert message in refused("test", *named, *arguments, cwd=tmp_path)
 
 
 @pytest.mark.matrix

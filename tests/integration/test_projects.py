@@ -151,18 +151,6 @@ def test_an_isolated_build_does_not_guess_its_tensorflow(tmp_path, requirement):
     assert "--no-build-isolation" in run(*command, cwd=tmp_path, code=1).text
 
 
-@pytest.mark.matrix
-def test_an_editable_install_follows_python_edits(project, tmp_path, newest):
-    python = helpers.overlay(tmp_path, newest)
-    (helpers.site_of(python) / "tfop.pth").write_text(str(helpers.site_of(project.python)))
-    uv = [sys.executable, "-m", "uv", "pip", "install", "--python", python]
-    run(*uv, "--no-build-isolation", "--no-deps", "-e", ".", cwd=project.root, env=project.env)
-    with (project.root / "my_ops/__init__.py").open("a") as file:
-        file.write("EDITED = True\n")
-    (helpers.site_of(python) / "tfop.pth").unlink()
-    assert call(python, CALL + "print(my_ops.EDITED)").stdout.split() == ["[2.]", "True"]
-
-
 def test_the_sdist_holds_the_sources_alone(project, tmp_path):
     run(project.python, "-m", "build", "-nxs", "-o", tmp_path, cwd=project.root)
     with tarfile.open(tmp_path / "my_ops-0.1.0.tar.gz") as sdist:

@@ -18,6 +18,7 @@ ROWS = [
     "api",
     "serving",
     "doctor scaffold migrate",
+    "develop release sdist",
     "wheel",
     "configure",
     "library",

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, Optional
 
 from tfop import settings
+from tfop.develop import editable_wheel
 from tfop.errors import InputError, TfopError
-from tfop.util import events, terminal
+from tfop.util import events, signals, terminal
 from tfop.wheel import frontends
 from tfop.wheel.payload import WheelOptions
 
@@ -24,13 +25,13 @@ Config = Optional[dict[str, Any]]
 @contextlib.contextmanager
 def _report_to_terminal() -> Iterator[None]:
     try:
-        with events.send_to(terminal.show):
+        with signals.unwind(), events.send_to(terminal.show):
             yield
     except TfopError as error:
         raise SystemExit(f"error: {error}") from None
 
 
-def _parse_config(config: Config, editable: bool) -> tuple[settings.Settings, WheelOptions]:
+def _parse_config(config: Config) -> tuple[settings.Settings, WheelOptions]:
     table = dict(config or {})
     plat, repair = (
         table.pop("plat", None),
@@ -41,41 +42,36 @@ def _parse_config(config: Config, editable: bool) -> tuple[settings.Settings, Wh
         cause = f"--config-settings has `{key.replace('_', '-')}`, which an sdist must hold too."
         raise InputError(cause, "Set it in [tool.tfop].")
     exclude = settings.parse_list(table.get("exclude", []), "`exclude`")
-    options = WheelOptions(plat=plat, repair=repair, exclude=exclude, editable=editable)
+    options = WheelOptions(plat=plat, repair=repair, exclude=exclude)
     return settings.read_flags(table), options
 
 
 def get_requires_for_build_wheel(config_settings: Config = None) -> list[str]:
     with _report_to_terminal():
-        return frontends.list_build_requirements(
-            Path.cwd(), _parse_config(config_settings, False)[0]
-        )
+        return frontends.list_build_requirements(Path.cwd(), _parse_config(config_settings)[0])
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel
 
 
-def _build(directory: str, config: Config, editable: bool) -> str:
-    with _report_to_terminal():
-        return frontends.build_wheel(
-            Path.cwd(), Path(directory), *_parse_config(config, editable)
-        ).name
-
-
 def build_wheel(
     wheel_directory: str, config_settings: Config = None, metadata_directory: str | None = None
 ) -> str:
-    return _build(wheel_directory, config_settings, editable=False)
+    with _report_to_terminal():
+        flags, options = _parse_config(config_settings)
+        return frontends.build_wheel(Path.cwd(), Path(wheel_directory), flags, options).name
 
 
 def build_editable(
     wheel_directory: str, config_settings: Config = None, metadata_directory: str | None = None
 ) -> str:
-    """Edits to Python files take effect at once. C++ and new files need another install."""
-    return _build(wheel_directory, config_settings, editable=True)
+    """Writes the wheel that `tfop develop` installs too."""
+    with _report_to_terminal():
+        flags = _parse_config(config_settings)[0]
+        return editable_wheel.build_for_frontend(Path.cwd(), flags, Path(wheel_directory)).name
 
 
 def build_sdist(sdist_directory: str, config_settings: Config = None) -> str:
     with _report_to_terminal():
-        flags = _parse_config(config_settings, False)[0]
+        flags = _parse_config(config_settings)[0]
         return frontends.build_sdist(Path.cwd(), Path(sdist_directory), flags).name

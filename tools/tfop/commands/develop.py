@@ -1,4 +1,4 @@
-"""`tfop develop`: makes a project's packages importable from its own folder."""
+"""`tfop develop`: installs a project in place, so that an import builds it."""
 
 from __future__ import annotations
 
@@ -6,26 +6,33 @@ import argparse
 
 from tfop import settings
 from tfop.commands import workspace_flag
+from tfop.develop import environment
 from tfop.probe import hints
-from tfop.wheel import in_place
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--python", metavar="PATH", help="the environment to install into, if not the active one"
+    )
     parser.add_argument(
         "--config",
         action="append",
         default=[],
         metavar="NAME",
-        help="a Bazel config to build with, such as `debug` for gdb or `dev` for faster rebuilds",
+        help="a Bazel config to build with: `debug` for gdb, `asan` for AddressSanitizer, or `dev`",
     )
     workspace_flag.add(parser)
-    settings.add_flags(parser, ["python", "wheel_target", *settings.BUILD_OPTIONS])
+    settings.add_flags(parser, ["wheel_target", *settings.BUILD_OPTIONS])
 
 
 def run(arguments: argparse.Namespace) -> None:
     flags = settings.read_flags(vars(arguments))
-    built = in_place.develop(arguments.workspace, flags, arguments.config)
-    names = ", ".join(built.packages)
-    print(f"{names} can now be imported from {built.folder}")
-    python = hints.name_program(built.python)
-    print("Next: " + hints.run_in(built.folder, f"{python} -c 'import {names}'"))
+    editable, python = environment.develop(arguments.workspace, flags, arguments.config)
+    names = ", ".join(editable.install.modules)
+    print(f"{editable.project.name} is installed in place. An import now builds what you edited.")
+    if editable.is_sanitized:
+        print(
+            "Each Python of this environment now runs under AddressSanitizer, until you run "
+            "`tfop develop` without --config."
+        )
+    print(f"Next: {hints.name_program(python)} -c 'import {names}'")

@@ -6,11 +6,11 @@ text with three quotes makes that source invalid, and TensorFlow's error does no
 
 from __future__ import annotations
 
-import builtins
 import importlib.machinery
 import importlib.util
 import os
 import sys
+import types
 from typing import Any, Callable, Iterator
 
 # Where the generator lies below TensorFlow's package, from the newest release to the oldest.
@@ -36,15 +36,40 @@ class _Stub:
         return self
 
 
-def _import_or_stub(name: str, *arguments: Any) -> Any:
-    """Imports a module, or returns a stub if it is TensorFlow or comes with TensorFlow."""
-    is_stubbed = name.partition(".")[0] in ("tensorflow", "typing_extensions", "six")
-    return _Stub() if is_stubbed else __import__(name, *arguments)
+class _StubFinder:
+    """Gives an empty package for TensorFlow and what comes with it. Any name in it is a stub."""
+
+    @staticmethod
+    def covers(name: str) -> bool:
+        return name.partition(".")[0] in ("tensorflow", "typing_extensions", "six")
+
+    def find_spec(self, name: str, *arguments: object, **keywords: object) -> Any:
+        loader: Any = self
+        is_covered = self.covers(name)
+        return importlib.machinery.ModuleSpec(name, loader, is_package=True) if is_covered else None
+
+    def create_module(self, spec: object) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        vars(module)["__getattr__"] = _Stub().__getattr__
 
 
 def _run_with_stubs(source: bytes) -> None:
     """Runs generated Python without importing TensorFlow."""
-    exec(source, {"__builtins__": {**vars(builtins), "__import__": _import_or_stub}})
+
+    def take_modules() -> dict[str, types.ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if finder.covers(name)}
+
+    finder = _StubFinder()
+    real_modules = take_modules()
+    sys.meta_path.insert(0, finder)
+    try:
+        exec(source, {})
+    finally:
+        sys.meta_path.remove(finder)
+        take_modules()
+        sys.modules.update(real_modules)
 
 
 def _open_generator(package: str) -> Callable[[bytes], bytes]:

@@ -7,7 +7,7 @@ import dataclasses
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfop import pins, releases
@@ -19,30 +19,26 @@ from tfop.probe import repository, tensorflow
 from tfop.settings import NOTHING, Settings
 from tfop.toolchain import environments, nightly
 from tfop.toolchain.selection import ToolFinder
-from tfop.util import events, locks, marks, process
-from tfop.util.files import hash_files
-from tfop.wheel import tags
+from tfop.util import events, locks
+from tfop.wheel import runfiles, tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
 from tfop.wheel.session import Workspace, name_target
 from tfop.workspace import choices
 
 _DEFAULTS = WheelOptions()
-_NAME_ONE = "Name an op_wheel with --wheel-target."
 # All that an op_wheel needs, with the CUDA sources that a build without CUDA ignores.
 _NEEDED = """
 let built = deps({label}) in
 let needed = $built + deps(attr(tags, "tfop-cuda-sources", siblings($built) intersect //...)) in
 """
 _SOURCES = 'kind("source file", $needed) + filter(":BUILD([.]bazel)?$", siblings($needed))'
-_NOT_METADATA = " - labels(pyproject, $built) - labels(metadata_files, $built)"
-_CONFIGURED = ("local_config_cuda", "local_config_tf")
 
 
 def _query_sources(workspace: Workspace, query: str) -> list[Path]:
     places = workspace.run_bazel("query", "--noimplicit_deps", "--output=location", query)
     paths = map(Path, re.findall(r"(?m)^(.*):\d+:\d+: source file ", places))
-    return [path for path in paths if not marks.is_develop_link(path)]
+    return list(paths)
 
 
 def _query_starlark_files(workspace: Workspace, needed: str) -> list[Path]:
@@ -62,46 +58,19 @@ def list_sources(request: choices.Resolved, root: Path) -> list[Path]:
         return sources + _query_starlark_files(workspace, needed)
 
 
-def _hash_sources(workspace: Workspace, label: str) -> dict[str, str]:
-    """Returns the digests of the files that a user may edit, and that the wheel is built from."""
-    needed = _NEEDED.format(label=label)
-    paths = _query_sources(workspace, needed + _SOURCES + _NOT_METADATA)
-    paths += [*_query_starlark_files(workspace, needed), workspace.root / ".bazelrc"]
-    # A local_repository's files are links. Those of a download are not, and those of the
-    # configured repositories are checked by configure.
-    return hash_files(
-        path.resolve()
-        for path in paths
-        if path.is_relative_to(workspace.root) or path.resolve() != path
-        if not any(part.endswith(_CONFIGURED) for part in path.parts)
-    )
-
-
 def _build_payload(
     workspace: Workspace,
     request: choices.Resolved,
     scratch: Path,
     options: WheelOptions,
-    bazel_options: Sequence[str],
 ) -> Payload:
     """Configures and builds for one TensorFlow, and lays the files out in `scratch`."""
     plan, label = workspace.configure(request), name_target(request)
     events.report("step", f"Building for {plan.tensorflow.title}")
     events.report("detail", workflow.summarize(plan))
     scratch.mkdir()
-    # Before the build, so that an edit made during it counts as a later one.
-    digests = _hash_sources(workspace, label) if options.editable else {}
-    # Unlike `build`, `run` lays the runfiles out whatever the user's options say.
-    script = scratch / "op_wheel"
-    workspace.run_bazel("run", *bazel_options, f"--script_path={script}", "--", label)
-    answer = process.run([str(script), "--locate"], fix=_NAME_ONE).output.split("\0")
-    if len(answer) != 4:
-        raise TfopError(f"{label} is not an op_wheel.", _NAME_ONE)
-    _, runfiles, manifest, _ = answer
-    payload = prepare(workspace.generated, Path(runfiles), manifest, scratch, options)
-    for path in filter(Path.is_symlink, payload.contents.files):
-        digests.pop(str(path.resolve()), None)  # An edit of a linked file takes effect at once.
-    return dataclasses.replace(payload, built_from=digests)
+    workspace.run_bazel(*runfiles.format_command(label, scratch))
+    return prepare(workspace.generated, *runfiles.locate(label, scratch), scratch, options)
 
 
 def _serves(payload: Payload, other: TensorFlow) -> bool:
@@ -146,14 +115,10 @@ def _require_pin(
     pins.choose_pin(targets, may_be_stable, is_optional=is_optional)
 
 
-@contextlib.contextmanager
-def build_payloads(
-    root: Path,
-    requests: list[choices.Resolved],
-    options: WheelOptions,
-    bazel_options: Sequence[str] = (),
-) -> Iterator[tuple[list[Payload], Path]]:
-    """Yields a payload for the TensorFlow of each of `requests`, and the folder that has them."""
+def build(
+    root: Path, requests: list[choices.Resolved], output: Path, options: WheelOptions
+) -> Wheel:
+    """Writes one wheel for the TensorFlow of each of `requests`."""
     tensorflow.refuse_windows(sys.platform)
     finders = [ToolFinder(request.settings) for request in requests]
     _require_distinct([finder.find_own_tensorflow() for finder in finders])
@@ -170,16 +135,8 @@ def build_payloads(
                     payload = dataclasses.replace(payloads[0], target=target)
                 else:
                     folder = scratch / str(index)
-                    payload = _build_payload(workspace, request, folder, options, bazel_options)
+                    payload = _build_payload(workspace, request, folder, options)
                 payloads.append(payload)
-        yield payloads, scratch
-
-
-def build(
-    root: Path, requests: list[choices.Resolved], output: Path, options: WheelOptions
-) -> Wheel:
-    """Writes one wheel for the TensorFlow of each of `requests`."""
-    with build_payloads(root, requests, options) as (payloads, scratch):
         return write_wheel(payloads, scratch, output, options)
 
 

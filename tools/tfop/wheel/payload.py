@@ -6,7 +6,7 @@ import functools
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.tags import Tag
@@ -14,13 +14,21 @@ from pyproject_metadata import StandardMetadata
 
 from tfop import pins, settings
 from tfop.binary.contents import Contents, scan
-from tfop.check import import_audit, linkage, needs, stable_symbols
-from tfop.check.resolver import Resolver
+from tfop.check import linkage, needs
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Needs, Variant
-from tfop.util import events, marks
-from tfop.wheel import checksums, exclusion, manylinux, metadata, stage, tags
+from tfop.util import events
+from tfop.wheel import (
+    checksums,
+    exclusion,
+    manylinux,
+    metadata,
+    source_files,
+    stability,
+    stage,
+    tags,
+)
 from tfop.workspace import state
 
 
@@ -47,12 +55,6 @@ class Payload:
     tags: set[Tag]
     is_stable: bool  # Whether it fits every TensorFlow that has the stable ABI.
     excluded: list[Path]  # The libraries that it leaves out, and that only the build has.
-    built_from: dict[str, str] = field(default_factory=dict)  # Sources' digests, if it is editable.
-
-    def locate_editable(self) -> Path:
-        """Returns where the files of an editable install lie."""
-        name = metadata.format_stem(self.project).partition("-")[0]
-        return self.workspace / marks.EDITABLE / name
 
     def describe_variant(self, folder: Path) -> Variant:
         """Returns what a loader in `folder` must check before it opens an op library."""
@@ -74,7 +76,7 @@ class Payload:
         )
 
 
-def _require_packable(configuration: state.Configuration, manifest: Manifest) -> None:
+def require_packable(configuration: state.Configuration, manifest: Manifest) -> None:
     configuration.require_fresh()
     if manifest.build_id != configuration.build_id:
         raise TfopError(
@@ -90,12 +92,12 @@ def _require_packable(configuration: state.Configuration, manifest: Manifest) ->
 
 
 def _read_project(
-    manifest: Manifest, workspace: Path, runfiles: Path, root: Path, is_editable: bool
+    manifest: Manifest, workspace: Path, runfiles: Path, root: Path
 ) -> StandardMetadata:
     """Reads the [project] table, and copies the licences into the wheel."""
     pyproject = runfiles / manifest.pyproject
     project = metadata.read(pyproject)
-    if not manifest.optimised and not is_editable:
+    if not manifest.optimised:
         metadata.add_label(project, "debug")
         events.report(
             "warning",
@@ -108,29 +110,6 @@ def _read_project(
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     return project
-
-
-def _is_stable(contents: Contents, target: TensorFlow, supplied: Sequence[Path]) -> bool:
-    """Tells by the files themselves, so that a library from any rule or tool counts."""
-    images = contents.read_images(target)
-    if any(map(import_audit.is_marked, images)):
-        bound = [image.path for image in images if import_audit.list_unstable_imports(image)]
-    elif any(map(stable_symbols.is_marked, contents.binaries)):
-        resolver = Resolver(target, [*supplied, *(binary.path for binary in contents.binaries)])
-        bound = [
-            binary.path
-            for binary in contents.binaries
-            if stable_symbols.list_unstable_imports(resolver, binary)
-        ]
-    else:
-        return False
-    # protoc's modules need a protobuf at least as new, which older releases exclude.
-    bound += [path for path in contents.files if path.name.endswith("_pb2.py")]
-    if bound:
-        name = bound[0].relative_to(contents.root)
-        text = f"  {name} is not stable, so the whole wheel is for TensorFlow {target.version}."
-        events.report("detail", text)
-    return not bound
 
 
 def prepare(
@@ -147,22 +126,17 @@ def prepare(
     """
     configuration = state.load(generated)
     manifest = checksums.read_manifest(runfiles / manifest_name)
-    _require_packable(configuration, manifest)
+    require_packable(configuration, manifest)
     target, workspace = configuration.tensorflow, state.find_workspace(generated)
     tags.require_fitting_policy(options.plat, target)
-    if target.platform and options.editable:
-        raise TfopError("An editable install is for this machine.", "Leave out `target`.")
     root, patterns = scratch / "wheel", []
     checksums.require_present(manifest, runfiles)
     try:
-        project = _read_project(manifest, workspace, runfiles, root, options.editable)
-        if not options.editable:  # An editable install keeps every library.
-            patterns += [*options.exclude, *manifest.exclude]
-            patterns += settings.read_excluded(runfiles / manifest.pyproject)
-            patterns += settings.read_excluded(workspace / "pyproject.toml")
-        roles, supplied = stage.copy_files(
-            manifest, runfiles, root, target, options.editable, patterns
-        )
+        project = _read_project(manifest, workspace, runfiles, root)
+        patterns += [*options.exclude, *manifest.exclude]
+        patterns += settings.read_excluded(runfiles / manifest.pyproject)
+        patterns += settings.read_excluded(workspace / "pyproject.toml")
+        roles, supplied = stage.copy_files(manifest, runfiles, root, target, False, patterns)
     finally:
         # Last, so that an edit made while copying shows too. It may be the cause of another error.
         checksums.require_unchanged(manifest, runfiles)
@@ -170,13 +144,13 @@ def prepare(
     stage.require_no_foreign_data(manifest, contents, supplied)
     if target.platform:
         stage.require_one_platform(contents, target)
-    stage.warn_of_omissions(manifest, workspace)
+    source_files.warn_of_omissions(manifest, workspace)
     python = tags.choose_python(contents, target.extension_suffix)
     platforms = [tags.name_plain_platform(target)]
     excluded = exclusion.link_excluded(contents, supplied, patterns, scratch / "excluded")
     if options.verify:
         stage.require_not_sanitized(contents)
-    if target.soname and options.repair and not options.editable:
+    if target.soname and options.repair:
         events.report("step", "Repairing the wheel")
         contents, platforms = manylinux.repair(contents, stem, options.plat, patterns, supplied)
     elif target.soname:
@@ -191,5 +165,5 @@ def prepare(
             "CPU itself, set `cpu_dispatch = True` on it.",
         )
     wheel_tags = {Tag(*python, platform) for platform in platforms}
-    is_stable = _is_stable(contents, target, supplied)
+    is_stable = stability.fits_every_release(contents, target, supplied)
     return Payload(target, contents, project, manifest, workspace, wheel_tags, is_stable, excluded)

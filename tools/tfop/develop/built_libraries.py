@@ -1,0 +1,75 @@
+"""Checks the libraries of an editable install together, and writes the type stubs of their ops."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from tfop.binary.contents import Contents, scan
+from tfop.check import library_check, linkage
+from tfop.check.findings import refuse
+from tfop.develop.rebuild import Build
+from tfop.develop.records import Install, LastBuild
+from tfop.facts import TensorFlow
+from tfop.probe import load_test
+from tfop.util import events
+from tfop.wheel import type_stubs, verify
+from tfop.workspace import git_excludes, state, write
+
+
+def read_contents(build: Build) -> tuple[Contents, list[Path]]:
+    """Returns the wheel's own files, and the other libraries that Bazel supplies for those."""
+    contents = scan(build.runfiles, build.manifest.roles)
+    binaries = [
+        binary for binary in contents.binaries if not linkage.is_tensorflow(binary.path.name)
+    ]
+    supplied = [binary.path for binary in binaries if binary.label.startswith("_solib")]
+    own = [binary for binary in binaries if binary.path not in supplied]
+    return replace(contents, binaries=own), supplied
+
+
+def _write_stubs(
+    root: Path, target: TensorFlow, contents: Contents, libraries: dict[str, Path]
+) -> list[str]:
+    """Puts the stubs among the sources, where mypy and editors look. Returns their paths."""
+    events.report("step", "Writing the type stubs of the ops")
+    with load_test.start(target, libraries) as finish:
+        stubs = type_stubs.render(contents, finish().libraries)
+    places = {root / path.relative_to(contents.root): text for path, text in stubs.items()}
+    for place, text in places.items():
+        write.replace_file(place, text.encode())
+    git_excludes.add(root, list(places))
+    return list(map(str, places))
+
+
+def check_and_describe(install: Install, build: Build, last: LastBuild) -> LastBuild:
+    """Refuses libraries that do not work together. Returns `last`, with what it learnt of them."""
+    target = state.load(build.generated).tensorflow
+    contents, supplied = read_contents(build)
+    launcher = Path(install.folder, "asan")
+    if any(map(linkage.is_sanitized, contents.libraries)):
+        write.link(launcher, str(build.generated / "current/local_config_tf/asan"))
+        kept = [stub for stub in last.stubs if Path(stub).is_file()]
+        return replace(last, is_sanitized=True, stubs=kept)
+    launcher.unlink(missing_ok=True)
+    roles = verify.list_op_libraries(contents, target)
+    libraries = {name: contents.root / name for name in roles if roles[name] != "unchecked-op"}
+    checked = library_check.check_libraries(
+        target,
+        libraries,
+        supplied=supplied,
+        must_register=[name for name in roles if roles[name] == "op"],
+        skips_sanitized=True,
+    )
+    refuse(checked.findings, f"The ops would not work on {target.title}.", "bazel")
+    # Only an imported TensorFlow gives what the stubs say, and that takes seconds. Most edits
+    # change a kernel and no definition.
+    loaded = [(library.name, library.definitions) for library in checked.load_test.libraries]
+    definitions = hashlib.sha256(repr([target.fingerprint, loaded]).encode()).hexdigest()
+    stubs = last.stubs
+    if definitions != last.definitions or not all(Path(stub).is_file() for stub in stubs):
+        stubs = _write_stubs(Path(install.workspace), target, contents, libraries)
+        for stale in set(last.stubs) - set(stubs):
+            Path(stale).unlink(missing_ok=True)
+    return replace(last, definitions=definitions, stubs=stubs, is_sanitized=False)
