@@ -186,6 +186,35 @@ def test_load_builds_once_for_several_processes_and_never_runs_old_code(tmp_path
     assert "ops-loaded" in tfop("cache", "clean", env=env).stdout
 
 
+NAMED_BY_MACRO = """void *TF_NewOpDefinitionBuilder(const char*), *TF_NewStatus(void);
+void TF_RegisterOpDefinition(void*, void*);
+__attribute__((constructor)) static void define(void) {
+  TF_RegisterOpDefinition(TF_NewOpDefinitionBuilder(MY_OP), TF_NewStatus());
+}
+"""
+
+
+def test_load_follows_the_files_that_options_name(tmp_path, newest):
+    text = """
+    def load():
+        options = {"copts": ["@outer", "-specs=specs"], "linkopts": ["-Wl,-Map=op.map"]}
+        builds.clear()
+        module = tfop.load("op.c", stable_abi=True, hermetic=False, **options)
+        print(*(name for name in dir(module) if name.startswith("Op")), bool(builds))
+    load()
+    load()
+    Path("my inner").write_text("-DMY_OP='\\"OpTwo\\"'")
+    load()
+    Path("specs").write_text('*cpp:\\n+ -include late.h\\n')
+    load()
+    """
+    files = {"op.c": NAMED_BY_MACRO, "outer": "'@my inner'", "my inner": "-DMY_OP='\"OpOne\"'"}
+    files |= {"specs": "", "late.h": '#undef MY_OP\n#define MY_OP "OpThree"\n'}
+    env = {"TFOP_CACHE": tmp_path / "cache"}
+    lines = call(newest, script(text), cwd=write(tmp_path, files), env=env).stdout.splitlines()
+    assert lines == ["OpOne True", "OpOne False", "OpTwo True", "OpThree True"]
+
+
 @pytest.mark.matrix
 def test_load_follows_archives_new_headers_and_remembered_choices(tmp_path, newest):
     number = 'extern "C" int base();\n#define NUMBER base() + MORE + {}'

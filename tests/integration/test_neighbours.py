@@ -107,7 +107,8 @@ load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_wheel")
 cc_import(name = "prebuilt", shared_library = "libprebuilt.so.1")
 cc_binary(name = "libbuiltN.so", srcs = ["built.c"], linkshared = True)
 DEPS = [":prebuilt", "//common:settings"]
-custom_op_library(name = "_op.so", srcs = ["op.cc", ":libbuiltN.so"], deps = DEPS)
+SRCS = ["op.cc", ":libbuiltN.so"]
+custom_op_library(name = "_op.so", srcs = SRCS, deps = DEPS, allow_empty = True)
 op_py_library(name = "package", srcs = ["__init__.py"], ops = [":_op.so"])
 op_wheel(name = "wheel", pyproject = "project.toml", deps = [":package"])
 """
