@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tfop import settings
 from tfop.cc_wrapper import agreement, main, messages
+from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.util import events
 
@@ -89,6 +90,11 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
     from tfop.check import library_check
     from tfop.library import option_files
 
+    if "-o" not in command:
+        raise TfopError(
+            f"{shlex.join(command)} is no link command.",
+            "Install tfop again, so that CMake reads the tfop-config.cmake of this release.",
+        )
     place = command.index("-o") + 1
     library = Path(command[place])
     name, unchecked = library.name, library.with_name(f"{library.name}.unchecked")
