@@ -12,6 +12,7 @@ from types import ModuleType
 
 from tfop import __version__
 from tfop.errors import TfopError, translate_os_errors
+from tfop.in_target import editable_hook
 from tfop.util import events, resources, signals, terminal
 
 # Name to summary and example. Only the chosen command's module is imported.
@@ -119,6 +120,7 @@ def main(arguments: list[str] | None = None) -> int:
         print("error: tfop needs Python 3.9 or newer.", file=sys.stderr)
         print("fix: Run it with one, and name this interpreter with --python.", file=sys.stderr)
         return 1
+    editable_hook.leave_sanitizer(os.environ)
     gc.set_threshold(50_000)  # A command makes few cycles, and by default it looks for them often.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

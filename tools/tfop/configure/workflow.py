@@ -25,7 +25,7 @@ from tfop.settings import NOTHING, Settings
 from tfop.toolchain import emulators
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, quoting, textfiles
-from tfop.workspace import choices, render, write
+from tfop.workspace import choices, old_links, render, write
 
 
 @dataclass(frozen=True)
@@ -162,6 +162,8 @@ def apply(
         raise _explain_missing_lines(blocks)
     if dry_run:
         return plan, False
+    if (root / old_links.FOLDER).exists():
+        old_links.remove(root)
     changed = write.write_generated_folder(folder, tree)
     files = render.render_root_files(plan.bazel.generated)
     if plan.bazel.owned:

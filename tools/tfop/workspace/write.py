@@ -105,6 +105,10 @@ def _switch_slots(folder: Path, tree: Tree) -> bool:
     if folder.is_file() or (not is_tfops and any(folder.glob("[!.]*"))):
         raise InputError(f"{folder} was not made by tfop.", "Move it away: tfop needs that name.")
     replace_file(ignore, _encode(f"# {marks.GENERATED}\n*\n"))
+    # in_target/installed_packages.py keeps changing this file. It starts at random, so that Bazel
+    # cannot take a new folder for one whose results it has cached.
+    if not (folder / "recheck").exists():
+        replace_file(folder / "recheck", os.urandom(16).hex().encode())
     changed = state.read_tree(current) != tree
     if changed:
         old, new = state.SLOTS
