@@ -11,6 +11,7 @@ from helpers import make_wheel, refused, tfop, write
 from tfop.plan import compile_flags
 
 OP = '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("Probe").Input("x: float");'
+OP += '\n__asm__(".ident \\"tfop-kernels-elsewhere\\"");'  # What -DTFOP_KERNELS_ELSEWHERE notes.
 
 
 @pytest.fixture(scope="module")

@@ -45,7 +45,7 @@ FILES = {
     "private/_tfop_loader.pyi": '"""tfop made this."""',
 }
 LIBRARIES = {
-    "op": 'deps = [":op_code"]',
+    "op": 'deps = [":op_code"], allow_empty = True',
     "op_again": 'deps = [":op_code"]',
     "kernel": 'deps = [":kernel_code"]',
     "kernel_again": 'deps = [":kernel_code"]',
@@ -84,6 +84,8 @@ WHEELS = {
         "",
     ),
     "two_ops": ("op op_again", [], ""),
+    "no_kernel": ("op_again", [], ""),
+    "split": ("op_again kernel", [], ""),
     "orphan": ("kernel", [], ""),
     "two_kernels": ("op kernel kernel_again", [], ""),
     "mismatch": ("op odd", [], ""),
@@ -161,6 +163,7 @@ def space(tmp_path_factory, oldest):
 @pytest.mark.parametrize(
     ("name", "texts"),
     [
+        ("no_kernel", ["[op-without-kernel]", "Probe", "alwayslink", "allow_empty"]),
         ("two_ops", ["[op-registered-twice]", "op.so and op_again.so", "Probe"]),
         ("orphan", ["[kernel-without-op]", "kernel.so", "Probe (CPU)"]),
         ("two_kernels", ["[kernel-registered-twice]", "kernel_again.so", "kernel.so"]),
@@ -202,7 +205,7 @@ def test_what_is_sound_is_packed_and_passes_the_doctor(space, tmp_path, oldest):
     assert helpers.findings(helpers.doctor(oldest, wheel, code=0)) == {}
 
 
-@pytest.mark.parametrize("name", ["of_tensorflow", "guarded", "script", "layered"])
+@pytest.mark.parametrize("name", ["split", "of_tensorflow", "guarded", "script", "layered"])
 def test_imports_that_every_install_survives_are_sound(space, tmp_path, name):
     assert space.pack(tmp_path, "--no-repair", target=f"{name}_wheel").is_file()
 

@@ -1,10 +1,14 @@
 """Reading a wheel's imports."""
 
+import json
 import os
+import types
 
 from helpers import write
+from tfop import platforms
 from tfop.binary.contents import scan
 from tfop.wheel import imports
+from tfop.wheel.required_packages import Requirements
 
 
 def test_no_folder_is_listed_for_each_import(tmp_path, monkeypatch):
@@ -13,3 +17,24 @@ def test_no_folder_is_listed_for_each_import(tmp_path, monkeypatch):
     contents, listed, scandir = scan(write(tmp_path, files)), [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
     assert imports.find_unpacked(contents, [tmp_path], None) == [] and len(listed) < 10
+
+
+def test_a_module_of_the_workspace_may_come_from_an_editable_requirement(tmp_path):
+    wheel = write(tmp_path / "wheel", {"p/__init__.py": "import sibling, p.util"})
+    sources = write(tmp_path / "sources", {"p/util.py": "", "sibling.py": ""})
+    origin = json.dumps({"url": sources.as_uri(), "dir_info": {"editable": True}})
+    files = {
+        "site/tensorflow-2.16.dist-info/METADATA": "Version: 2.16",
+        "site/sibling-1.dist-info/METADATA": "Version: 1",
+        "site/sibling-1.dist-info/direct_url.json": origin,
+        "wheel/p-1.dist-info/METADATA": "Requires-Dist: sibling",
+    }
+    target = types.SimpleNamespace(
+        platform=platforms.LINUX_AARCH64,
+        python_version="3.11",
+        distribution="tensorflow",
+        site_folders=[write(tmp_path, files) / "site"],
+    )
+    requirements = Requirements(wheel / "p-1.dist-info", target)
+    (finding,) = imports.find_unpacked(scan(wheel), [sources], requirements)
+    assert list(finding.examples) == ["p.util, imported by p/__init__.py"]

@@ -43,7 +43,7 @@ def _list_certain_imports(tree: ast.Module) -> Iterator[tuple[str, list[str]]]:
         elif isinstance(statement, ast.ImportFrom):
             names = [alias.name for alias in statement.names if alias.name != "*"]
             yield "." * statement.level + (statement.module or ""), names
-        elif isinstance(statement, (ast.AsyncFunctionDef, ast.ClassDef, ast.FunctionDef)):
+        elif isinstance(statement, (ast.AsyncFunctionDef, ast.ClassDef, ast.FunctionDef, ast.Try)):
             continue
         elif any(map(_is_turning_point, ast.walk(statement))):
             return

@@ -92,9 +92,11 @@ def find_unpacked(
         source = next(filter(os.path.isfile, files), None)
         if not source or module.partition(".")[0] in standard:
             continue
-        # Another wheel of the workspace may have it, but not inside one of this wheel's packages.
+        # Another wheel of the workspace may have it. An editable one lists no files, but it cannot
+        # add to a package of this wheel's.
         is_inside = (contents.root / module.replace(".", "/")).with_name("__init__.py").exists()
-        if is_inside or not requirements.supplies(module, Path(source)):
+        is_editable = not is_inside and requirements.may_serve(Path(source))
+        if not (is_editable or requirements.has_module(module)):
             examples.append(f"{module}, imported by {user}")
     if not examples:
         return []

@@ -62,7 +62,8 @@ def warn_of_static_dependencies(pyproject: Path) -> None:
     table = textfiles.read_toml(pyproject).get("project")
     if not isinstance(table, dict) or "dependencies" in (dynamic := table.get("dynamic", [])):
         return
-    own = read(pyproject).dependencies
+    listed = read(pyproject).dependencies
+    own = [wanted for wanted in listed if wanted.specifier or not pins.is_tensorflow(wanted.name)]
     events.report(
         "warning",
         f"{pyproject.name} declares static dependencies, so uv installs from source without the "

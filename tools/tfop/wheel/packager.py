@@ -15,6 +15,7 @@ from packaging.tags import Tag
 from tfop import settings
 from tfop.binary import elf
 from tfop.binary.contents import list_files, scan
+from tfop.check import needs
 from tfop.errors import InputError, translate_os_errors
 from tfop.formats import Role, Variants
 from tfop.in_target import loader
@@ -177,6 +178,7 @@ def repair_wheel(
             pythons = pythons if needed == tags.ANY_PYTHON else {needed}
         contents, platforms = manylinux.repair(contents, info.stem, options.plat, patterns)
         exclusion.require_effect(contents, patterns)
+        needs.warn_of_cpu_features(contents.libraries)
         wheel_tags = {Tag(*pair, platform) for pair in pythons for platform in platforms}
         build = metadata.read_headers(info / "WHEEL").get("Build", "").strip()
         metadata.write_wheel_file(info, wheel_tags, build)

@@ -193,14 +193,16 @@ class Requirements:
     def with_extras(self) -> Closure:
         return self.follow(self.list_own(self.wheel.extras))
 
-    def supplies(self, module: str, source: Path) -> bool:
-        """Returns whether a requirement has the module that lies at `source` in the workspace."""
+    def has_module(self, module: str) -> bool:
+        """Returns whether an installed requirement has a module's files."""
         stem = module.replace(".", "/")
-        return any(
-            any(file == stem or file.startswith((f"{stem}.", f"{stem}/")) for file in one.files)
-            or one.editable_folder in source.resolve().parents
-            for one in self.with_extras.present.values()
-        )
+        files = (file for one in self.with_extras.present.values() for file in one.files)
+        return any(file == stem or file.startswith((f"{stem}.", f"{stem}/")) for file in files)
+
+    def may_serve(self, source: Path) -> bool:
+        """Returns whether a file lies in the project of an editable requirement."""
+        folders = {one.editable_folder for one in self.with_extras.present.values()}
+        return not folders.isdisjoint(source.resolve().parents)
 
     def advise(self, absent: Iterable[Need]) -> str:
         """Returns a sentence on requirements that are absent, whose modules nobody can know."""

@@ -89,7 +89,9 @@ def _list_ignored(workspace: Path, names: Collection[str], pyproject: str) -> It
         yield from (inside[name] for name in inside if ignored.intersection(_list_lineage(name)))
 
 
-def require_publishable(workspace: Path, names: Collection[str], pyproject: str) -> None:
+def require_publishable(
+    workspace: Path, names: Collection[str], pyproject: str, archive: str = "wheel"
+) -> None:
     """Refuses sources that git ignores or that lie in a hidden folder, unless they are allowed.
 
     `names` and `pyproject` are paths in the workspace.
@@ -115,7 +117,7 @@ def require_publishable(workspace: Path, names: Collection[str], pyproject: str)
             [*ignored, *sorted(hidden)][0], posixpath.dirname(pyproject) or "."
         )
         raise TfopError(
-            f"The wheel would publish {', and '.join(causes)}.",
+            f"The {archive} would publish {', and '.join(causes)}.",
             "Delete it, or add it to the `exclude` of the glob that finds it. If it is meant to "
             f"ship, as a generated file is, write `allow-ignored = [{json.dumps(example)}]` in "
             f"[tool.tfop] of {pyproject}.",

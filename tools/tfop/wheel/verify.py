@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from tfop.binary import elf
 from tfop.binary.contents import VARIANTS_SUFFIX, Contents, scan
-from tfop.check import library_check, linkage, load_results
+from tfop.check import library_check, linkage, load_results, missing_kernels
 from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError
 from tfop.facts import Failure, Loaded, TensorFlow
@@ -179,7 +179,7 @@ def _verify(
             failures.append(failure)
     advice = requirements.advise(clean.unmet)
     refuse([imports.explain_failure(failure, advice) for failure in failures], context)
-    refuse(checked.findings, context)
+    refuse(checked.findings or missing_kernels.check_wheel(test, root, contents.roles), context)
 
     for library in test.libraries:
         ops = load_results.format_ops(load_results.list_devices(library))
