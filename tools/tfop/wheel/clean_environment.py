@@ -50,6 +50,8 @@ class CleanEnvironment:
         self._folder, self._requirements, self._target = folder, requirements, requirements.target
         # PYTHONPATH may name the project's sources, and pip isolates its builds with it.
         self._variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        # A requirement that `tfop develop` installed must keep building for its own environment.
+        self._variables["TFOP_EDITABLE_PYTHON"] = self._target.python
         self._python = environments.locate_interpreter(folder)
         self._extras = folder / "extras"
         self._extras.mkdir(parents=True)

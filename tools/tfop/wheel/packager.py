@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
-import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +15,6 @@ from tfop.binary.contents import list_files, scan
 from tfop.check import needs
 from tfop.errors import InputError, translate_os_errors
 from tfop.formats import Role, Variants
-from tfop.in_target import loader
 from tfop.probe import python, repository, tensorflow
 from tfop.util import events, stored_json
 from tfop.wheel import (
@@ -82,26 +78,6 @@ def _load_and_add_stubs(
     }
 
 
-def _install_editable(root: Path, info: Path, payload: Payload) -> Path:
-    """Moves the files into the workspace. Returns a wheel's folder that only points there."""
-    installed, pointer = payload.locate_editable(), root.with_name("pointer")
-    pointer.mkdir()
-    info.rename(pointer / info.name)
-    # The workspace's paths are relative, so that a copy of the project checks its own sources.
-    digests = {
-        name.removeprefix(f"{payload.workspace.resolve()}/"): digest
-        for name, digest in payload.built_from.items()
-    }
-    for record in payload.contents.records:
-        route = os.path.relpath(payload.workspace, installed / record.parent.relative_to(root))
-        sources = {"workspace": route, "digests": digests}
-        record.with_name(loader.SOURCES).write_text(json.dumps(sources))
-    shutil.rmtree(installed, ignore_errors=True)
-    shutil.copytree(root, installed, symlinks=True)
-    (pointer / f"{installed.name}.pth").write_text(f"{installed}\n", encoding="utf-8")
-    return pointer
-
-
 def _deliver(root: Path, info: Path, destination: Path) -> Path:
     files = {path.relative_to(root).as_posix(): path for path in list_files(root)}
     wheel = archive.pack(files, info.name, root.with_name(destination.name))
@@ -112,8 +88,7 @@ def write_wheel(
     payloads: Sequence[Payload], scratch: Path, folder: Path, options: WheelOptions
 ) -> Wheel:
     """Writes one wheel for the TensorFlows of all `payloads` into `folder`."""
-    if not options.editable:
-        _require_publishable(payloads)
+    _require_publishable(payloads)
     root, roles = _gather(payloads, scratch)
     project, manifest, workspace = payloads[0].project, payloads[0].manifest, payloads[0].workspace
     targets = [payload.target for payload in payloads]
@@ -128,11 +103,9 @@ def write_wheel(
     environments = [
         verify.Environment(payload.target, payload.excluded, sources)
         for payload in payloads
-        if options.verify or options.editable
+        if options.verify
     ]
     ops = _load_and_add_stubs(root, environments)
-    if options.editable:
-        root = _install_editable(root, info, payloads[0])
     destination = folder / f"{info.stem}-{tags.format_tags(wheel_tags)}.whl"
     return Wheel(_deliver(root, info, destination), ops)
 
