@@ -113,7 +113,9 @@ def test_it_is_an_installed_distribution(project):
     assert json.loads(listed) == [
         {"name": "ops", "version": "0.1.0", "editable_project_location": str(project.root)}
     ]
-    assert "Requires: pytest, tensorflow\n" in run(project.python, "-m", "pip", "show", "ops").stdout
+    assert (
+        "Requires: pytest, tensorflow\n" in run(project.python, "-m", "pip", "show", "ops").stdout
+    )
 
 
 def test_each_kind_of_edit_reaches_the_next_import(project):

@@ -84,6 +84,7 @@ def test_an_op_needs_a_kernel_in_some_library_of_the_wheel_or_an_excuse(build, o
     doctor(oldest, op, kernel, "--load", code=0)
     excused = build("op.o", "helper.c", "-DTFOP_KERNELS_ELSEWHERE", name="excused.so").library
     doctor(oldest, excused, "--load", code=0)
+    assert "[op-without-kernel]" in repair(op, oldest, code=1).stderr
 
 
 def test_an_abort_at_exit_is_seen(build, oldest):
@@ -149,12 +150,13 @@ def test_the_doctor_lists_a_second_copy_among_the_causes(oldest):
     assert "another copy of the library" in " ".join(answer.split())
 
 
-def test_a_direct_build_notes_its_cpu_features(build):
+def test_a_direct_build_notes_its_cpu_features(build, oldest, tmp_path):
     def read_notes(*words):
         library = build("op.o", "kernel.o", "helper.c", "--copt=-mavx2", *words).library
         return needs.list_cpu_features([elf.Library(library)])
 
     assert read_notes() == ["avx2"]
+    assert "runs only on CPUs with avx2." in repair(tmp_path / "op.so", oldest).stderr
     assert read_notes("-DTFOP_CPU_DISPATCH") == []
 
 

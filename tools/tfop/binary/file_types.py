@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop import platforms
-from tfop.binary import archives, elf
+from tfop.binary import elf, static_libraries
 from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.platforms import BinaryFormat, System
@@ -19,7 +19,7 @@ _KINDS_BY_START = {
     _MACH_O: "a macOS library",
     _MACH_O_FOR_SEVERAL: "a macOS library",
     b"MZ": "a Windows library",
-    archives.MAGIC: "a static archive",
+    static_libraries.MAGIC: "a static archive",
 }
 # The number by which each format's header names a CPU.
 _ELF_CPUS = {3: "i686", 21: "ppc64le", 22: "s390x", 40: "armv7l", 62: "x86_64", 183: "aarch64"}
@@ -72,10 +72,10 @@ def find_platform(path: Path) -> MadeFor | None:
         return None
     with path.open("rb") as file:
         start = file.read(4096)
-        is_static = start.startswith(archives.MAGIC) or path.suffix in (".o", ".obj")
+        is_static = start.startswith(static_libraries.MAGIC) or path.suffix in (".o", ".obj")
         try:
-            if start.startswith(archives.MAGIC):
-                members = (content for _, content in archives.read_members(path))
+            if start.startswith(static_libraries.MAGIC):
+                members = (content for _, content in static_libraries.read_members(path))
                 found = (_parse_header(content, is_object=True) for content in members)
                 made_for = next(filter(None, found), None)
             else:

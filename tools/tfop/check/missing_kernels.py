@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.binary import archives
+from tfop.binary import static_libraries
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Loaded, LoadTest
 from tfop.formats import Role
@@ -40,8 +40,8 @@ class Registrant(NamedTuple):
 
 
 def _read_objects(name: str, path: Path) -> Iterator[Registrant]:
-    if archives.is_archive(path):
-        for member, content in archives.read_members(path):
+    if static_libraries.is_archive(path):
+        for member, content in static_libraries.read_members(path):
             yield Registrant(f"{name} ({member})", content)
     elif path.is_file():
         yield Registrant(f"{name} ({path.name})", path.read_bytes())

@@ -12,14 +12,12 @@ import contextlib
 import ctypes
 import filecmp
 import functools
-import hashlib
 import importlib.util
 import inspect
 import itertools
 import json
 import mmap
 import os
-import pathlib
 import platform
 import re
 import subprocess
@@ -29,7 +27,6 @@ from typing import Any, Iterator, Mapping, NoReturn
 
 OVERRIDE = "TFOP_SKIP_VERSION_CHECK"
 CPU_OVERRIDE = "TFOP_SKIP_CPU_CHECK"
-SOURCES = "_tfop_sources.json"  # What a build in place was made from. No wheel has this file.
 _VARIANT_FIELDS = {
     "tensorflow": str,
     "distribution": str,
@@ -356,23 +353,6 @@ def _require_no_other_build(paths: list[str]) -> None:
             )
 
 
-def _require_current() -> None:
-    """Raises ImportError if this is a build in place, and one of its sources has changed since."""
-    record = os.path.join(os.path.dirname(os.path.realpath(__file__)), SOURCES)
-    if not os.path.exists(record):
-        return
-    with open(record, encoding="utf-8") as file:
-        sources = json.load(file)
-    workspace = os.path.normpath(os.path.join(os.path.dirname(record), sources["workspace"]))
-    for name, digest in sources["digests"].items():
-        path = pathlib.Path(workspace, name)
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
-            raise ImportError(
-                f"{path} has changed or gone since {__package__} was built.\n"
-                f"Run `tfop develop` in {workspace}."
-            )
-
-
 def read_docs(library: ctypes.CDLL) -> dict[str, str]:
     """Returns the docs of a stable library's ops, by the op's name."""
     docs: dict[str, str] = {}
@@ -675,7 +655,6 @@ def _explain_failure(variant: dict[str, Any], version: str) -> str:
 def load(name: str) -> Any:
     """Returns the module of ops in the library `name`, a path relative to this package."""
     variants = _read_variants(os.path.join(_HERE, "_tfop_build.json"))
-    _require_current()
 
     import tensorflow as tf
 

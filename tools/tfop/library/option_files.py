@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfop.binary import archives
+from tfop.binary import static_libraries
 from tfop.errors import InputError
 
 # A word of a response file, as gcc and clang read it. Unlike in a shell, a backslash escapes any
@@ -70,4 +70,4 @@ def list_archives(link: Sequence[str]) -> list[Path]:
         names = [stem[1:]] if stem.startswith(":") else [f"lib{stem}.so", f"lib{stem}.a"]
         places = [folder / name for folder in named for name in names]
         named += [place for place in places if os.path.isfile(place)][:1]
-    return list(dict.fromkeys(filter(archives.is_archive, named)))
+    return list(dict.fromkeys(filter(static_libraries.is_archive, named)))

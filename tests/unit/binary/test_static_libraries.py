@@ -5,7 +5,7 @@ import random
 import pytest
 
 from helpers import run, write
-from tfop.binary import archives
+from tfop.binary import static_libraries
 
 
 @pytest.mark.parametrize("mode", ["rc", "rcT"])
@@ -18,10 +18,12 @@ def test_members_come_back_and_damage_raises_nothing(tmp_path, mode, seed):
     }
     run("ar", mode, "lib.a", *members, cwd=write(tmp_path, members))
     path = tmp_path / "lib.a"
-    assert archives.is_archive(path) and dict(archives.read_members(path)) == members
+    assert (
+        static_libraries.is_archive(path) and dict(static_libraries.read_members(path)) == members
+    )
     whole = path.read_bytes()
     for _ in range(100):
         place = chance.randrange(8, len(whole))
         rest = whole[place + 1 :] if chance.random() < 0.5 else b""
         path.write_bytes(whole[:place] + chance.randbytes(1) + rest)
-        assert len(list(archives.read_members(path))) <= len(members) + 1
+        assert len(list(static_libraries.read_members(path))) <= len(members) + 1
