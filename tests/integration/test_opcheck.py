@@ -57,17 +57,27 @@ CASES = [
 
 
 @pytest.fixture(scope="module")
-def read_reports(request, tmp_path_factory):
+def build_planted(tmp_path_factory):
+    @functools.cache
+    def build(version):
+        python, folder = testbed.tensorflow(version), tmp_path_factory.mktemp("planted")
+        tfop("build", FIXTURES / "planted.cc", "--hermetic", "--python", python, cwd=folder)
+        return folder / "planted.so"
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def read_reports(request, build_planted):
     """Returns a function that runs a release's selected cases, all in one process."""
 
     @functools.cache
     def read(version):
-        python, folder = testbed.tensorflow(version), tmp_path_factory.mktemp("planted")
-        tfop("build", FIXTURES / "planted.cc", "--hermetic", "--python", python, cwd=folder)
+        python = testbed.tensorflow(version)
         tests = [item for item in request.session.items if item.originalname == "test_a_planted_op"]
         values = [test.callspec.params for test in tests]
         cases = [value["case"] for value in values if value["version"] == version]
-        printed = run(python, FIXTURES / "planted.py", folder / "planted.so", *cases, env=ENV)
+        printed = run(python, FIXTURES / "planted.py", build_planted(version), *cases, env=ENV)
         return json.loads(printed.stdout)
 
     return read
@@ -82,6 +92,18 @@ def test_a_planted_op(read_reports, version, case):
         check, text = FAULTS[case]
         assert report.partition("\n")[0].endswith(f"fails opcheck: {check}."), report
         assert text in report and "\n  fix: " in report
+
+
+def test_a_wrapper_may_load_its_library_at_the_first_call(build_planted, oldest):
+    source = """import functools, sys, tensorflow as tf
+from tfop.testing import CHECKS, opcheck
+tf.compat.v1.enable_eager_execution()
+load = functools.lru_cache(None)(lambda: tf.load_op_library(sys.argv[1]))
+def wrapper(x): return load().square_at(x, [0, 1, 0], fault="false_shape")
+opcheck(wrapper, [1.0, 2.0], skip=set(CHECKS) - {"shapes"})
+"""
+    report = run(oldest, "-c", source, build_planted(testbed.OLDEST), env=ENV, code=1).stderr
+    assert "wrapper fails opcheck: shapes." in report  # So the sample itself has run.
 
 
 @pytest.mark.matrix

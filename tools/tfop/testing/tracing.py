@@ -68,7 +68,15 @@ class Tracer:
         self._worker, self._folder = worker, folder
         self._owners: dict[int, Any] = {}  # By the identity of their handles.
         self._state = ""
+        self._met_ops: set[str] = set()
         self.uses_autograph = False
+
+    def _meet(self, op: str) -> None:
+        """Gives the worker the library of a new op, which a wrapper may have loaded only now."""
+        if op not in self._met_ops and op not in self._worker.ops:
+            self._met_ops.add(op)  # It may be the name of a function, and no library has that.
+            self._worker.load_libraries()
+            self.guarded_ops |= self._worker.custom_ops
 
     @contextlib.contextmanager
     def _guard_shape_functions(self) -> Iterator[None]:
@@ -80,6 +88,8 @@ class Tracer:
         create, thread = ops._create_c_op, threading.get_ident()
 
         def create_guarded(graph: Any, node: Any, inputs: Any, *rest: Any, **options: Any) -> Any:
+            if threading.get_ident() == thread:
+                self._meet(node.op)
             if node.op not in self.guarded_ops or threading.get_ident() != thread:
                 return create(graph, node, inputs, *rest, **options)
             question = node.SerializeToString(), list(map(_describe_input, tf.nest.flatten(inputs)))

@@ -119,7 +119,8 @@ def serve(descriptor: int) -> None:
         if name == "load":
             for path in arguments[0]:
                 tf.load_library(path)
-            send(connection, list_ops() - built_in_ops)
+            ops = list_ops()
+            send(connection, (ops, ops - built_in_ops))
         elif name == "restart":
             if child:
                 child.stop()

@@ -76,8 +76,10 @@ class Worker:
     """A running worker process."""
 
     def __init__(self) -> None:
+        self.ops: set[str] = set()
         self.custom_ops: set[str] = set()
         self._libraries: set[str] = set()
+        self._uses_gpu = False
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (`stop` closes it)
         self._connection, other_end = multiprocessing.Pipe()
         arguments = [json.dumps(list(map(str, sys.path))), worker.__name__, other_end.fileno()]
@@ -107,12 +109,14 @@ class Worker:
     def load_libraries(self) -> None:
         """Loads the op libraries that this process has gained since the last call."""
         paths = [path for path in _list_op_libraries() if path not in self._libraries]
-        self.custom_ops = self._exchange("load", paths)
-        self._libraries.update(paths)
-        self.restart()
+        if paths or not self.ops:
+            self.ops, self.custom_ops = self._exchange("load", paths)
+            self._libraries.update(paths)
+            self.restart(self._uses_gpu)
 
     def restart(self, uses_gpu: bool = False) -> None:
         """Gives the next requests a process in which no op has run."""
+        self._uses_gpu = uses_gpu
         self._exchange("restart", uses_gpu)
 
     def ask(self, name: str, *arguments: Any, seconds: float, part: str = "kernel") -> Any:
@@ -157,6 +161,7 @@ def connect() -> Iterator[Worker]:
     with _lock:
         current = _idle_workers.pop() if _idle_workers else Worker()
         try:
+            current.restart()
             current.load_libraries()
             yield current
         except BaseException:
