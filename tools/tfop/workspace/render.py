@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from tfop import releases
 from tfop.cc_wrapper import agreement
+from tfop.in_target.runner import discovery
 from tfop.plan import compile_flags, hermetic_flags, mappings
 from tfop.plan.configuration import Plan
 from tfop.plan.workspace_files import GENERATED_MODULES, MODULES, Bazel
@@ -18,6 +19,7 @@ from tfop.workspace import state, stubs
 from tfop.workspace.state import Link, Tree
 
 IMPORT_LINE = f"try-import %workspace%/{marks.FOLDER}/bazelrc\n"
+_STAMP = "local_config_tf/site/recheck"  # in_target/installed_packages.py explains it.
 _NO_TRAVERSAL = "DONT_FOLLOW_SYMLINKS_WHEN_TRAVERSING_THIS_DIRECTORY_VIA_A_RECURSIVE_TARGET_PATTERN"
 
 
@@ -36,6 +38,15 @@ def _needs_host_toolchain(plan: Plan) -> bool:
     find this machine's compiler.
     """
     return bool(plan.tensorflow.platform and plan.bazel.stubs) and plan.bazel.major >= 8
+
+
+def _must_copy_libraries(plan: Plan) -> bool:
+    """Returns whether Bazel may be unable to read a prebuilt library where it lies.
+
+    Bazel makes a link to each such library, and opens it by its real path. Bazel 6 and 7 can do so
+    only if the locale of their server has that path's letters, and most containers set no locale.
+    """
+    return plan.bazel.major < 8 and not all(path.isascii() for path in plan.links.values())
 
 
 def _render_repositories(plan: Plan) -> dict[str, str]:
@@ -58,6 +69,8 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
         files |= {f"{name}/{path}": text for path, text in tree.items()}
     headers = plan.headers.files | plan.stable_headers.files
     files |= {f"local_config_tf/{path}": text for path, text in headers.items()}
+    lister = resources.PACKAGE / "in_target/installed_packages.py"
+    files[f"local_config_tf/{lister.name}"] = render_file(lister)
     wrapper = render_folder(resources.PACKAGE / "cc_wrapper")
     files |= {
         f"local_config_tf/toolchain/cc_wrapper/{path}": text for path, text in wrapper.items()
@@ -84,22 +97,28 @@ def _list_entries(paths: list[str], repository: str) -> list[str]:
 
 
 def render_test_runner() -> dict[str, str]:
-    """Returns run_tests.py, and the copy of tfop.testing that it offers to tests."""
-    package = render_folder(resources.PACKAGE / "testing")
-    files = {f"for_tests/tfop/testing/{name}": text for name, text in package.items()}
+    """Returns run_tests.py, its package, and the copy of tfop.testing that it offers to tests."""
+    packages = {"_tfop_runner": "in_target/runner", "tfop/testing": "testing"}
+    files = {
+        f"for_tests/{package}/{name}": text
+        for package, source in packages.items()
+        for name, text in render_folder(resources.PACKAGE / source).items()
+    }
     return files | {"run_tests.py": render_file(resources.PACKAGE / "in_target/run_tests.py")}
 
 
 def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
     """Returns the content of .tfop/current, which is the repository @tfop."""
     files = _render_repositories(plan)
-    paths = [*files, *plan.links, state.BUILD]
+    paths = [*files, *plan.links, state.BUILD, _STAMP]
     repositories = ["local_config_cuda", "local_config_tf"]
     repositories += [f"offline/{name}" for name in plan.bazel.workspace_stubs]
     files |= render_folder(
         resources.BAZEL_FILES / "rules",
         plan=plan,
         mappings=mappings,
+        discovery=discovery,
+        copies_libraries=_must_copy_libraries(plan),
         modules=GENERATED_MODULES if plan.bazel.major >= 8 else MODULES,
         needs_host_toolchain=_needs_host_toolchain(plan),
         openmp_options=hermetic_flags.OPENMP_OPTIONS,
@@ -147,6 +166,7 @@ def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
         **{path: _add_header(path, text) for path, text in files.items()},
         **{path: Link(real) for path, real in plan.links.items()},
         **{name: f"# {marks.GENERATED}\n{text}" for name, text in target_python.items()},
+        _STAMP: Link("../../../recheck"),
         state.BUILD: stored_json.serialize(plan.variants, generated=marks.GENERATED),
         state.CHOICES: stored_json.serialize(choices, generated=marks.GENERATED),
         state.FILE: stored_json.serialize(configuration, generated=marks.GENERATED),

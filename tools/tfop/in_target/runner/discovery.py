@@ -1,6 +1,6 @@
 """Says which of a project's files are tests, for pytest, Bazel, `tfop test` and the packager.
 
-configure renders these patterns into Starlark, and `tfop new` into pytest's settings.
+configure renders these patterns into Starlark. A new project's settings for pytest agree.
 """
 
 from __future__ import annotations
@@ -14,21 +14,18 @@ HELPER_FOLDERS = ["testdata", "tests"]
 # Only at the top of the project, because `my_ops.test` may be as public as `tf.test` is.
 TOP_HELPER_FOLDERS = ["test"]
 # Nobody looks for tests in these, nor in a Python environment.
-UNSEARCHED_FOLDERS = [".*", "bazel-*"]
-
-
-def _matches(name: str, patterns: list[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+UNSEARCHED_PREFIXES = (".", "bazel-")
 
 
 def is_unsearched(folder_name: str) -> bool:
     """Returns whether the search for tests stays out of a folder with this name."""
-    return _matches(folder_name, UNSEARCHED_FOLDERS)
+    return folder_name.startswith(UNSEARCHED_PREFIXES)
 
 
 def is_test(path: PurePath) -> bool:
     """Returns whether a file is one to run as a test. The path starts at the project's folder."""
-    return _matches(path.name, TESTS) and not any(map(is_unsearched, path.parts))
+    has_the_name = any(fnmatchcase(path.name, pattern) for pattern in TESTS)
+    return has_the_name and not any(map(is_unsearched, path.parts))
 
 
 def is_test_helper(path: PurePath) -> bool:
