@@ -238,6 +238,25 @@ def test_an_isolated_build_uses_the_pinned_tensorflow(tmp_path, frontend):
 
 
 @pytest.mark.matrix
+def test_an_isolated_editable_install_of_a_namespace_package_below_src(tmp_path):
+    tfop("new", tmp_path / "my_ops", "--op", "Scale", "--python", testbed.tensorflow("2.16"))
+    root = tmp_path / "my_ops"
+    (root / "src/acme").mkdir(parents=True)
+    (root / "my_ops").rename(root / "src/acme/my_ops")
+    for build in root.rglob("BUILD"):
+        helpers.replace(build, '"//my_ops', '"//src/acme/my_ops')
+    helpers.replace(root / "BUILD", "pyproject = ", 'strip_prefix = "src", pyproject = ')
+    helpers.replace(root / "pyproject.toml", "# hermetic", "hermetic")
+    helpers.replace(root / "pyproject.toml", '">=3.7"', '"==3.11.*"')
+    with helpers.workspace(root) as space:
+        uv = [sys.executable, "-m", "uv", "sync", "--python", testbed.python("3.11")]
+        run(*uv, cwd=root, env=space.env)
+        helpers.replace(root / "src/acme/my_ops/scale_op/kernel.cc", "2.0f", "3.0f")
+        source = CALL.replace("import my_ops", "from acme import my_ops")
+        assert call(root / ".venv/bin/python", source).stdout.strip() == "[3.]"
+
+
+@pytest.mark.matrix
 def test_a_cuda_project_through_the_ci_script_from_nothing(tmp_path):
     tfop("new", tmp_path / "my_ops", "--cuda", "--op", "Conv2DScale")
     assert "from 2.15 on" in refused(

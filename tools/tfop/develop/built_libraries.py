@@ -64,8 +64,12 @@ def check_and_describe(install: Install, build: Build, last: LastBuild) -> LastB
     )
     refuse(checked.findings, f"The ops would not work on {target.title}.", "bazel")
     # Only an imported TensorFlow gives what the stubs say, and that takes seconds. Most edits
-    # change a kernel and no definition.
-    loaded = [(library.name, library.definitions) for library in checked.load_test.libraries]
+    # change a kernel and no definition. A load test that had to import TensorFlow gives no digest,
+    # so the library's own counts then.
+    loaded = [
+        (library.name, library.definitions or build.manifest.digests[library.name])
+        for library in checked.load_test.libraries
+    ]
     definitions = hashlib.sha256(repr([target.fingerprint, loaded]).encode()).hexdigest()
     stubs = last.stubs
     if definitions != last.definitions or not all(Path(stub).is_file() for stub in stubs):

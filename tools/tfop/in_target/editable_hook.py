@@ -71,9 +71,11 @@ class _Finder:
 
         install, variables = self._install, {**os.environ, _OFF: "1"}
         leave_sanitizer(variables)
-        python = install["tfop_python"] or sys.executable
+        # The packager links this install into a temporary environment, and names the real one.
+        own = os.environ.get("TFOP_EDITABLE_PYTHON") or sys.executable
+        python = install["tfop_python"] or own
         command = [python, "-I", "-X", "utf8", "-c", _START_TFOP, ":".join(install["tfop_path"])]
-        command += ["_editable", json.dumps(install), sys.executable]
+        command += ["_editable", json.dumps(install), own]
         fix = f"fix: Run `tfop develop` in {install['workspace']}."
         if not os.path.exists(python):
             return {"error": f"{python}, which has tfop, is gone.\n{fix}"}

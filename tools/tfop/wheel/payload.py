@@ -40,7 +40,6 @@ class WheelOptions:
     exclude: Sequence[str] = ()  # Sonames not to bundle.
     tensorflow_requirement: str | None = None
     tensorflow_extra: str | None = None
-    editable: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ def prepare(
         patterns += [*options.exclude, *manifest.exclude]
         patterns += settings.read_excluded(runfiles / manifest.pyproject)
         patterns += settings.read_excluded(workspace / "pyproject.toml")
-        roles, supplied = stage.copy_files(manifest, runfiles, root, target, False, patterns)
+        roles, supplied = stage.copy_files(manifest, runfiles, root, target, patterns)
     finally:
         # Last, so that an edit made while copying shows too. It may be the cause of another error.
         checksums.require_unchanged(manifest, runfiles)
@@ -157,13 +156,7 @@ def prepare(
         wanted = [path for path in supplied if not exclusion.is_excluded(path.name, patterns)]
         contents = manylinux.bundle(contents, stem, wanted)
     exclusion.require_effect(contents, patterns)
-    if features := needs.list_cpu_features([*contents.libraries, *contents.read_images(target)]):
-        events.report(
-            "warning",
-            f"The wheel runs only on CPUs with {', '.join(features)}. For every CPU that "
-            "TensorFlow runs on, build without -march and such options. If a library checks the "
-            "CPU itself, set `cpu_dispatch = True` on it.",
-        )
+    needs.warn_of_cpu_features([*contents.libraries, *contents.read_images(target)])
     wheel_tags = {Tag(*python, platform) for platform in platforms}
     is_stable = stability.fits_every_release(contents, target, supplied)
     return Payload(target, contents, project, manifest, workspace, wheel_tags, is_stable, excluded)

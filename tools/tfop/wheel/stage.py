@@ -16,8 +16,7 @@ from tfop.check.linkage import check_platform, explain_non_library, is_sanitized
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Role
-from tfop.util import marks
-from tfop.wheel import source_files, type_stubs
+from tfop.wheel import type_stubs
 from tfop.wheel.exclusion import is_excluded
 
 
@@ -51,17 +50,14 @@ def copy_files(
     runfiles: Path,
     folder: Path,
     target: TensorFlow,
-    link_sources: bool,
     excluded: Sequence[str],
 ) -> Staged:
-    """Copies the manifest's files into `folder`. With `link_sources`, it links the sources."""
-    sources = set(manifest.sources) if link_sources else set()
+    """Copies the manifest's files into `folder`."""
     staged = Staged({}, [])
     for name in manifest.files:
         source, role = runfiles / name, manifest.roles.get(name)
-        if is_tensorflow(source.name) or marks.is_develop_link(source):
-            continue
-        if type_stubs.is_generated(source):  # A glob found it. The wheel gets a fresh one.
+        # A glob may find the stub that `tfop develop` wrote. The wheel gets a fresh one.
+        if is_tensorflow(source.name) or type_stubs.is_generated(source):
             continue
         is_left_out = role == "dependency" and is_excluded(source.name, excluded)
         if name.startswith(("../", "_solib")) or is_left_out:
@@ -78,8 +74,6 @@ def copy_files(
         copy.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
             shutil.copytree(source, copy, copy_function=shutil.copyfile)
-        elif name in sources and not elf.is_elf(source):
-            copy.symlink_to(source.resolve())
         else:
             _copy(source, copy)
         if role:
@@ -131,7 +125,3 @@ def require_one_platform(contents: Contents, target: TensorFlow) -> None:
 def require_not_sanitized(contents: Contents) -> None:
     for library in filter(is_sanitized, contents.libraries):
         refuse([make_finding("sanitized/in-wheel", library=library.label)])
-
-
-def warn_of_omissions(manifest: Manifest, workspace: Path) -> None:
-    source_files.warn_of_omissions(manifest, workspace)
