@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from tfop.release import pypi_rules
 from tfop.util import terminal
-from tfop.wheel import pypi_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

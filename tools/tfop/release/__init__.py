@@ -1,0 +1,1 @@
+"""Checks what is about to be published: `tfop test` and `tfop check-upload`."""
