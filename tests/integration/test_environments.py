@@ -188,7 +188,7 @@ def test_tfop_test_mends_what_pip_adds(project):
     (wheel,) = project.root.glob("dist/*.whl")
     log = project.tfop("test", wheel, "--with", "keras>=3.16,<3.17", code=1).text
     assert "cannot save a Keras model with the dependencies of" in log
-    assert "save_test.py: passed" in project.tfop("test", wheel, "--with", "keras>=3.8").text
+    assert "save_test.py: 1 passed" in project.tfop("test", wheel, "--with", "keras>=3.8").text
 
 
 @pytest.mark.matrix
@@ -213,4 +213,4 @@ def test_a_stable_wheel_is_tested_on_the_very_nightly_that_built_it(project):
     check = f"assert tensorflow.__version__.endswith({build[-11:]!r})"
     write(project.root, {"version_test.py": f"import tensorflow\ndef test_it():\n    {check}\n"})
     (wheel,) = project.root.glob("dist/*.whl")
-    assert f"pass on TensorFlow {build}" in project.tfop("test", wheel).text
+    assert f"on TensorFlow {build}: 4 passed" in project.tfop("test", wheel).text
