@@ -69,6 +69,7 @@ OUTSIDE = {
     "artifacts/test_lacking.py": LACKING,
     "dist/test_fails.py": "def test_one(): pass\ndef test_two(): assert 1 + 1 == 3\n",
     "dist/test_skips.py": "import pytest\npytest.importorskip('absent')\ndef test_it(): pass\n",
+    "dist/test_script.py": "if __name__ == '__main__':\n    assert 1 + 1 == 2\n",
     "other/conftest.py": "",
     "tests/helper.py": "",
     "env/pyvenv.cfg": "",
@@ -92,6 +93,7 @@ def test_tests_anywhere_meet_only_the_wheel(tmp_path, installed):
     assert run(write(tmp_path, SOURCES | OUTSIDE), installed) == {
         "artifacts/test_lacking.py": Counts(passed=6),
         "dist/test_fails.py": Counts(passed=1, failed=1),
+        "dist/test_script.py": Counts(passed=1),
         "dist/test_skips.py": Counts(skipped=1),
         "ops/test_utils.py": Counts(),
         "ops/scale/inside_test.py": Counts(passed=1),

@@ -72,7 +72,7 @@ def _require_installed(result: process.Result, installer: str, release: str) -> 
         raise TfopError(
             f"{installer} cannot install the wheel beside TensorFlow {release}:"
             + result.format_tail(12),
-            "Name the releases that the wheel was built for, or build it for this one with "
+            "Name releases that the wheel admits with --tensorflow, or build it for this one with "
             f"`tfop wheel --tensorflow`. Otherwise correct what {installer} reports.",
         )
 

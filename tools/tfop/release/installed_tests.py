@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 from tfop.errors import InputError, translate_os_errors
 from tfop.in_target import step_aside
+from tfop.in_target.runner.script import Script
 from tfop.probe import repository
 from tfop.probe.package_index import anchor_path
 from tfop.release import installation, suite
@@ -60,6 +61,12 @@ def _count(report: Path) -> Counts:
     return Counts()
 
 
+def _has_main_block(path: Path) -> bool:
+    with contextlib.suppress(SyntaxError):  # TensorFlow's Python may be newer than this one.
+        return Script(str(path)).has_main_block
+    return False
+
+
 def _run_file(
     python: Path, runner: Path, folder: Path, place: Path, node: str, words: Sequence[str]
 ) -> Counts:
@@ -89,7 +96,7 @@ def _run_file(
         counts = _count(report)
         if code not in (0, _NO_TESTS) or unfinished.exists():
             counts = counts._replace(failed=counts.failed or 1)
-        elif not (code or uses_pytest or any(counts)):
+        elif not (code or uses_pytest or any(counts)) and _has_main_block(folder / place):
             counts = Counts(passed=1)  # A script that checks without a framework.
         log.seek(0)
         if counts.failed and not words:
