@@ -12,12 +12,18 @@ from tfop.release import installed_tests, suite
 from tfop.release.installation import Installed
 from tfop.release.installed_tests import Counts
 
+STARTER = """import ops, pytest
+def test_it(): pass
+if __name__ == "__main__":
+    raise SystemExit(pytest.main([__file__]))
+"""
 WHEEL = {
     "ops/__init__.py": "import importlib\nWHERE = 'wheel'\n"
     "def borrow(name): return importlib.import_module(name)\n",
     "ops/scale/__init__.py": "FACTOR = 2\n",
     "ops/scale/table.txt": "packed",
     "ops/scale/shipped_test.py": "def test_it(): assert False\n",
+    "ops/scale/starter_test.py": STARTER,
     "space/inner/__init__.py": "FACTOR = 3\n",
 }
 INSIDE = """import pathlib, subprocess, sys
@@ -61,6 +67,7 @@ SOURCES = dict.fromkeys(WHEEL, "raise SystemExit('a source was imported')\n") | 
     "ops/scale/inside_test.py": INSIDE,
     "ops/scale/script_test.py": SCRIPT,
     "ops/scale/shipped_test.py": "def test_it(): pass\n",
+    "ops/scale/starter_test.py": STARTER,
     "ops/scale/testdata/a": "a",
     "space/inner/inner_test.py": "from . import FACTOR\ndef test_it(): assert FACTOR == 3\n",
     "left_out.py": "",
@@ -99,6 +106,7 @@ def test_tests_anywhere_meet_only_the_wheel(tmp_path, installed):
         "ops/scale/inside_test.py": Counts(passed=1),
         "ops/scale/script_test.py": Counts(passed=1, skipped=1),
         "ops/scale/shipped_test.py": Counts(passed=1),
+        "ops/scale/starter_test.py": Counts(passed=1),
         "ops/tests/test_below.py": Counts(passed=1),
         "space/inner/inner_test.py": Counts(passed=1),
     }

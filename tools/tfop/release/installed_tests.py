@@ -68,13 +68,18 @@ def _has_main_block(path: Path) -> bool:
 
 
 def _run_file(
-    python: Path, runner: Path, folder: Path, place: Path, node: str, words: Sequence[str]
+    installed: Installed, runner: Path, folder: Path, place: Path, node: str, words: Sequence[str]
 ) -> Counts:
     """Runs the file at `place` in `folder` as an op_py_test does, or with `words`, by pytest."""
     uses_pytest = bool(node or words)  # A main block would not know pytest's options.
     named = place.as_posix() + node
     arguments = [json.dumps([named]), "", *words] if uses_pytest else ["[]", str(place)]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    # A script that imports the package and then starts pytest gets the wheel's copy of itself, if
+    # there is one. pytest refuses that, though it does no harm where the two are the same.
+    shipped = installed.site / place
+    if shipped.is_file() and shipped.read_bytes() == (folder / place).read_bytes():
+        variables["PY_IGNORE_IMPORTMISMATCH"] = "1"
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as log:
         unfinished = Path(scratch, "unfinished")  # The runner leaves it if a test ends the process.
         report = Path(scratch, "report.xml")
@@ -86,7 +91,7 @@ def _run_file(
         }
         # Options such as -s and --pdb need the terminal. Otherwise only a failure's output shows.
         code = subprocess.call(
-            [str(python), "-B", str(runner), *arguments],
+            [str(installed.python), "-B", str(runner), *arguments],
             cwd=folder,
             env={"TF_FORCE_GPU_ALLOW_GROWTH": "true", **variables},
             stdin=None if words else subprocess.DEVNULL,
@@ -116,7 +121,7 @@ def run_suite(
         for file, node in tests.chosen:
             title = file.as_posix() + node
             counts[title] = _run_file(
-                installed.python, runner / "run_tests.py", folder, places[file], node, words
+                installed, runner / "run_tests.py", folder, places[file], node, words
             )
             events.report("detail", f"  {title}: {counts[title].describe()}")
     return counts
