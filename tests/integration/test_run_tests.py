@@ -55,6 +55,7 @@ HIDDEN_TESTS = {
 XFAIL = "import pytest\n" + PASSING.replace(
     "    def", "    @pytest.mark.xfail(strict=True)\n    def"
 )
+WARNINGS = "import pytest\npytestmark = pytest.mark.filterwarnings('{}')\n"
 TEARDOWN = f"{PASSING}def teardown_module(): {FAIL}\n"
 SKIPPED_CLASS = f"{FAILING}    @classmethod\n    def setUpClass(cls): raise unittest.SkipTest\n"
 PYTEST_PAIR = f"import pytest\ndef test_a(): pass\ndef test_b(): {FAIL}\n{MAIN}"
@@ -109,6 +110,8 @@ def run_file(tmp_path_factory):
         (SET_UP, True, "Ran 1 test"),
         (XFAIL, False, "1 failed"),
         (XFAIL + GUARDED, False, "T.test_a in a_test.py has xfail"),
+        (f"{PASSING}request = 1\n{WARNINGS.format('ignore')}{GUARDED}", True, "Ran 1 test"),
+        (f"{PASSING}{WARNINGS.format('error')}{GUARDED}", False, "has filterwarnings"),
         (TEARDOWN, False, "it ran"),
         (TEARDOWN + GUARDED, False, "has teardown_module"),
         (PASSING + FIXTURE.format(FAIL), False, "it ran"),

@@ -100,7 +100,7 @@ def _list_missed(script: Script, watcher: with_unittest.Watcher) -> list[str]:
 def _names_tests(arguments: list[str], module: types.ModuleType) -> bool:
     """Returns whether the command line asks for only some of the tests."""
     return any(
-        word.startswith(("-k", "--deselect"))
+        word.startswith(("-k", "--deselect", "--benchmark"))
         or word == "-m"
         or "::" in word
         or with_unittest.is_case(vars(module).get(word.partition(".")[0]))

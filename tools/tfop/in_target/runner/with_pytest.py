@@ -22,7 +22,6 @@ _OPTIONS = ["-p", "no:cacheprovider", f"--rootdir={os.getcwd()}"]
 # The names by which pytest, and only pytest, calls a module's or a class's set-up code.
 _MODULE_STEPS = ["setup_module", "teardown_module"]
 _CLASS_STEPS = ["setup_class", "teardown_class", "setup_method", "teardown_method"]
-_STRICTER_MARKS = ["filterwarnings", "usefixtures", "xfail"]
 
 
 class Test(NamedTuple):
@@ -138,6 +137,13 @@ def run(arguments: list[str], *plugins: object) -> int:
         )
 
 
+def _can_fail(mark: Any) -> bool:
+    """Returns whether a mark could make pytest fail a test that unittest passes."""
+    if mark.name == "filterwarnings":
+        return any(str(action).startswith("error") for action in mark.args)
+    return mark.name in ("usefixtures", "xfail")
+
+
 class _Lister:
     """A plugin that lists the tests of a module that has already run."""
 
@@ -156,10 +162,11 @@ class _Lister:
 
     def pytest_collection_finish(self, session: Any) -> None:
         for item in session.items:
-            case, fixtures = getattr(item, "cls", None), getattr(item, "fixturenames", [])
+            case = getattr(item, "cls", None)
+            fixtures = [name for name in getattr(item, "fixturenames", []) if name != "request"]
             extras = [name for name in _MODULE_STEPS + fixtures if name in vars(self._module)]
             extras += [name for name in _CLASS_STEPS + fixtures if hasattr(case, name)]
-            extras += [mark.name for mark in item.iter_markers() if mark.name in _STRICTER_MARKS]
+            extras += [mark.name for mark in item.iter_markers() if _can_fail(mark)]
             if item.name != outcomes.TENSORFLOWS_HELPER:
                 self.tests.append(Test(_name_in_file(item.nodeid), is_case(case), extras))
 
