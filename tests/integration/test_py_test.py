@@ -163,6 +163,7 @@ def test_a_cached_pass_lasts_until_an_editable_dependency_changes(tmp_path, olde
 def test_the_projects_packages_never_come_from_the_environment(tmp_path, oldest):
     python, root = helpers.overlay(tmp_path / "env", oldest), tmp_path / "ops"
     installed = {
+        "six.py": "WHERE = 'before the one beside TensorFlow'",
         "usual/__init__.py": "WHERE = 'wheel'",
         "unusual/__init__.py": "WHERE = 'wheel'",
         "unusual-1.dist-info/WHEEL": "Generator: tfop 0.6.0",
@@ -175,6 +176,7 @@ def test_the_projects_packages_never_come_from_the_environment(tmp_path, oldest)
     tests = {
         "src_layout": ("usual", 'data = ["src/usual/__init__.py"]'),
         "with_root": ("unusual", 'data = ["py/unusual/__init__.py"], import_roots = ["py"]'),
+        "others": ("six", ""),
         "no_deps": ("usual", ""),
         "no_root": ("unusual", 'data = ["py/unusual/__init__.py"]'),
         "editable": ("edited", ""),
@@ -191,7 +193,8 @@ def test_the_projects_packages_never_come_from_the_environment(tmp_path, oldest)
         space.configure(python)
         log = space.bazel("test", "//...", code=3).stdout
         assert "ours" in (root / "bazel-testlogs/src_layout/test.log").read_text()
-    assert sorted(re.findall(r"^//:(\w+) +PASSED", log, re.M)) == ["src_layout", "with_root"]
+    passed = sorted(re.findall(r"^//:(\w+) +PASSED", log, re.M))
+    assert passed == ["others", "src_layout", "with_root"]
     assert len(re.findall("error: The test imported .* not from Bazel's build", log)) == 3
 
 

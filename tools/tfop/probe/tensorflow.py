@@ -158,6 +158,16 @@ def _list_site_folders(site: Path, search_path: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(os.path.isdir, [str(site), *folders])))
 
 
+def _format_python_path(site: Path, search_path: list[str]) -> str:
+    """Returns the PYTHONPATH for a TensorFlow that lies outside its interpreter's environment.
+
+    PYTHONPATH comes first in the search. So it repeats the site folders that now come before
+    TensorFlow's, or an older package beside TensorFlow would win over the environment's own.
+    """
+    earlier = search_path[: search_path.index(str(site))] if str(site) in search_path else []
+    return os.pathsep.join([*_list_site_folders(site, earlier)[1:], str(site)])
+
+
 def probe(settings: Settings) -> TensorFlow:
     """Describes the TensorFlow that the settings select, or says why no op can be built for it."""
     return _describe(*_locate(settings), settings)
@@ -243,7 +253,7 @@ def _describe(interpreter: str, location: dict[str, Any], settings: Settings) ->
     watched_files.append(site / "tensorflow/__init__.py")
     return TensorFlow(
         python=interpreter,
-        python_path="" if prefix in site.parents else str(site),
+        python_path="" if prefix in site.parents else _format_python_path(site, location["path"]),
         system=location["system"],
         machine=location["machine"],
         distribution=owner.name,
