@@ -100,6 +100,15 @@ def test_an_abort_at_exit_is_seen_in_a_stable_library(parts, tmp_path):
     assert "[fails-at-exit]" in refused("build", *words, cwd=parts)
 
 
+@pytest.mark.matrix
+@pytest.mark.parametrize(("kept", "archived"), [("op", "kernel"), ("kernel", "op")])
+def test_a_stable_library_loses_nothing_to_the_linker(parts, tmp_path, kept, archived):
+    flags = tfop("flags", "--cflags", "--stable-abi").stdout.strip()
+    run("sh", "-c", f"g++ -c {parts}/{archived}.cc {flags} && ar rc lib.a *.o", cwd=tmp_path)
+    message = refused("build", parts / f"{kept}.cc", "lib.a", "--stable-abi", cwd=tmp_path)
+    assert "[registration-dropped]" in message and f"lib.a ({archived}.o)" in message
+
+
 def test_the_link_prevents_an_executable_stack_and_the_doctor_names_one(build, oldest):
     def read_stack(library):
         lines = run("readelf", "-lW", library).stdout.splitlines()

@@ -148,9 +148,11 @@ def conclude_build(
     checked: Checked, target: TensorFlow, path: Path, name: str, builder: Builder
 ) -> None:
     """Refuses a library that was just built if it has findings, or passes on its notes."""
-    if any(finding.code == "not-stable" for finding in checked.findings):
+    codes = {finding.code for finding in checked.findings}
+    is_loaded = checked.load_test.libraries and not load_results.check_loading(checked.load_test)
+    if "not-stable" in codes:
         context = f"{name} would not load into every TensorFlow that the stable ABI promises."
-    elif checked.load_test.libraries and not load_results.check_loading(checked.load_test):
+    elif is_loaded or "registration-dropped" in codes:
         context = f"{name} would not work."
     else:
         context = f"{name} would not load into {target.title}."

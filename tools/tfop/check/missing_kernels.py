@@ -20,6 +20,7 @@ from tfop.util import events
 # These names are searched for in a file's bytes, which works for ELF, Mach-O and PE alike.
 _FOR_KERNELS = [b"kernel_factory17OpKernelRegistrar12InitInternal", b"TF_RegisterKernelBuilder"]
 _FOR_OPS = [b"11register_op19OpDefBuilderWrapper", b"11register_op20OpDefBuilderReceiver"]
+_FOR_OPS += [b"TF_RegisterOpDefinition"]
 _FOR_XLA = [b"10tensorflow14XlaOpRegistrar"]
 # gcc and clang put a source's global constructors into one function, whose name starts so.
 _INITIALISER = re.compile(rb"_GLOBAL__sub_I_[^\0]+\0")
