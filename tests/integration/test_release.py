@@ -20,6 +20,7 @@ GIT = [
     "-c",
     "protocol.file.allow=always",
 ]
+NO_BAZEL = {"TFOP_BAZEL": "absent"}  # A project with only tracked files needs none.
 CALL = "import my_ops, tensorflow as tf; print(my_ops.scale([1.0]).numpy(), tf.__version__[:4])"
 
 
@@ -41,8 +42,8 @@ def hook(root, name, *arguments, **options):
     return run(sys.executable, "-c", code, *arguments, cwd=root, **options)
 
 
-def sdist(root, folder):
-    made = hook(root, "build_sdist", folder)
+def sdist(root, folder, **options):
+    made = hook(root, "build_sdist", folder, **options)
     with tarfile.open(folder / made.stdout.strip()) as packed:
         files = {
             entry.name.partition("/")[2]: entry.linkname.encode()
@@ -72,7 +73,8 @@ def test_static_dependencies_get_the_lines_to_change(project, tmp_path):
     replace(pyproject, 'dynamic = ["dependencies"]', "")
     assert "they are not dynamic" in hook(project, "build_sdist", tmp_path, code=1).stderr
     replace(pyproject, "dependencies = []", "")
-    warning = sdist(project, tmp_path)[1]
+    run("sh", "-c", "git init -q && git add -A", cwd=project)
+    warning = sdist(project, tmp_path, env=NO_BAZEL)[1]
     assert 'dynamic = ["dependencies"]\n  [tool.tfop]\n  dependencies = ["numpy"]' in warning
 
 
@@ -98,7 +100,7 @@ def test_an_sdist_has_submodules_and_tfop_and_no_path_of_this_machine(project, t
     helpers.append(project / "pyproject.toml", f'python = "{sys.executable}"\n')
     run("git", "add", ".", cwd=project)
 
-    files, warnings = sdist(project, tmp_path)
+    files, warnings = sdist(project, tmp_path, env=NO_BAZEL)
     assert {"third party/outer/inner/inner.h", "_tfop/tfop/data/WORKSPACE.tmpl"} <= set(files)
     assert not [name for name in files if name.endswith(("junk", ".git"))]
     places = [bytes(helpers.ROOT), bytes(tmp_path)]
@@ -129,35 +131,6 @@ def test_an_sdist_holds_what_git_tracks_and_names_what_it_must(project, tmp_path
     (project / "my_ops/new module.py").unlink()
     (project / "my_ops/linked.py").symlink_to(tmp_path / "key")
     assert "leads out of the project" in hook(project, "build_sdist", tmp_path, code=1).stderr
-
-
-def test_outside_git_an_sdist_holds_what_any_platform_s_build_needs(tmp_path, oldest):
-    tfop("new", tmp_path / "ops", "--cuda", "--op", "Scale", "--python", oldest)
-    with helpers.workspace(write(tmp_path / "ops", {".env": "", "env/pyvenv.cfg": ""})) as space:
-        space.configure(oldest, "--no-cuda")
-        space.ran = True
-        names = set(sdist(space.root, tmp_path)[0])
-    sources = {f"ops/scale_op/{path.name}" for path in space.root.glob("ops/scale_op/*.[ch]*")}
-    assert any(name.endswith(".cu.cc") for name in sources)
-    assert sources | {"README.md", "configure.py", ".bazelrc", "BUILD"} <= names
-    assert not names & {".env", "env/pyvenv.cfg"}
-
-
-def test_an_sdist_names_no_farm(project, tmp_path):
-    options = "--remote_executor=grpc://farm --copt=-DA '--remote_header=key=a b' --jobs 64"
-    helpers.append(project / ".bazelrc", f'\nbuild {options}\nbuild:ci --remote_cache "h://farm"\n')
-    helpers.append(project / "pyproject.toml", "hermetic = true\nremote-execution = true\n")
-    files = sdist(project, tmp_path)[0]
-    assert files[".bazelrc"].split()[-3:] == [b"build", b"--copt=-DA", b"build:ci"]
-    assert b"remote" not in files["pyproject.toml"]
-
-
-def test_a_tfop_from_a_server_is_not_carried(project, tmp_path):
-    replace(project / "pyproject.toml", helpers.ROOT.as_uri(), "git+https://example.com/tfop")
-    files, warnings = sdist(project, tmp_path)
-    assert files["pyproject.toml"] == (project / "pyproject.toml").read_bytes()
-    assert "warning" not in warnings
-    assert not any(name.startswith("_tfop") for name in files)
 
 
 @pytest.fixture(scope="module")
@@ -195,6 +168,7 @@ def published(tmp_path_factory):
             ).text
             assert log.count("suit the index") == 2
             assert log.count("1 test passes") == 2
+            assert "(cached)" not in log and not (folder / "cache/bazel").exists()
             assert "would be published too" in run("ci/release.sh", **script).stderr
         for gone in (source, root, folder / "cache"):
             shutil.rmtree(gone)

@@ -16,7 +16,7 @@ ROWS = [
     "actions backend",
     "commands",
     "api",
-    "serving",
+    "sdist serving",
     "doctor scaffold migrate",
     "develop release sdist",
     "wheel",

@@ -52,6 +52,7 @@ def get_requires_for_build_wheel(config_settings: Config = None) -> list[str]:
 
 
 get_requires_for_build_editable = get_requires_for_build_wheel
+get_requires_for_build_sdist = get_requires_for_build_wheel  # Bazel checks it, so it configures.
 
 
 def build_wheel(
@@ -72,6 +73,8 @@ def build_editable(
 
 
 def build_sdist(sdist_directory: str, config_settings: Config = None) -> str:
+    from tfop.sdist import checked_sdist  # A wheel needs no TOML writer.
+
     with _report_to_terminal():
         flags = _parse_config(config_settings)[0]
-        return frontends.build_sdist(Path.cwd(), Path(sdist_directory), flags).name
+        return checked_sdist.build(Path.cwd(), Path(sdist_directory), flags).name

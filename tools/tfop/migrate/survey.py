@@ -15,7 +15,7 @@ from tfop.migrate.starlark import Label
 from tfop.probe.repository import list_ignored_folders
 from tfop.util import marks, textfiles
 from tfop.util.files import is_environment
-from tfop.wheel.sdist_files import list_rc_files
+from tfop.workspace import rc_files
 
 MAX_FOLDERS = 100_000
 WORKSPACES = ("WORKSPACE", "WORKSPACE.bazel")
@@ -48,8 +48,8 @@ def read_code(data: bytes) -> str:
 def read(root: Path) -> dict[str, bytes]:
     """Returns the files of this workspace, without those of any workspace inside it."""
     paths = [root / name for name in _OTHERS + SCRIPTS]
-    rc_files = list_rc_files(root, [".bazelrc"], with_optional=True)
-    paths += [path for path in rc_files if not path.is_relative_to(root / marks.FOLDER)]
+    options = rc_files.list_files(root, [".bazelrc"])
+    paths += [path for path in options if not path.is_relative_to(root / marks.FOLDER)]
     ignored = list_ignored_folders(root)
     for count, (parent, folders, files) in enumerate(os.walk(root)):
         if count > MAX_FOLDERS:

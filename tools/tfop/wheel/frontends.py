@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from tfop.errors import TfopError, translate_os_errors
 from tfop.probe import tensorflow
 from tfop.settings import Settings
 from tfop.util import marks, textfiles
-from tfop.wheel import archive, bazel_build, metadata, sdist_files
+from tfop.wheel import bazel_build, metadata
 from tfop.wheel.payload import WheelOptions
 from tfop.workspace import bazel_runner, choices
 
@@ -97,22 +96,3 @@ def build_wheel(root: Path, folder: Path, settings: Settings, options: WheelOpti
     request = resolve_for_wheel(root, settings)
     with _clean_up_sdist(root):
         return bazel_build.build(root, [request], folder, options).path
-
-
-def _list_needed(settings: Settings, root: Path) -> list[Path]:
-    resolved = _resolve(settings, root)
-    if choices.read_stored(root):  # Any TensorFlow will do for this question.
-        resolved = choices.resolve(Settings(), root)
-    with _clean_up_sdist(root):
-        return bazel_build.list_sources(resolved, root)
-
-
-@translate_os_errors()
-def build_sdist(root: Path, folder: Path, settings: Settings) -> Path:
-    from tfop.wheel import sdist  # A wheel needs no TOML writer.
-
-    metadata.warn_of_static_dependencies(root / "pyproject.toml")
-    metadata.read(root / "pyproject.toml")  # Its faults are found sooner than Bazel starts.
-    names = sdist_files.select(root, lambda: _list_needed(settings, root))
-    with tempfile.TemporaryDirectory() as scratch:
-        return archive.deliver(sdist.pack(root, names, Path(scratch)), folder)

@@ -17,14 +17,18 @@ from tfop.workspace import bazel_runner, choices, state, write
 class Workspace:
     """A workspace whose lock is held, with its own configuration or one for this run alone."""
 
-    def __init__(self, root: Path, requests: list[choices.Resolved]) -> None:
+    def __init__(
+        self, root: Path, requests: list[choices.Resolved], elsewhere: Path | None = None
+    ) -> None:
+        """With `elsewhere`, that folder takes the configuration, whatever the workspace's own."""
         self.root = root
         stored, wanted = choices.read_stored(root), [request.choices.values for request in requests]
-        self.elsewhere = None
+        self.elsewhere = elsewhere
         # Only configure makes a --target the workspace's own.
         differs = stored.values != wanted[0] if stored else "target" in wanted[0]
-        if len(wanted) > 1 or differs:
+        if not elsewhere and (len(wanted) > 1 or differs):
             self.elsewhere = user_cache.make_workspace_folder(root) / marks.FOLDER
+        if self.elsewhere:
             self.elsewhere.mkdir(exist_ok=True)
             write.link(self.elsewhere / state.WORKSPACE, str(root))
         self.generated = self.elsewhere or root / marks.FOLDER

@@ -14,23 +14,17 @@ from typing import Any
 import tomlkit
 from packaging.requirements import Requirement
 
+from tfop import settings
 from tfop.errors import InputError
+from tfop.sdist import bazel_options
 from tfop.util import events, resources, textfiles
-from tfop.wheel import metadata, sdist_files
+from tfop.wheel import metadata
+from tfop.workspace import rc_files
 
 CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows it too.
 _LOCAL = re.compile(r"(\w+\+)?file:")
+_PATH_KINDS = ("DIR", "PATH")
 _SEARCHED = 1 << 20  # So much of each file is searched for the project's own path.
-# Bazel's options that name a team's servers, or log in there. None of them changes an output.
-_SERVER_OPTIONS = (
-    r"jobs|bes_(?:backend|header|results_url)|(?:experimental_)?remote_downloader"
-    r"|remote_(?:cache|executor|instance_name|proxy|(?:cache_|downloader_|exec_)?header)"
-)
-_RC_WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|\\.|[^\s"'\\])*"""
-_NAME = f"--(?:{_SERVER_OPTIONS})"
-_SERVER_OPTION = re.compile(
-    rf"""(?<!\S)(?:{_NAME}(?:=|[ \t]+)|(?=["']{_NAME}=)){_RC_WORD}""".encode()
-)
 
 
 def _list_tfop_requirements() -> list[str]:
@@ -68,20 +62,14 @@ def _drop_local_paths(document: Any) -> None:
     for tool in (table for key, table in document.items() if key.lower() == "tool"):
         for own in (table for key, table in tool.items() if key.lower() == "tfop"):
             for key, value in list(own.items()):
-                if isinstance(value, str) and value.startswith(("/", "~")):
+                name = key.strip().lower().replace("-", "_")
+                is_path = name in settings.OPTIONS and settings.OPTIONS[name].kind in _PATH_KINDS
+                if is_path and value.strip().startswith(("/", "~")):
                     text = f"The sdist leaves out `{key}`, a path on this machine."
                     events.report("warning", text)
                     del own[key]
-                elif key.lower().replace("_", "-") == "remote-execution":
+                elif name == "remote_execution":
                     del own[key]
-
-
-def _drop_servers(name: str, data: bytes) -> bytes:
-    """Returns a bazelrc without its remote cache and build farm, which a stranger cannot reach."""
-    kept = _SERVER_OPTION.sub(b"", data)
-    if kept != data:
-        events.report("log", f"The sdist's {name} leaves out --jobs and the options of servers.")
-    return kept
 
 
 def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
@@ -89,11 +77,14 @@ def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
     files: dict[str, Path | bytes] = {name: root / name for name in names}
     # A file of such a name may also be one that CI passes to Bazel with --bazelrc.
     starts = [name for name in names if name.endswith("bazelrc")]
-    rc_files = {path.resolve() for path in sdist_files.list_rc_files(root, starts, True)}
+    read = {path.resolve() for path in rc_files.list_files(root, starts)}
     for name in names:
         is_plain_file = (root / name).is_file() and not (root / name).is_symlink()
-        if is_plain_file and (name.endswith(".rc") or (root / name).resolve() in rc_files):
-            files[name] = _drop_servers(name, (root / name).read_bytes())
+        if is_plain_file and (name.endswith(".rc") or (root / name).resolve() in read):
+            files[name] = bazel_options.drop_servers(data := (root / name).read_bytes())
+            if files[name] != data:
+                text = f"The sdist's {name} leaves out --jobs and the options of servers."
+                events.report("log", text)
     document = tomlkit.parse(text := textfiles.read_text(root / "pyproject.toml"))
     if _carry_tfop(document):
         if any(name.startswith(f"{CARRIED}/") for name in files):
@@ -124,6 +115,7 @@ def _add(tar: tarfile.TarFile, stem: str, name: str, content: Path | bytes, root
 
 
 def pack(root: Path, names: list[str], destination: Path) -> Path:
+    """Writes an sdist of these files into the folder `destination`."""
     project = metadata.read(root / "pyproject.toml")
     project.dynamic_metadata = ["Requires-Dist", "Provides-Extra"]  # The pin comes with the build.
     if project.auto_metadata_version == "2.1":
@@ -139,3 +131,11 @@ def pack(root: Path, names: list[str], destination: Path) -> Path:
         for name, content in sorted(files.items()):
             _add(tar, stem, name, content, root)
     return sdist
+
+
+def unpack(sdist: Path, folder: Path) -> Path:
+    """Unpacks an sdist of `pack`, and returns its top folder."""
+    with tarfile.open(sdist) as tar:
+        tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # Python 3.10 may lack it.
+        tar.extractall(folder)
+    return folder / sdist.name.removesuffix(".tar.gz")

@@ -12,14 +12,15 @@ from tfop.wheel import archive
 
 PROJECT = {
     "pyproject.toml": '[project]\nname = "p"\nversion = "1"\n',
-    ".gitignore": "secret.*\n!secret.txt\n",
-    "secret.key": "",
-    "secret.txt": "",
-    "sub/.gitignore": "/build/\n",
-    "sub/build/out": "",
+    ".gitignore": "ignored.*\n__pycache__/\n",
     "sub/op.cc": "",
 }
 LARGE = 64 << 20
+
+
+@pytest.fixture(autouse=True)
+def _hide_bazel(monkeypatch):
+    monkeypatch.setenv("TFOP_BAZEL", "absent")
 
 
 def sdist_names(root, monkeypatch):
@@ -28,15 +29,36 @@ def sdist_names(root, monkeypatch):
         return {name.partition("/")[2] for name in sdist.getnames()}
 
 
-def test_without_bazel_an_sdist_is_made_only_if_git_has_every_file(tmp_path, monkeypatch):
+def pack_clone(root, monkeypatch, files):
+    """Returns the files in the sdist of a repository that tracks these."""
+    run("git", "init", "-q", write(root, PROJECT | files))
+    run("git", "add", ".", cwd=root)
+    monkeypatch.chdir(root)
+    with tarfile.open(root / "dist" / backend.build_sdist("dist")) as sdist:
+        return {entry.name[4:]: sdist.extractfile(entry).read() for entry in sdist}
+
+
+def test_without_bazel_an_sdist_is_made_only_if_it_lacks_no_file(tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match="track the project with git"):
         sdist_names(write(tmp_path, PROJECT), monkeypatch)
     run("git", "init", "-q", tmp_path)
-    with pytest.raises(SystemExit, match="`git add` those files"):
+    with pytest.raises(SystemExit, match=r"would lack \.gitignore, pyproject"):
         sdist_names(tmp_path, monkeypatch)
-    run("git", "add", ".", cwd=tmp_path)
-    names = sdist_names(tmp_path, monkeypatch)
-    assert names == {"PKG-INFO", *PROJECT} - {"secret.key", "sub/build/out"}
+    run("git", "add", ".", cwd=write(tmp_path, {"ignored.h": "", "sub/__pycache__/a.pyc": ""}))
+    with pytest.raises(SystemExit, match=r"would lack ignored\.h, which"):
+        sdist_names(tmp_path, monkeypatch)
+    (tmp_path / "ignored.h").unlink()
+    assert sdist_names(tmp_path, monkeypatch) == {"PKG-INFO", *PROJECT}
+
+
+def test_an_sdist_keeps_labels_and_loses_the_farm_and_local_paths(tmp_path, monkeypatch):
+    kept = '[tool.tfop]\nwheel-target = "//:release"\nhermetic = true\n'
+    system = '[build-system]\nrequires = ["tfop @ git+https://example.com/tfop"]\n'
+    text = system + PROJECT["pyproject.toml"] + kept
+    local = 'remote-execution = true\ncuda-path = "/opt/cuda"\n'
+    files = pack_clone(tmp_path, monkeypatch, {"pyproject.toml": text + local})
+    assert files["pyproject.toml"] == text.encode()
+    assert not any(name.startswith("_tfop") for name in files)
 
 
 @pytest.mark.parametrize("field", ["scripts", "readme", "optional-dependencies"])
@@ -78,9 +100,5 @@ def test_an_imported_file_of_any_name_loses_its_servers(tmp_path, monkeypatch):
         "tools/team.txt": "import tools/farm\nbuild --remote_cache=grpc://one.example\n",
         "tools/farm": "build --remote_executor=grpc://two.example --keep_going\n",
     }
-    run("git", "init", "-q", write(tmp_path, PROJECT | files))
-    run("git", "add", ".", cwd=tmp_path)
-    monkeypatch.chdir(tmp_path)
-    with tarfile.open(tmp_path / "dist" / backend.build_sdist("dist")) as sdist:
-        text = b"".join(sdist.extractfile(f"p-1/{name}").read() for name in files)
+    text = b"".join(pack_clone(tmp_path, monkeypatch, files).values())
     assert b".example" not in text and b"--keep_going" in text

@@ -1,0 +1,1 @@
+"""Makes source archives, and has Bazel check that each gives the same build as its project."""

@@ -1,0 +1,113 @@
+"""Writes an sdist, once Bazel finds the same build in it as in the project."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import tempfile
+from pathlib import Path
+
+from tfop.errors import InputError, TfopError, translate_os_errors
+from tfop.sdist import analysis, bazel_options, git_files, members, tarball
+from tfop.settings import Settings
+from tfop.util import events, locks, marks
+from tfop.wheel import archive, metadata
+from tfop.wheel.session import name_target
+from tfop.workspace import choices
+
+
+def _pack_whole_clone(
+    root: Path, tracked: set[str] | None, scratch: Path, obstacle: TfopError
+) -> Path:
+    """Packs a project that Bazel cannot be asked about, if the sdist would lack none of its files.
+
+    The build is then the same whatever it reads, as in a fresh clone.
+    """
+    cause = (
+        f"Bazel cannot check the sdist, since the project cannot be configured. {obstacle.cause}"
+    )
+    if tracked is None:
+        raise TfopError(cause, f"{obstacle.fix} Or track the project with git.")
+    names = members.select(root, tracked, None)
+    if others := list(itertools.islice(members.list_left_out(root, names), 5)):
+        raise TfopError(
+            f"{cause}\nThe sdist would lack {', '.join(others)}, which the build may need.",
+            f"{obstacle.fix} Or build the sdist in a fresh clone.",
+        )
+    bazel_options.collect(root, root / marks.FOLDER, Path.is_file)  # It refuses outside imports.
+    return tarball.pack(root, names, scratch)
+
+
+def _explain_difference(root: Path, cause: str, lacking: list[str], is_in_git: bool) -> TfopError:
+    """Adds a fix. `lacking` has the files that Bazel read in the project and the sdist lacks."""
+    if outward := [name for name in lacking if members.leads_out(root, name)]:
+        cause += f"\nThe build reads {outward[0]}, a link that leads out of the project."
+        return InputError(cause, "Put a copy in its place, or make it a git submodule.")
+    if lacking:
+        cause += f"\nThe build reads {', '.join(lacking[:5])}, which git does not track."
+        fix = f"{members.suggest_adding(root, lacking)} Personal options belong in a `try-import`."
+        return InputError(cause, fix)
+    advice = "`git add` it" if is_in_git else "track the project with git"
+    return InputError(
+        cause,
+        f"If the build takes a file of the project that Bazel does not see it read, {advice}. Move "
+        "what it takes from outside into the project, and keep each `glob` off PKG-INFO and "
+        f"{tarball.CARRIED}, which only the sdist has.",
+    )
+
+
+def _require_same_target(own: choices.Resolved, packed: choices.Resolved) -> None:
+    if name_target(own) != name_target(packed):
+        raise InputError(
+            f"This workspace was configured to build {name_target(own)}, and the sdist would "
+            f"build {name_target(packed)}.",
+            "Set `wheel-target` in [tool.tfop] to the one that you mean.",
+        )
+
+
+def _pack_and_check(root: Path, flags: Settings, scratch: Path) -> Path:
+    tracked = set(git_files.list_tracked(root)) if git_files.is_in_git(root) else None
+    request = choices.resolve(flags, root)  # Any TensorFlow will do, so a remembered one holds.
+    request = request._replace(settings=dataclasses.replace(request.settings, for_tf_serving=None))
+    unpacked = scratch / "unpacked"
+    homes, place = [root, unpacked], scratch / "bazel"
+    published = {root / name for name in tracked or ()}
+
+    events.report("log", "Asking Bazel what the project builds")
+    try:
+        own = analysis.describe(root, request, place, homes, published.__contains__)
+    except analysis.UnconfiguredError as error:
+        return _pack_whole_clone(root, tracked, scratch, error)
+    except InputError:
+        raise
+    except TfopError as error:
+        fix = (
+            f"{error.fix} The options in ~/.bazelrc and in an untracked `try-import` do not count."
+        )
+        raise TfopError(f"Bazel cannot analyse the project. {error.cause}", fix) from None
+    names = members.select(root, tracked, own)
+    sdist = tarball.pack(root, names, scratch)
+
+    events.report("log", "Asking Bazel what the sdist builds")
+    tarball.unpack(sdist, scratch / "top").rename(unpacked)
+    _require_same_target(request, choices.resolve(flags, unpacked))
+    published = {unpacked / name for name in names}
+    try:
+        packed = analysis.describe(unpacked, request, place, homes, published.__contains__)
+    except TfopError as error:
+        cause = f"The sdist could not be built. {error.cause}".replace(f"{unpacked}/", "")
+    else:
+        if not (difference := analysis.find_difference(own, packed)):
+            return sdist
+        cause = f"The sdist would not give the same build as the project: {difference}."
+    lacking = members.list_unpacked_definitions(root, own, names)
+    raise _explain_difference(root, cause, lacking, is_in_git=tracked is not None)
+
+
+@translate_os_errors()
+def build(root: Path, folder: Path, flags: Settings) -> Path:
+    """Writes the sdist of the project at `root` into `folder`."""
+    metadata.warn_of_static_dependencies(root / "pyproject.toml")
+    metadata.read(root / "pyproject.toml")  # Its faults are found sooner than Bazel starts.
+    with tempfile.TemporaryDirectory() as scratch, locks.lock_folder(root):
+        return archive.deliver(_pack_and_check(root, flags, Path(scratch).resolve()), folder)
