@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -27,35 +26,6 @@ from tfop.wheel.session import Workspace, name_target
 from tfop.workspace import choices
 
 _DEFAULTS = WheelOptions()
-# All that an op_wheel needs, with the CUDA sources that a build without CUDA ignores.
-_NEEDED = """
-let built = deps({label}) in
-let needed = $built + deps(attr(tags, "tfop-cuda-sources", siblings($built) intersect //...)) in
-"""
-_SOURCES = 'kind("source file", $needed) + filter(":BUILD([.]bazel)?$", siblings($needed))'
-
-
-def _query_sources(workspace: Workspace, query: str) -> list[Path]:
-    places = workspace.run_bazel("query", "--noimplicit_deps", "--output=location", query)
-    paths = map(Path, re.findall(r"(?m)^(.*):\d+:\d+: source file ", places))
-    return list(paths)
-
-
-def _query_starlark_files(workspace: Workspace, needed: str) -> list[Path]:
-    """Returns the workspace's BUILD and .bzl files. Bazel knows no location of a .bzl file."""
-    query = ["query", "--noimplicit_deps", "--output=label", needed + "buildfiles($needed)"]
-    labels = workspace.run_bazel(*query).splitlines()
-    return [workspace.root.joinpath(*name[2:].split(":")) for name in labels if name[0] == "/"]
-
-
-def list_sources(request: choices.Resolved, root: Path) -> list[Path]:
-    """Returns the source files and BUILD files that the wheel needs, on any platform."""
-    with locks.lock_folder(root):
-        workspace = Workspace(root, [request])
-        workspace.configure(request)
-        needed = _NEEDED.format(label=name_target(request))
-        sources = _query_sources(workspace, needed + _SOURCES)
-        return sources + _query_starlark_files(workspace, needed)
 
 
 def _build_payload(
