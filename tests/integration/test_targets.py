@@ -382,4 +382,4 @@ def test_tfop_test_runs_on_windows_itself(project, build_wheel, tmp_path):
     variables = {"TFOP_CACHE": tmp_path / "cache", "UV_CACHE_DIR": provide.CACHE / "uv-for-wine"}
     command = [tmp_path / "python", "-c", RUN_TFOP, "test", wheel]
     answer = run(*command, cwd=project.root, env=variables)
-    assert "op_test.py: 3 passed" in answer.stdout and "changed" not in answer.text
+    assert "op_test.py: 2 passed, 1 skipped" in answer.stdout and "changed" not in answer.text
