@@ -73,3 +73,18 @@ def test_the_doctor_asks_the_cpu(packed, oldest, model, name, codes):
     doctor = [sys.executable, "-m", "tfop", "doctor", "--json", "--python", oldest]
     answer = on_cpu(model, *doctor, packed[name][0], code=len(codes)).stdout
     assert list(helpers.findings(json.loads(answer)["reports"][0])) == codes
+
+
+@pytest.mark.matrix
+def test_a_library_from_tfop_build_brings_its_features_into_the_wheel(tmp_path, oldest):
+    rules = [line for line in RULES.splitlines() if line.startswith(("load", "op_"))]
+    files = {"BUILD": "\n".join(rules), "op.cc": OP.replace("@", ""), "sum.cc": SUM}
+    files |= {"__init__.py": "", "project.toml": '[project]\nname = "prebuilt"\nversion = "1"'}
+    words = ["op.cc", "sum.cc", "--copt=-mavx2", "-o", "_op.so", "--python", oldest]
+    helpers.tfop("build", *words, cwd=write(tmp_path / "prebuilt", files))
+    with helpers.workspace(tmp_path) as space:
+        space.configure(oldest)
+        space.bazel("build", "//prebuilt:wheel")
+        wheel = space.pack(tmp_path / "out", "--no-verify", target="prebuilt/wheel")
+    (build,) = json.loads(helpers.wheel_files(wheel)["prebuilt/_tfop_build.json"])["builds"]
+    assert build["libraries"][0]["cpu_features"] == ["avx2"]
