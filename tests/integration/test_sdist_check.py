@@ -10,8 +10,6 @@ import pytest
 import helpers
 import provide
 from helpers import append, replace, run, tfop, write
-from tfop import api
-from tfop.settings import Settings
 
 RULES = """def _stamped(ctx):
     out = ctx.actions.declare_file(ctx.label.name + ".txt")
@@ -48,6 +46,7 @@ NEEDED = {
     "tools/team.options": "build:small --jobs=2 --remote_header=key=SECRET\nbuild --copt=-DTEAM\n",
 }
 STRAYS = ["private/embargoed.patch", "private/BUILD", "README.private", "BUILD.bak", ".env"]
+STRAYS += ["notes/conftest.py"]  # The glob of the tests finds it.
 
 
 @contextlib.contextmanager
@@ -144,10 +143,3 @@ def test_a_file_without_which_bazel_fails_is_named(space, name):
 def test_a_file_that_is_read_behind_bazel_s_back_shows_in_what_it_makes(space):
     write(space.root, {"unseen": "3"})
     assert "vendored/table.txt has other content" in refuse_in_git(space, "unseen")
-
-
-@pytest.mark.matrix
-def test_a_wheel_target_that_only_configure_knows_is_refused(space):
-    replace(space.root / "pyproject.toml", 'wheel-target = "//:release"\n', "")
-    api.configure(space.root, Settings(wheel_target="//:release"))  # As a first `tfop wheel` does.
-    assert "the sdist would build //:build_pip_pkg" in build_sdist(space, code=1)

@@ -162,6 +162,26 @@ def _digest_sources(
     return digests
 
 
+def _list_read_files(server: _Bazel, sources: list[Path]) -> list[Path]:
+    """Returns the files that the server has read to define the build of these sources.
+
+    No query lists what WORKSPACE loads or what a repository rule reads, but the server's own graph
+    does. Bazel does not promise that graph's form. Should it change, the sdist lacks a file and is
+    refused.
+    """
+    graph = server.ask("dump", "--skyframe=rdeps", "--skykey_filter=^FILE:")
+    read, boundaries = list[Path](), list[Path]()
+    # Each file is followed by the nodes that depend on it, on indented lines.
+    for top, name, lines in re.findall(r"(?m)^FILE:\[(.*?)\]/\[(.*)\]((?:\n+ +.*)*)", graph):
+        path, readers = Path(_decode(top), _decode(name)), set(re.findall(r"\n +(\w+)", lines))
+        # A glob only looks whether a file exists. If the build uses that file, it is a source.
+        if path.is_file() and readers - {"GLOB", "GLOBS"}:
+            (boundaries if readers == {"PACKAGE_LOOKUP"} else read).append(path)
+    # A BUILD file that Bazel never opened only gives its labels to the files below it.
+    folders = {folder for path in (*read, *sources) for folder in path.parents}
+    return read + [path for path in boundaries if path.parent in folders]
+
+
 def _ask_for_build(
     server: _Bazel, label: str, root: Path, scratch: Path, places: re.Pattern[str]
 ) -> Build:
@@ -180,10 +200,7 @@ def _ask_for_build(
     sources += map(Path, map(_decode, re.findall(r"(?m)^(.*):\d+:\d+: source file ", listing)))
     own = tuple(f"{path}/" for name in _CONFIGURED for path in external.glob(f"*{name}"))
     sources = [path for path in dict.fromkeys(sources) if not str(path).startswith(own)]
-    # No query lists the files that WORKSPACE loads or that a repository rule reads. The server's
-    # own graph does. Its form is not promised, but an sdist that lacks a file is refused later.
-    nodes = server.ask("dump", "--skyframe=deps", "--skykey_filter=^FILE:")
-    read = [Path(*map(_decode, key)) for key in re.findall(r"(?m)^FILE:\[(.*?)\]/\[(.*)\]$", nodes)]
+    read = _list_read_files(server, sources)
 
     def locate(paths: list[Path]) -> list[Path]:
         """A local repository is a link in the output base, which will soon be gone."""
@@ -194,7 +211,7 @@ def _ask_for_build(
         actions=_list_actions(graph, paths, places),
         digests=_digest_sources(sources, root, scratch, places),
         sources=locate(sources),
-        definitions=locate([path for path in read if path.is_file()]),
+        definitions=locate(read),
     )
 
 

@@ -6,13 +6,13 @@ import dataclasses
 import itertools
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.sdist import analysis, bazel_options, git_files, members, tarball
 from tfop.settings import Settings
 from tfop.util import events, locks, marks
 from tfop.wheel import archive, metadata
-from tfop.wheel.session import name_target
 from tfop.workspace import choices
 
 
@@ -56,19 +56,14 @@ def _explain_difference(root: Path, cause: str, lacking: list[str], is_in_git: b
     )
 
 
-def _require_same_target(own: choices.Resolved, packed: choices.Resolved) -> None:
-    if name_target(own) != name_target(packed):
-        raise InputError(
-            f"This workspace was configured to build {name_target(own)}, and the sdist would "
-            f"build {name_target(packed)}.",
-            "Set `wheel-target` in [tool.tfop] to the one that you mean.",
-        )
+def _change(request: choices.Resolved, **changes: Any) -> choices.Resolved:
+    return request._replace(settings=dataclasses.replace(request.settings, **changes))
 
 
 def _pack_and_check(root: Path, flags: Settings, scratch: Path) -> Path:
     tracked = set(git_files.list_tracked(root)) if git_files.is_in_git(root) else None
-    request = choices.resolve(flags, root)  # Any TensorFlow will do, so a remembered one holds.
-    request = request._replace(settings=dataclasses.replace(request.settings, for_tf_serving=None))
+    # Any TensorFlow will do, so a remembered one holds. A build for Serving has no wheel.
+    request = _change(choices.resolve(flags, root), for_tf_serving=None)
     unpacked = scratch / "unpacked"
     homes, place = [root, unpacked], scratch / "bazel"
     published = {root / name for name in tracked or ()}
@@ -90,7 +85,8 @@ def _pack_and_check(root: Path, flags: Settings, scratch: Path) -> Path:
 
     events.report("log", "Asking Bazel what the sdist builds")
     tarball.unpack(sdist, scratch / "top").rename(unpacked)
-    _require_same_target(request, choices.resolve(flags, unpacked))
+    # The tools stay this machine's, and the sdist itself says what to build.
+    request = _change(request, wheel_target=choices.resolve(flags, unpacked).settings.wheel_target)
     published = {unpacked / name for name in names}
     try:
         packed = analysis.describe(unpacked, request, place, homes, published.__contains__)
