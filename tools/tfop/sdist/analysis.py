@@ -266,7 +266,8 @@ def find_difference(own: Build, packed: Build) -> str:
             return f"only the sdist's build has {name}"
         if own.digests[name] != packed.digests[name]:
             return f"{name} has other content"
-    for output in sorted(own.actions.keys() & packed.actions.keys()):
+    shared = own.actions.keys() & packed.actions.keys()
+    for output in sorted(shared, key=lambda name: (name.startswith("external/"), name)):
         if own.actions[output] != packed.actions[output]:
             return f"for {output}, {_describe_words(own.actions[output], packed.actions[output])}"
     if outputs := sorted(own.actions.keys() ^ packed.actions.keys()):
