@@ -79,6 +79,19 @@ assert not list(filter(importlib.util.find_spec, strangers))
     assert "Requires-Dist: tensorflow==1.15.*\n" in helpers.wheel_metadata(wheel)
 
 
+def test_a_guard_hides_no_import_and_a_command_must_exist(tmp_path, library, python):
+    files = {
+        "other/__init__.py": "",
+        "other/op.so": library,
+        "other/guarded.py": "import sys\nif not sys.argv: raise OSError\nimport undeclared",
+        "other/script.py": "import sys\nsys.path.append('x')\nimport own\nfrom .absent import a",
+        "other-1.0.dist-info/entry_points.txt": "[console_scripts]\nblur = other:main",
+    }
+    message = refused("repair", make_wheel(tmp_path, files), "-w", tmp_path, "--python", python)
+    assert all(name in message for name in ("undeclared", "other.absent", "The command blur"))
+    assert "imports own" not in message and "'own'" not in message
+
+
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_an_installed_package_survives_its_replacement(tmp_path, python, repair, index, installer):
     if installer == "uv":  # An environment without pip.

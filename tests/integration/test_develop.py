@@ -141,7 +141,7 @@ def test_each_kind_of_edit_reaches_the_next_import(project):
 
 def test_a_compile_error_is_raised_at_the_import_and_the_next_import_tries_again(project):
     kernel = project.root / "ops/scale_op/kernel.cc"
-    replace(kernel, "int added", "itn added")
+    replace(kernel, "int added", "#warning They must not hide the error.\n" * 20 + "itn added")
     source = f"""import pathlib
 try:
     import ops
@@ -164,11 +164,14 @@ def test_the_stub_follows_the_definition_of_an_op(project):
 
 
 def test_generated_data_lies_beside_a_module_and_a_traceback_names_the_source(project):
-    reading = "import os\nraise OSError(open(os.path.dirname(__file__) + '/b.h').read())\n"
+    reading = """import os, importlib.resources as resources
+beside = open(os.path.dirname(__file__) + "/b.h").read()
+raise OSError(beside + resources.read_text(__package__, "b.h"))
+"""
     write(project.root, {"ops/scale_op/reader.py": reading})
     message = import_anywhere(project, "import ops.scale_op.reader", code=1).stderr
-    assert f'File "{project.root}/ops/scale_op/reader.py", line 2' in message
-    assert "OSError: #define IN_B 0" in message
+    assert f'File "{project.root}/ops/scale_op/reader.py", line 3' in message
+    assert "OSError: #define IN_B 0\n#define IN_B 0\n" in message
 
 
 def test_several_pytests_at_once_in_the_project_s_folder(project):

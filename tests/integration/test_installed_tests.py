@@ -44,6 +44,23 @@ def test_the_wheel_records_all_that_went_into_it(project):
     assert set(json.loads(record)["digests"]) == {*others, *(f"ops/scale_op/{name}" for name in op)}
 
 
+def test_pytest_s_settings_and_each_conftest_reach_a_test_of_an_op(project):
+    test = """def test_it(pytestconfig, top, inner):
+    assert pytestconfig.getini("norecursedirs") == [".*", "bazel-*"]
+"""
+    fixture = "import pytest\n@pytest.fixture\ndef {}(): pass\n"
+    files = {"conftest.py": fixture.format("top"), "ops/conftest.py": fixture.format("inner")}
+    files["ops/scale_op/settings_test.py"] = test
+    write(project.root, files)
+    try:
+        project.tfop("test", project.wheel, "ops/scale_op/settings_test.py")
+        listed = project.bazel("query", "labels(srcs, deps(//ops/scale_op:settings_test))").stdout
+    finally:
+        for name in files:
+            (project.root / name).unlink()
+    assert {"//:conftest.py", "//ops:conftest.py", "//:pyproject.toml"} <= set(listed.split())
+
+
 def test_a_wheel_passes_until_nothing_runs_and_tells_of_an_edit(project, tmp_path):
     root = tmp_path / "clone"
     shutil.copytree(project.root, root, ignore=shutil.ignore_patterns(".tfop", "bazel-*"))

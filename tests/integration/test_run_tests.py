@@ -104,6 +104,8 @@ def run_file(tmp_path_factory):
         ("if True: raise SystemExit\n" + PASSING, False, "while pytest imported it|SystemExit"),
         ("class OpTest:\n    def test_a(self): pass", False, "ran no test case"),
         (f"def test_size(n): assert n\n{MAIN}test_size(1); print('done')", True, "done"),
+        ("class OpTest:\n    def check_a(self): pass", False, "ran no test case"),
+        ("def test_a(cache): cache.set('a/b', 1)", True, "1 passed"),
         ("def test_size(absent): pass", False, "fixture 'absent' not found"),
         ("def test_a():\n    n = 2\n    assert n == 3", False, "assert 2 == 3"),
         (f"{FLAG}{PASSING}{GUARDED}", True, "Ran 1 test"),
@@ -165,6 +167,25 @@ def test_a_file_runs_once_and_only_up_to_its_exit(run_file, tmp_path, ending):
     write(tmp_path, {"a_test.py": f"open('runs', 'a').write('x')\n{PASSING}{ending}"})
     assert "late" not in run_file(tmp_path).stdout
     assert (tmp_path / "runs").read_text() == "x"
+
+
+@pytest.mark.parametrize("has_pytest", [True, False])
+def test_a_mixin_and_a_model_are_no_tests_that_were_left_out(run_file, tmp_path, has_pytest):
+    source = f"""import unittest
+class TestMixin:
+    def test_a(self): pass
+class T(TestMixin, unittest.TestCase): pass
+class TestModel:
+    def __init__(self): pass
+    def test_step(self): pass
+{GUARDED}"""
+    python = sys.executable if has_pytest else testbed.tensorflow(testbed.OLDEST)
+    assert "Ran 1 test" in run_file(write(tmp_path, {"a_test.py": source}), python=python).text
+
+
+def test_a_fixture_of_a_conftest_that_unittest_would_skip_is_named(run_file, tmp_path):
+    write(tmp_path, {"a_test.py": PASSING + GUARDED, "conftest.py": FIXTURE.format(FAIL)})
+    assert "has _around" in run_file(tmp_path, code=1).text
 
 
 def test_a_plain_script_gets_its_arguments(run_file, tmp_path):

@@ -139,11 +139,11 @@ class _Finder:
             places = [os.path.join(folder, *parts), os.path.join(sources, *parts)]
             spec.submodule_search_locations = places
         if spec.origin and isinstance(spec.loader, SourceFileLoader):
-            # Tracebacks and breakpoints get the path that the user edits. `__file__` stays among
-            # the wheel's files, where the libraries and generated data lie beside it.
+            # Tracebacks and breakpoints get the path that the user edits. `__file__` and
+            # importlib.resources stay among the wheel's files, where the generated ones lie too.
             source = os.path.join(sources, os.path.relpath(spec.origin, folder))
             if _is_same_file(source, spec.origin):
-                spec.loader = SourceFileLoader(name, source)
+                vars(spec.loader)["get_code"] = SourceFileLoader(name, source).get_code
         return spec
 
     def find_spec(

@@ -16,8 +16,8 @@ import warnings
 from functools import partial
 from typing import Callable, Iterator, Sequence
 
-# With these a script changes what it can import, or ends before it imports more.
-_TURNING_POINTS = {("sys", "path"), ("sys", "modules"), ("sys", "exit"), ("site", "addsitedir")}
+# With these a script changes what it can import.
+_TURNING_POINTS = {("sys", "path"), ("sys", "modules"), ("site", "addsitedir")}
 
 
 def parse(root: str, file: str) -> ast.Module:
@@ -32,21 +32,22 @@ def parse(root: str, file: str) -> ast.Module:
 def _is_turning_point(node: ast.AST) -> bool:
     if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
         return (node.value.id, node.attr) in _TURNING_POINTS
-    return isinstance(node, ast.Raise)
+    return False
 
 
 def _list_certain_imports(tree: ast.Module) -> Iterator[tuple[str, list[str]]]:
     """Yields each module that a file imports whenever it runs, and the names that it takes."""
+    has_own_path = False  # From then on, only a relative import is sure to mean what it says.
     for statement in tree.body:
-        if isinstance(statement, ast.Import):
+        if isinstance(statement, ast.Import) and not has_own_path:
             yield from ((alias.name, []) for alias in statement.names)
-        elif isinstance(statement, ast.ImportFrom):
+        elif isinstance(statement, ast.ImportFrom) and (statement.level or not has_own_path):
             names = [alias.name for alias in statement.names if alias.name != "*"]
             yield "." * statement.level + (statement.module or ""), names
-        elif isinstance(statement, (ast.AsyncFunctionDef, ast.ClassDef, ast.FunctionDef, ast.Try)):
-            continue
-        elif any(map(_is_turning_point, ast.walk(statement))):
+        elif isinstance(statement, ast.Raise):
             return
+        elif not isinstance(statement, (ast.AsyncFunctionDef, ast.ClassDef, ast.FunctionDef)):
+            has_own_path = has_own_path or any(map(_is_turning_point, ast.walk(statement)))
 
 
 def _import_for(path: str, package: str, name: str, parts: Sequence[str]) -> None:
@@ -74,6 +75,7 @@ def main(
     modules: list[str],
     tests: list[str],
     extras: str,
+    commands: list[tuple[str, str, str]],
 ) -> None:
     """Compiles all of a wheel's Python, imports `modules`, and tries the imports of the rest.
 
@@ -84,6 +86,7 @@ def main(
         modules: Those that are meant to be imported. Any other may be a script, and must not run.
         tests: Those that are tests, and so may import what the wheel does not require.
         extras: A folder with the packages of the wheel's extras, which no top-level module gets.
+        commands: The wheel's console scripts, each with its module and the name that it calls.
     """
     imports: dict[str, list[tuple[str, list[str]]]] = {}
     failed = []
@@ -112,6 +115,8 @@ def main(
             attempt(name, partial(importlib.import_module, name))
     if failed:  # Most other modules would only repeat that failure.
         return
+    for command, module, function in commands:
+        attempt(f"The command {command}", partial(_import_for, root, "", module, [function]))
     skipped = {*tests, *sys.modules}
     for name, file in sources.items():
         if name in skipped:

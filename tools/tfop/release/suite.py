@@ -14,6 +14,9 @@ from tfop.in_target import step_aside
 from tfop.in_target.runner import discovery
 from tfop.util.files import walk_project
 
+# pytest takes its settings from one of these, in a test's folder or above it.
+_SETTINGS = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml"]
+_SETTINGS += ["tox.ini", "setup.cfg"]
 _STEP_ASIDE = "_tfop_step_aside"
 _STAND_IN = f"import {_STEP_ASIDE}\n\n{_STEP_ASIDE}.load_installed(__name__)\n"
 
@@ -99,7 +102,7 @@ def _mirror_wheel(packed: Collection[Path], site: Path, folder: Path) -> None:
 
 
 def lay_out(suite: Suite, packed: Collection[Path], site: Path, folder: Path) -> dict[Path, Path]:
-    """Copies the tests and their helpers into `folder`, and returns the place of each.
+    """Copies the tests, their helpers and pytest's settings into `folder`. Returns their places.
 
     No other file of the project is copied, since it might hide that the wheel lacks it.
 
@@ -111,6 +114,11 @@ def lay_out(suite: Suite, packed: Collection[Path], site: Path, folder: Path) ->
     """
     helpers = list(filter(discovery.is_test_helper, suite.files))
     files = {*helpers, *filter(discovery.is_test, suite.files), *(one.file for one in suite.chosen)}
+    above = {up for one in suite.chosen for up in one.file.parents}
+    packages = {path.parent for path in packed if path.parent.name}
+    files |= {
+        file for file in suite.files if file.name in _SETTINGS and file.parent in above - packages
+    }
     prefix, places = _find_prefix(suite.files, packed), {}
     for file in files:
         is_moved = file.is_relative_to(prefix) and file.relative_to(prefix) not in files

@@ -22,9 +22,10 @@ def name_op_folder(package: str, op: NewOp) -> str:
     return f"{package}/{op.function}_op"
 
 
-def render_op(package: str, op: NewOp) -> dict[str, str]:
-    """Returns the files of one op's folder."""
+def render_op(package: str, op: NewOp, package_rules: str) -> dict[str, str]:
+    """Returns the files of one op's folder. `package_rules` is the package's BUILD file."""
     values = {"package": package, "op": op.name, "function": op.function, **asdict(op)}
+    values["has_pytest_files"] = 'name = "pytest_files"' in package_rules
     files = _render("op/common", **values) | _render(f"op/{op.template}", **values)
     is_wanted = {"gpu": op.cuda, "xla": op.xla}  # By the stem of a file's name.
     return {
@@ -57,7 +58,7 @@ def render_project(
     )
     files = {path.replace("PACKAGE", package): text for path, text in tree.items()}
     files[f"{package}/__init__.py"] += render_exports(op)
-    return files | render_op(package, op)
+    return files | render_op(package, op, files[f"{package}/BUILD"])
 
 
 def render_ci(provider: str, **values: Any) -> dict[str, str]:

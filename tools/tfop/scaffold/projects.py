@@ -132,7 +132,8 @@ def add_op(op: NewOp, settings: Settings) -> Added:
         edits = {f"{package}/{index.name}": exports}
         if pyproject := textfiles.read_bytes(root / "pyproject.toml"):
             edits["pyproject.toml"] = floors.add(pyproject, op)
-        write.create_files(root, layout.render_op(package, op))
+        rules = textfiles.read_text(root / package / "BUILD")
+        write.create_files(root, layout.render_op(package, op, rules))
         try:
             write.replace_files(root, edits)
         except BaseException:

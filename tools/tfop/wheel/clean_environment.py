@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from tfop import pins
@@ -270,6 +271,11 @@ class CleanEnvironment:
             "modules": modules,
             "tests": tests,
             "extras": extras,
+            "commands": [
+                (entry.name, entry.module, entry.attr.partition(".")[0])
+                for entry in PathDistribution(self._requirements.wheel.info).entry_points
+                if entry.group in ("console_scripts", "gui_scripts") and entry.attr
+            ],
         }
         python, variables = str(self._python), dict(self._variables)
         return load_test.Packages(root, python, variables, request, self._explain_no_start)

@@ -42,12 +42,20 @@ def quote_first_error(log: Sequence[str]) -> str:
     return "\n".join([first, *more][:_QUOTED] if first else log[-5:])
 
 
+def _quote_errors(log: Sequence[str]) -> str:
+    """Returns the log from Bazel's first error on, less warnings that would hide the compiler's."""
+    lines = list(itertools.dropwhile(lambda line: not line.startswith("ERROR"), log))
+    first = next((index for index, line in enumerate(lines) if index and "error: " in line), 0)
+    if first > _QUOTED // 2:
+        lines[1 : first - _QUOTED // 4] = ["..."]
+    return "".join(f"\n  {line}" for line in lines[:_QUOTED])
+
+
 def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
     """Returns the error for a failed command. It quotes the log, unless that `is_shown` already."""
     from tfop.check import log_causes
 
-    errors = itertools.dropwhile(lambda line: not line.startswith("ERROR"), log)
-    quote = "" if is_shown else "".join(f"\n  {line}" for line in itertools.islice(errors, _QUOTED))
+    quote = "" if is_shown else _quote_errors(log)
     cause = f"`bazel {command}` failed (exit {code}).{quote}"
     if full := next(filter(tells_of_full_disk, log), None):
         return TfopError(

@@ -43,12 +43,14 @@ class Script:
             and len(function.args.args) > len(function.args.defaults)
         }
         self.has_load_tests = any(function.name == "load_tests" for function in self._functions)
-        bases = [base for node in nodes if isinstance(node, ast.ClassDef) for base in node.bases]
-        self.seems_to_test = any(
-            _get_last_name(base).endswith("TestCase") for base in bases
-        ) or any(
-            function.name.startswith("test") and function.name not in self.helpers
-            for function in self._functions
+        classes = [node for node in nodes if isinstance(node, ast.ClassDef)]
+        self.seems_to_test = (
+            any(_get_last_name(base).endswith("TestCase") for one in classes for base in one.bases)
+            or any(one.name.endswith("Test") for one in classes)
+            or any(
+                function.name.startswith("test") and function.name not in self.helpers
+                for function in self._functions
+            )
         )
         self.unreached: list[ast.stmt] = []  # What an import would run, but the exit cut off.
 

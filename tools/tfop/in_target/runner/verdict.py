@@ -56,6 +56,11 @@ def _require_a_test(path: str) -> None:
         _fail(f"{path} ran no test case.", fix, NO_TESTS)
 
 
+def _is_mixin(kind: type) -> bool:
+    """Returns whether a class lends its tests to a TestCase, which unittest then runs."""
+    return any(map(with_unittest.is_case, type.__subclasses__(kind)))
+
+
 def _list_pytest_style(module: types.ModuleType) -> dict[str, Any]:
     """Returns the functions and classes that pytest would take for tests, where it cannot say."""
     return {
@@ -66,6 +71,8 @@ def _list_pytest_style(module: types.ModuleType) -> dict[str, Any]:
             name.startswith("Test")
             and inspect.isclass(value)
             and not with_unittest.is_case(value)
+            and value.__init__ is object.__init__  # As a Keras model has one, and a `test_step`.
+            and not _is_mixin(value)
             and any(member.startswith("test") for member in dir(value))
         )
     }
@@ -94,7 +101,10 @@ def _list_missed(script: Script, watcher: with_unittest.Watcher) -> list[str]:
                 "but unittest ran the file.",
                 "Delete the file's main block and any load_tests, so that pytest runs it.",
             )
-    return watcher.list_missed() + [t.name for t in tests if not t.is_unittest and t.name in missed]
+    others = [
+        test for test in tests if not (test.is_unittest or (test.owner and _is_mixin(test.owner)))
+    ]
+    return watcher.list_missed() + [test.name for test in others if test.name in missed]
 
 
 def _names_tests(arguments: list[str], module: types.ModuleType) -> bool:
@@ -142,8 +152,9 @@ def _run_script(script: Script, has_other_tests: bool) -> None:
         known = script.helpers | set(functions)
         missed = [name for name in _list_missed(script, watcher) if name not in known]
         fix = (
-            "Make them methods of a tf.test.TestCase, and end the file with a plain "
-            "tf.test.main(). Or let pytest run the file: name it NAME_test.py, delete its main "
+            "Rename those that are no tests. Make the others methods of a tf.test.TestCase, and "
+            "end the file with a plain tf.test.main(). Or let pytest run the file: name it "
+            "NAME_test.py, delete its main "
             + ("block and any load_tests." if _HAS_PYTEST else f"block, and {_GET_PYTEST}")
         )
         _require_none_missed(script.path, missed, fix)

@@ -18,7 +18,8 @@ from . import filtering, outcomes
 from .with_unittest import is_case
 
 NO_TESTS = 5  # The exit code of pytest, and of unittest from Python 3.12 on.
-_OPTIONS = ["-p", "no:cacheprovider", f"--rootdir={os.getcwd()}"]
+_CACHE = os.path.join(os.environ.get("TEST_TMPDIR", os.getcwd()), ".pytest_cache")
+_OPTIONS = ["-o", f"cache_dir={_CACHE}", f"--rootdir={os.getcwd()}"]
 # The names by which pytest, and only pytest, calls a module's or a class's set-up code.
 _MODULE_STEPS = ["setup_module", "teardown_module"]
 _CLASS_STEPS = ["setup_class", "teardown_class", "setup_method", "teardown_method"]
@@ -26,6 +27,7 @@ _CLASS_STEPS = ["setup_class", "teardown_class", "setup_method", "teardown_metho
 
 class Test(NamedTuple):
     name: str  # Within its file, with dots.
+    owner: type | None  # Its class.
     is_unittest: bool
     extras: list[str]  # What only pytest would apply to it, and what could fail it.
 
@@ -161,14 +163,19 @@ class _Lister:
                 collector.add_marker(mark)
 
     def pytest_collection_finish(self, session: Any) -> None:
+        plugins = session.config.pluginmanager.get_plugins()
+        conftests = [
+            one for one in plugins if str(getattr(one, "__file__", "")).endswith("conftest.py")
+        ]
         for item in session.items:
             case = getattr(item, "cls", None)
             fixtures = [name for name in getattr(item, "fixturenames", []) if name != "request"]
             extras = [name for name in _MODULE_STEPS + fixtures if name in vars(self._module)]
+            extras += [name for name in fixtures if any(name in vars(one) for one in conftests)]
             extras += [name for name in _CLASS_STEPS + fixtures if hasattr(case, name)]
             extras += [mark.name for mark in item.iter_markers() if _can_fail(mark)]
             if item.name != outcomes.TENSORFLOWS_HELPER:
-                self.tests.append(Test(_name_in_file(item.nodeid), is_case(case), extras))
+                self.tests.append(Test(_name_in_file(item.nodeid), case, is_case(case), extras))
 
 
 def list_tests(path: str, module: types.ModuleType) -> list[Test]:
