@@ -191,7 +191,8 @@ def test_another_checkout_never_runs_the_code_of_this_one(project, tmp_path):
 def test_bazel_s_tests_do_not_see_the_install(project):
     rule = 'load("@tfop//:defs.bzl", "op_py_test")\nop_py_test(name = "a", srcs = ["a.py"])\n'
     write(project.root, {"alone/BUILD": rule, "alone/a.py": "def test_a():\n    import ops\n"})
-    assert "No module named 'ops'" in project.bazel("test", "//alone:a", code=3).text
+    log = project.bazel("test", "//alone:a", code=3).text
+    assert "No module named 'ops'. It is installed in place" in log
 
 
 def test_a_workspace_that_is_configured_for_another_python_keeps_that(project, newest):

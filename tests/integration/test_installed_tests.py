@@ -41,6 +41,7 @@ def test_the_wheel_records_all_that_went_into_it(project):
     record = helpers.wheel_files(project.wheel)["ops-0.1.0.dist-info/tfop_sources.json"]
     op = ["BUILD", "__init__.py", "kernel.cc", "library.py", "op.cc", "unused.h"]
     others = ["BUILD", "README.md", "a.txt", "ops/BUILD", "ops/__init__.py", "pyproject.toml"]
+    others += [".bazelrc", "rules.bzl"]
     assert set(json.loads(record)["digests"]) == {*others, *(f"ops/scale_op/{name}" for name in op)}
 
 

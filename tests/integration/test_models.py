@@ -122,3 +122,20 @@ def test_a_bundle_is_written_only_for_ops_that_still_fit(folder, python):
     assert not (folder / "bundle").exists()
     tfop("bundle", "fitting", *arguments, cwd=folder)
     assert (folder / "bundle/libraries.txt").read_text() == "ops/now.so\n"
+
+
+def test_a_compiled_function_needs_an_xla_kernel(folder, python):
+    source = """import tensorflow.compat.v1 as tf
+op = tf.load_op_library("./saved.so").Shrunk
+with tf.Graph().as_default() as graph:
+    inner = tf.function(lambda x: op(x=x), autograph=False)
+    tf.function(lambda x: inner(x), autograph=False)(tf.placeholder(tf.float32))
+model = graph.as_graph_def()
+for function in model.library.function:  # What jit_compile=True notes, where TensorFlow has that.
+    function.attr["_XlaMustCompile"].b = all(node.op != "Shrunk" for node in function.node_def)
+open("compiled.pb", "wb").write(model.SerializeToString())
+"""
+    run(python, "-c", source, cwd=folder)
+    target = tensorflow.probe(Settings(python=python))
+    model = saved_models.read(folder / "compiled.pb", target, [folder / "saved.so"])
+    assert model.unserved == ["Shrunk, which needs an XLA kernel under jit_compile=True"]

@@ -43,6 +43,7 @@ NEEDED = {
     "patches/BUILD": "",
     "patches/fix.patch": "",
     "tablé.txt": "",
+    "tools/status.sh": "",
     "tools/team.options": "build:small --jobs=2 --remote_header=key=SECRET\nbuild --copt=-DTEAM\n",
 }
 STRAYS = ["private/embargoed.patch", "private/BUILD", "README.private", "BUILD.bak", ".env"]
@@ -70,6 +71,7 @@ def make_project(folder, python, bazel=provide.PINNED_BAZEL):
         replace(root / "BUILD", '"build_pip_pkg",\n', f'"release",\n{DATA}')
         append(root / "pyproject.toml", 'wheel-target = "//:release"\n')
         lines = "import %workspace%/tools/team.options\nbuild --config=small\n"
+        lines += 'build --workspace_status_command="sh tools/status.sh"\n'
         append(root / ".bazelrc", f"{lines}try-import %workspace%/user.rc\n")
         write(root, {"user.rc": "build --copt=-DPERSONAL\n"})
         (folder / "tmp").mkdir()

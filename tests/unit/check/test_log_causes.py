@@ -68,3 +68,11 @@ def test_a_flood_of_different_errors_hides_no_other():
         finding.code: finding for finding in log_causes.explain("\n".join(flood), None).findings
     }
     assert found.pop("op-file-absent").examples == ["/opt/größe/_ops.so"] and set(found) == wanted
+
+
+def test_options_that_bazel_only_announces_are_no_cause():
+    trap = "=tfop configured this workspace for Bazel 8 and this Bazel is older."
+    common = f"  Inherited 'common' options: --incompatible_autoload_externally{trap}"
+    startup = f"INFO: Reading 'startup' options from /p/.tfop/bazelrc: --host_jvm_profile{trap}"
+    assert "stale-configuration" not in codes(f"{startup}\n{common}\n")
+    assert codes(f"ERROR: --incompatible_autoload_externally{trap}") == ["stale-configuration"]

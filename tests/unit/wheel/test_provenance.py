@@ -13,7 +13,10 @@ FILES = {
     "op.cc": "a" * (2**20 - 1) + "\nb\n",  # With CRLF, the first block ends between the two.
     "table/rows.txt": "1\n",
     "pyproject.toml": '[project]\nname = "ops"\nversion = "1"\n',
-    "BUILD.bazel": "# Rules.\n",
+    "BUILD.bazel": 'load(\n    "//tools:a.bzl", "a")\nload("@other//:c.bzl", "c")\n',
+    "tools/a.bzl": 'load(":b.bzl", "b")\n',
+    "tools/b.bzl": "",
+    ".bazelrc": "build --copt=-DA\n",
 }
 
 
@@ -29,12 +32,14 @@ def test_only_content_counts(tmp_path):
     provenance.write(tmp_path, source, [describe(source)])
     sources = provenance.read(tmp_path)
     root = write(tmp_path / "windows", {k: v.replace("\n", "\r\n") for k, v in FILES.items()})
+    replace(root / ".bazelrc", "-DA", "-DA --remote_cache=grpc://team")
     assert provenance.list_changed(sources, root) == []
+    write(root, {"tools/a.bzl": "", "tools/b.bzl": "b = 1", ".bazelrc": "build --copt=-DB"})
     replace(root / "pyproject.toml", '"1"', '"2"')
     write(root, {"table/more.txt": "", "BUILD.bazel": ""})
     (root / "op.cc").unlink()
     assert provenance.list_changed(sources, root) == sorted(sources.digests)
-    assert len(sources.digests) == 4
+    assert len(sources.digests) == 7
 
 
 def test_an_edit_between_two_builds_is_refused(tmp_path):

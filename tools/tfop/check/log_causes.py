@@ -11,6 +11,8 @@ from tfop.check.findings import Builder, Finding, make_finding, wrap_message
 from tfop.check.log_lookups import LOOKUPS, Evidence
 from tfop.facts import TensorFlow
 
+# Two of tfop's options hold a message for the wrong Bazel. --announce_rc prints those on any Bazel.
+_ANNOUNCED_TRAP = re.compile(r"(?m)^.*(?:' options: |' options from ).*=tfop configured .*$")
 _TERMINAL = re.compile(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|[(=>]B?)"
 )
@@ -133,7 +135,7 @@ def explain(text: str, target: TensorFlow | None, builder: Builder = "unknown") 
     A `builder` says that tfop itself ran the build. Nothing is then guessed from the place.
     """
     text = _TERMINAL.sub("", text).replace("\r\n", "\n").replace("\xa0", " ")
-    own, text = _take_own_messages(text)
+    own, text = _take_own_messages(_ANNOUNCED_TRAP.sub("", text))
     for sign, plain in _PLAIN_SIGNS.items():
         text = text.replace(sign, plain)
     hits = log_patterns.find(text)

@@ -164,9 +164,28 @@ class _Finder:
         return None
 
 
+class _Refuser:
+    """Comes last in a test of Bazel's, and says why a module that pip lists is not found."""
+
+    def __init__(self, modules: list[str]) -> None:
+        self._modules = modules
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in self._modules:
+            raise ModuleNotFoundError(
+                f"No module named {name!r}. It is installed in place, which Bazel's tests do not "
+                "see.\nfix: Add its library to the test's `deps`. If it is another project's, "
+                "install that project's wheel.",
+                name=name,
+            )
+
+
 def start(install: dict[str, Any]) -> None:
     """Adds the hook to this process. Bazel's own tests import only what they depend on."""
-    if os.environ.get(_OFF) or "TEST_SRCDIR" in os.environ:
+    if "TEST_SRCDIR" in os.environ:
+        sys.meta_path.append(_Refuser(install["modules"]))
+        return
+    if os.environ.get(_OFF):
         return
     launcher = os.path.join(install["folder"], "asan")
     if _PLAIN_PRELOAD not in os.environ and os.path.exists(launcher):

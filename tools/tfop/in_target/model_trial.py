@@ -90,16 +90,30 @@ def _has_kernel(node: Any, devices: list[str]) -> bool:
     return False
 
 
-def _can_run(node: Any, function: Any) -> bool:
+def _list_compiled(graph: Any) -> set[str]:
+    """Returns the names of the functions with `jit_compile=True`, and of all that those call."""
+    functions = {function.signature.name: function for function in graph.library.function}
+    names = [
+        name
+        for name, function in functions.items()
+        if "_XlaMustCompile" in function.attr and function.attr["_XlaMustCompile"].b
+    ]
+    for name in names:
+        for node in functions[name].node_def:
+            called = [
+                one.name for value in node.attr.values() for one in (value.func, *value.list.func)
+            ]
+            names += {node.op, *called}.intersection(functions).difference(names)
+    return set(names)
+
+
+def _can_run(node: Any, is_compiled: bool) -> bool:
     """Returns whether some device has a kernel for a node, which has all its attributes."""
     registered = kernels.get_registered_kernels_for_op(node.op).kernel
     devices = sorted({kernel.device_type for kernel in registered} - {*_XLA_DEVICES})
-    if _has_kernel(node, devices):
-        return True
     # XLA's kernels serve only what XLA compiles. An op that has no others must be meant for that.
-    is_compiled = function is not None and function.attr.get("_XlaMustCompile", None)
-    if devices and not (is_compiled and is_compiled.b):
-        return False
+    if devices and not is_compiled:
+        return _has_kernel(node, devices)
     with contextlib.suppress(Exception):  # An old or partial TensorFlow cannot compile.
         tf.function(lambda x: x + x, jit_compile=True)(tf.constant(1.0))  # XLA then lists them.
     return _has_kernel(node, _XLA_DEVICES)
@@ -159,6 +173,9 @@ def list_faults(meta: Any, ops: dict[str, Any], is_whole: bool) -> Iterator[tupl
         named = sorted({node.op for node, _ in uses if node.name in words})
         yield "refused", f"{', '.join(named)}: {refusal}" if named else refusal
         return
+    compiled = _list_compiled(meta.graph_def)
     for node, function in uses:
-        if not _can_run(node, function):
-            yield "unserved", _describe_types(node)
+        is_compiled = function is not None and function.signature.name in compiled
+        if not _can_run(node, is_compiled):
+            place = ", which needs an XLA kernel under jit_compile=True" if is_compiled else ""
+            yield "unserved", _describe_types(node) + place

@@ -245,7 +245,8 @@ def describe(
         server = _Bazel(root, scratch, options.text)
         stack.callback(server.end)
         build = _ask_for_build(server, name_target(request), root, scratch, places)
-    return build._replace(definitions=build.definitions + options.files)
+    sources = build.sources + bazel_options.list_status_scripts(options.text, root)
+    return build._replace(sources=sources, definitions=build.definitions + options.files)
 
 
 def _describe_words(own: list[str], other: list[str]) -> str:

@@ -10,47 +10,22 @@ from typing import NamedTuple
 
 from tfop.errors import InputError
 from tfop.plan.workspace_files import IMPORT
-from tfop.util import quoting
+from tfop.util import marks, quoting
 from tfop.workspace import rc_files
 
-
-def _compile_option(names: str) -> re.Pattern[str]:
-    """Returns a pattern for an option of these names with its value, however that is quoted."""
-    option = f"--(?:{names})"
-    return re.compile(rf"""(?<!\S)(?:{option}(?:=|[ \t]+)|(?=["']{option}=)){rc_files.WORD}""")
-
-
-# These name a team's servers, or log in there. None of them changes an output.
-_SERVER_OPTION = _compile_option(
-    r"jobs|bes_(?:backend|header|results_url)|(?:experimental_)?remote_downloader"
-    r"|remote_(?:cache|executor|instance_name|proxy|(?:cache_|downloader_|exec_)?header)"
-)
 # These say from where Bazel downloads. Behind a mirror, it cannot analyse anything without them.
-_DOWNLOAD_OPTION = _compile_option(
+_DOWNLOAD_OPTION = rc_files.compile_option(
     r"registry|distdir|repository_cache|vendor_dir"
     r"|(?:experimental_)?(?:credential_helper|downloader_config)"
 )
-_EMPTY_CONFIG = re.compile(r"\s*[\w-]+:\S+(?=\s*(#|$))")
-_LOGICAL_LINE = re.compile(r"(?:\\\r?\n|.)+")
+
+
+_STATUS_OPTION = rc_files.compile_option("workspace_status_command")
 
 
 class Shared(NamedTuple):
     text: str  # One rc file, with no imports but that of tfop's own options.
     files: list[Path]  # The project's files that went into it.
-
-
-def _drop_from_line(match: re.Match[str]) -> str:
-    line, count = _SERVER_OPTION.subn("", rc_files.join_continued(match[0]))
-    if not count:
-        return match[0]
-    # Bazel refuses a --config that no line gives an option, so one that changes nothing stays.
-    empty = _EMPTY_CONFIG.match(line)
-    return f"{empty[0]} --color=auto{line[empty.end() :]}" if empty else line
-
-
-def drop_servers(data: bytes) -> bytes:
-    """Returns a bazelrc without its remote cache and build farm, which a stranger cannot reach."""
-    return os.fsencode(_LOGICAL_LINE.sub(_drop_from_line, os.fsdecode(data)))
 
 
 def _list_personal_lines(file: Path, root: Path, seen: set[Path]) -> Iterator[str]:
@@ -105,3 +80,11 @@ def collect(root: Path, generated: Path, is_published: Callable[[Path], bool]) -
         *_list_personal_lines(Path.home() / ".bazelrc", root, set()),
     ]
     return Shared("\n".join([*lines, ""]), files)
+
+
+def list_status_scripts(text: str, root: Path) -> list[Path]:
+    """Returns the project's files that --workspace_status_command runs. No query shows those."""
+    options = " ".join(_STATUS_OPTION.findall(marks.strip_comments(text)))
+    words = re.split(r"""[\s="']+""", options.replace("%workspace%/", ""))
+    paths = (Path(os.path.normpath(root / word)) for word in words)
+    return [path for path in paths if path.is_relative_to(root) and path.is_file()]

@@ -16,7 +16,6 @@ from packaging.requirements import Requirement
 
 from tfop import settings
 from tfop.errors import InputError
-from tfop.sdist import bazel_options
 from tfop.util import events, resources, textfiles
 from tfop.wheel import metadata
 from tfop.workspace import rc_files
@@ -81,7 +80,7 @@ def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
     for name in names:
         is_plain_file = (root / name).is_file() and not (root / name).is_symlink()
         if is_plain_file and (name.endswith(".rc") or (root / name).resolve() in read):
-            files[name] = bazel_options.drop_servers(data := (root / name).read_bytes())
+            files[name] = rc_files.drop_servers(data := (root / name).read_bytes())
             if files[name] != data:
                 text = f"The sdist's {name} leaves out --jobs and the options of servers."
                 events.report("log", text)

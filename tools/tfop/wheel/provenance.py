@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tfop.errors import TfopError
 from tfop.formats import Manifest, Sources
 from tfop.util import stored_json, textfiles
 from tfop.util.files import read_if_present
+from tfop.workspace import rc_files
 
 FILE = "tfop_sources.json"
 _PYPROJECT = "pyproject.toml"
+_OWN_RULES = re.compile(r"""\bload\(\s*["']@?(//[^:"']*)?:([^"']+)""")
 
 
 def hash_source(path: Path) -> str:
@@ -39,6 +43,30 @@ def _hash_project(path: Path) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
+def _hash_options(path: Path) -> str:
+    """Hashes a bazelrc without the servers' options, which an sdist leaves out."""
+    return hashlib.sha256(b" ".join(rc_files.drop_servers(path.read_bytes()).split())).hexdigest()
+
+
+def _hash_named(root: Path, name: str) -> str:
+    if name == _PYPROJECT:
+        return _hash_project(root / name)
+    return _hash_options(root / name) if name == ".bazelrc" else hash_source(root / name)
+
+
+def _list_definitions(workspace: Path, packages: Iterable[str]) -> list[str]:
+    """Returns the BUILD files of `packages`, the workspace's rules that they load, and .bazelrc."""
+    files = [workspace / ".bazelrc"]
+    for package in packages:
+        builds = (workspace / package / name for name in ("BUILD.bazel", "BUILD"))
+        files += itertools.islice(filter(Path.is_file, builds), 1)
+    for file in files:
+        for package, name in _OWN_RULES.findall(textfiles.read_text(file)):
+            path = (workspace / package[2:] if package else file.parent) / name
+            files += [] if path in files else [path]
+    return [file.relative_to(workspace).as_posix() for file in files if file.is_file()]
+
+
 def write(info: Path, workspace: Path, manifests: Sequence[Manifest]) -> None:
     """Writes the record of a wheel's builds into its .dist-info folder `info`."""
     digests: dict[str, str] = {}
@@ -50,13 +78,10 @@ def write(info: Path, workspace: Path, manifests: Sequence[Manifest]) -> None:
                     "mix two states of the project.",
                     "Run the command again.",
                 )
-        # No action can have a BUILD file as an input, so these are read only now.
-        for package in manifest.packages:
-            builds = (workspace / package / name for name in ("BUILD.bazel", "BUILD"))
-            if build := next(filter(Path.is_file, builds), None):
-                digests[build.relative_to(workspace).as_posix()] = hash_source(build)
-    if _PYPROJECT in digests:
-        digests[_PYPROJECT] = _hash_project(workspace / _PYPROJECT)
+    # No action can have these as inputs, so they are read only now.
+    packages = {package for manifest in manifests for package in manifest.packages}
+    for name in [*_list_definitions(workspace, packages), *(digests.keys() & {_PYPROJECT})]:
+        digests[name] = _hash_named(workspace, name)
     (info / FILE).write_text(stored_json.serialize(Sources(dict(sorted(digests.items())))))
 
 
@@ -72,7 +97,6 @@ def list_changed(sources: Sources, root: Path) -> list[str]:
 
     def is_same(name: str, digest: str) -> bool:
         is_inside = not Path(name).anchor and ".." not in Path(name).parts
-        hash_file = _hash_project if name == _PYPROJECT else hash_source
-        return is_inside and os.path.exists(root / name) and hash_file(root / name) == digest
+        return is_inside and os.path.exists(root / name) and _hash_named(root, name) == digest
 
     return [name for name, digest in sources.digests.items() if not is_same(name, digest)]

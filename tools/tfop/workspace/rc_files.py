@@ -1,4 +1,4 @@
-"""Follows the imports of a project's bazelrc files."""
+"""Reads a project's bazelrc files: their imports, and which of their options name servers."""
 
 from __future__ import annotations
 
@@ -14,6 +14,21 @@ from tfop.util import textfiles
 WORD = r"""(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\\.|[^\s"'\\#])*"""
 _IMPORT = re.compile(rf"\s*(try-)?import\s+({WORD})")
 _QUOTING = re.compile(r"""\\(.)|["']""")
+_EMPTY_CONFIG = re.compile(r"\s*[\w-]+:\S+(?=\s*(#|$))")
+_LOGICAL_LINE = re.compile(r"(?:\\\r?\n|.)+")
+
+
+def compile_option(names: str) -> re.Pattern[str]:
+    """Returns a pattern for an option of these names with its value, however that is quoted."""
+    option = f"--(?:{names})"
+    return re.compile(rf"""(?<!\S)(?:{option}(?:=|[ \t]+)|(?=["']{option}=)){WORD}""")
+
+
+# These name a team's servers, or log in there. None of them changes an output.
+_SERVER_OPTION = compile_option(
+    r"jobs|bes_(?:backend|header|results_url)|(?:experimental_)?remote_downloader"
+    r"|remote_(?:cache|executor|instance_name|proxy|(?:cache_|downloader_|exec_)?header)"
+)
 
 
 class Import(NamedTuple):
@@ -48,3 +63,17 @@ def list_files(root: Path, starts: Sequence[str]) -> list[Path]:
         paths = {found.path for found in imports if found.path.is_relative_to(root)}
         files += sorted(paths - set(files))
     return files
+
+
+def _drop_from_line(match: re.Match[str]) -> str:
+    line, count = _SERVER_OPTION.subn("", join_continued(match[0]))
+    if not count:
+        return match[0]
+    # Bazel refuses a --config that no line gives an option, so one that changes nothing stays.
+    empty = _EMPTY_CONFIG.match(line)
+    return f"{empty[0]} --color=auto{line[empty.end() :]}" if empty else line
+
+
+def drop_servers(data: bytes) -> bytes:
+    """Returns a bazelrc without its remote cache and build farm, which a stranger cannot reach."""
+    return os.fsencode(_LOGICAL_LINE.sub(_drop_from_line, os.fsdecode(data)))
