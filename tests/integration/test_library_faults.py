@@ -70,6 +70,16 @@ def test_a_kernel_that_the_linker_drops_is_refused(build, words):
     assert "alwayslink" in result.stderr and not result.library.exists()
 
 
+def test_a_dropped_kernel_is_told_from_a_linked_one_of_the_same_file_name(build, oldest, tmp_path):
+    write(tmp_path, {"kernel.cc": KERNEL.replace("MY_OP", '"Relay"').replace("CPU", "GPU")})
+    flags = tfop("flags", "--cflags", "--python", oldest).stdout.strip()
+    run("sh", "-c", f"g++ -c kernel.cc {flags} && ar rc gpu.a kernel.o", cwd=tmp_path)
+    message = build("op.o", "kernel.o", tmp_path / "gpu.a", code=1).stderr
+    assert "[registration-dropped]" in message and "gpu.a (kernel.o)" in message
+    whole = f"--linkopt=-Wl,--whole-archive,{tmp_path}/gpu.a,--no-whole-archive"
+    assert "Relay (CPU, GPU)" in build("op.o", "kernel.o", whole).stdout
+
+
 def test_the_fix_works_and_an_unrelated_member_is_only_named(build):
     whole = "--linkopt=-Wl,--whole-archive,libkernel.a,--no-whole-archive"
     result = build("op.o", whole, "libother.a")

@@ -27,6 +27,8 @@ def _report_to_terminal() -> Iterator[None]:
     try:
         with signals.unwind(), events.send_to(terminal.show):
             yield
+    except signals.Terminated as ending:
+        raise SystemExit(128 + ending.number) from None
     except TfopError as error:
         raise SystemExit(f"error: {error}") from None
 

@@ -1,5 +1,7 @@
 """The pin, together with the range that a wheel's author gave."""
 
+import json
+import sys
 import types
 
 import pytest
@@ -24,6 +26,7 @@ def describe(version):
         distribution="tf-nightly" if version == NIGHTLY else "tensorflow",
         version=version,
         platform=None,
+        python=sys.executable,
         operating_system=platforms.LINUX,
     )
 
@@ -67,6 +70,12 @@ def test_a_build_outside_that_range_is_refused(tmp_path, listed, versions, is_st
         pin(tmp_path, text, versions, is_stable)
     (written,) = pin(tmp_path, text, versions, is_stable, tensorflow_requirement="tensorflow")
     assert str(written) == "tensorflow"
+
+
+def test_the_range_that_counts_is_the_one_whose_marker_holds(tmp_path):
+    listed = ["tensorflow>=2.17; python_version >= '3'", "tensorflow; python_version < '3'"]
+    with pytest.raises(InputError, match="`dependencies` exclude"):
+        pin(tmp_path, f"{TABLE}dependencies = {json.dumps(listed)}", "2.16.2")
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--module", help="its name, if it is a Python extension")
     parser.add_argument("--stable-abi", action="store_true")
     parser.add_argument("--droppable", nargs="+", action="append", default=[], help="LABEL FILE...")
+    parser.add_argument("--kept", type=Path, action="append", default=[], help="an object")
     parser.add_argument("linked", type=Path)
     parser.add_argument("output", type=Path, help="where the library is copied if it is sound")
     parser.add_argument("runfiles", type=Path, nargs="*")
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
             droppable=[
                 (label, Path(file)) for label, *files in arguments.droppable for file in files
             ],
+            kept=arguments.kept,
             must_be_stable=arguments.stable_abi,
             skips_sanitized=True,
             lists_ops=False,

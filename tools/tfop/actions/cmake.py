@@ -107,6 +107,7 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
                 target,
                 {name: unchecked},
                 droppable=[(path.name, path) for path in option_files.list_archives(command)],
+                kept=[Path(one) for one in option_files.list_named(command) if one.endswith(".o")],
                 must_be_stable=stable_abi,
                 skips_sanitized=True,
                 must_register=[name],

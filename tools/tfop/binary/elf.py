@@ -309,6 +309,13 @@ class Library:
             header = self._file.get_section_by_name(name)
             return self._read_bytes(header["sh_offset"], header["sh_size"]) if header else b""
 
+    def list_all_symbols(self) -> list[bytes]:
+        """Returns the name of each symbol, local ones too, as often as it occurs."""
+        table, names = self.read_section(".symtab"), self.read_section(".strtab")
+        with self._report_damage():
+            starts = [fields[0] for fields in self._symbol_format.iter_unpack(table)]
+            return [names[start : names.index(b"\0", start)] for start in starts]
+
     @property
     def notes(self) -> list[bytes]:
         """Lists the texts in the section .comment."""

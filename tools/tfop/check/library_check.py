@@ -41,6 +41,7 @@ def check_libraries(
     *,
     supplied: Sequence[Path] = (),
     droppable: Sequence[tuple[str, Path]] = (),
+    kept: Sequence[Path] = (),
     must_be_stable: bool = False,
     skips_sanitized: bool = False,
     must_register: Collection[str] = (),
@@ -59,6 +60,7 @@ def check_libraries(
       supplied: other libraries that they may link, and that lie off their runpaths.
       droppable: if one library was just linked, the archives and objects of which the linker
         took only what is used, each with its name.
+      kept: the objects that this link had to take.
       must_be_stable: whether they must keep to the stable ABI, even without its mark.
       skips_sanitized: whether a sanitizer's runtime excuses them from the load, as in a build.
       must_register: the names of those that must register an op or a kernel.
@@ -97,7 +99,7 @@ def check_libraries(
     registrants = missing_kernels.list_registrants(droppable)
     if not target.python:
         return Checked(
-            findings + missing_kernels.check_dropped(libraries, registrants, _NOT_LOADED)
+            findings + missing_kernels.check_dropped(libraries, registrants, kept, _NOT_LOADED)
         )
     on_demand = load_test.start(
         target,
@@ -112,7 +114,7 @@ def check_libraries(
         result = finish()
     of_load = (
         load_results.check_loading(result)
-        or missing_kernels.check_dropped(libraries, registrants, result)
+        or missing_kernels.check_dropped(libraries, registrants, kept, result)
         or load_results.check_not_empty(result, must_register)
         or load_results.check_kernels(result, has_all_ops)
         or load_results.check_ending(result)

@@ -7,11 +7,12 @@ uses those of a source that only registers a kernel, so the linker drops it, and
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.binary import static_libraries
+from tfop.binary import elf, static_libraries
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Loaded, LoadTest
 from tfop.formats import Role
@@ -58,23 +59,46 @@ def list_registrants(droppable: Sequence[tuple[str, Path]]) -> list[Registrant]:
     ]
 
 
+def _find_outnumbered(
+    library: Path, registrants: list[Registrant], kept: Sequence[Path]
+) -> set[bytes]:
+    """Returns the initialisers that the library has less often than its inputs do.
+
+    Two sources of one name, such as cpu/kernel.cc and gpu/kernel.cc, give theirs the same name.
+    """
+    contents = {member.content for member in registrants} | {path.read_bytes() for path in kept}
+    wanted = Counter(name for one in contents for name in set(_INITIALISER.findall(one)))
+    repeated = [name for name, count in wanted.items() if count > 1]
+    symbols = elf.Library(library).list_all_symbols() if repeated and elf.is_elf(library) else []
+    # Link-time optimisation gives the second of two names a number.
+    counts = {name: sum(one.startswith(name[:-1]) for one in symbols) for name in repeated}
+    return {name for name, count in counts.items() if 0 < count < wanted[name]}
+
+
 def check_dropped(
-    libraries: Mapping[str, Path], registrants: list[Registrant], test: LoadTest
+    libraries: Mapping[str, Path],
+    registrants: list[Registrant],
+    kept: Sequence[Path],
+    test: LoadTest,
 ) -> list[Finding]:
-    """Returns a finding if the one library lacks registrants that it needs, and warns of others."""
+    """Returns a finding if the one library lacks registrants that it needs, and warns of others.
+
+    `kept` are the objects that the linker had to take.
+    """
     if not registrants:
         return []
     ((name, path),) = libraries.items()
     linked = set(_INITIALISER.findall(path.read_bytes()))
+    outnumbered = _find_outnumbered(path, registrants, kept)
 
     def is_dropped(member: Registrant) -> bool:
-        # A stripped library names no initialiser, and two sources of one name give theirs the same
-        # name. Then only the op that is left without a kernel shows what happened.
+        # A stripped library names no initialiser. Then only the op that is left without a kernel
+        # shows what happened.
         has_only_kernels = member.calls(_FOR_KERNELS) and not member.calls(_FOR_OPS)
         if has_only_kernels and member.mentions(test.ops_without_kernel):
             return True
         own = _INITIALISER.findall(member.content)
-        return bool(linked and own) and linked.isdisjoint(own)
+        return bool(linked and own) and (linked - outnumbered).isdisjoint(own)
 
     dropped = list(filter(is_dropped, registrants))
     ops = {op for library in test.libraries for op in library.ops}

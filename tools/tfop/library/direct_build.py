@@ -206,6 +206,10 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
             {name: linked},
             supplied=archives if target.soname else list(map(Path, inputs)),
             droppable=[(archive.name, archive) for archive in archives],
+            kept=[
+                *linked.parent.glob("source-*.o"),
+                *(Path(one) for one in names if one.endswith(".o")),
+            ],
             must_be_stable=commands.options.stable_abi,
             skips_sanitized=True,
             must_register=[name],

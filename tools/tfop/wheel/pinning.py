@@ -17,7 +17,7 @@ from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest
 from tfop.util import events, version_ranges
-from tfop.wheel import metadata
+from tfop.wheel import metadata, required_packages
 from tfop.wheel.payload import WheelOptions
 
 _REQUIRES = re.compile(r"^Requires-Dist:[ \t]*(.*(?:\n[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
@@ -34,7 +34,16 @@ def _require_admitted(
 ) -> None:
     """Refuses a build for a release that the pin excludes. Only a stable one serves others."""
     for target in [] if is_stable else targets:
-        is_admitted = any(_admits(pin.specifier, target.version) for pin in written)
+        has_markers = any(pin.marker for pin in written)
+        markers = required_packages.describe_python(target)[1] if has_markers else {}
+        holding = [pin for pin in written if not pin.marker or pin.marker.evaluate(markers)]
+        if not holding:
+            events.report(
+                "warning",
+                f"The markers in `dependencies` leave the wheel without a pin on {target.title}, "
+                "for which it is built. List TensorFlow there without a marker too.",
+            )
+        is_admitted = all(_admits(pin.specifier, target.version) for pin in holding)
         if not is_admitted and not pins.is_nightly(target.version):
             raise InputError(
                 f"The wheel is built for TensorFlow {target.version}, which the project's "

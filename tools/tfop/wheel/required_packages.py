@@ -120,21 +120,23 @@ def _has_metadata(info: Path) -> bool:
     return any(path.is_file() for path in (info / "METADATA", info / "PKG-INFO", info))
 
 
+def describe_python(target: TensorFlow) -> tuple[list[str], dict[str, str]]:
+    """Returns the import path of the target's Python, and the values of markers there."""
+    if target.platform:
+        path, version = [], f"{target.python_version}.0"
+    else:
+        where = python.ask(target.python, "locate")
+        path, version = where["path"], ".".join(map(str, where["version"]))
+    markers = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+    return path, markers | dict(target.platform.markers if target.platform else {})
+
+
 class Requirements:
     """The requirements of the wheel whose .dist-info is `info`, on the target's Python."""
 
     def __init__(self, info: Path, target: TensorFlow) -> None:
         self.wheel, self.target = Installation(info), target
-        if target.platform:
-            path, version = [], f"{target.python_version}.0"
-        else:
-            where = python.ask(target.python, "locate")
-            path, version = where["path"], ".".join(map(str, where["version"]))
-        self._markers = {
-            "python_full_version": version,
-            "python_version": version.rpartition(".")[0],
-            **(target.platform.markers if target.platform else {}),
-        }
+        path, self._markers = describe_python(target)
         self.installed = list_installations([*path, *target.site_folders])
         # An installed or editable copy of the project would supply what the wheel lacks.
         self.installed.pop(self.wheel.name, None)
