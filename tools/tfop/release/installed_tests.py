@@ -106,6 +106,12 @@ def _run_file(
         log.seek(0)
         if counts.failed and not words:
             events.report("log", log.read().decode(errors="replace").rstrip())
+        if counts.failed and uses_pytest and _has_main_block(folder / place):
+            events.report(
+                "warning",
+                f"pytest ran {place} without its main block, since you gave options or named a "
+                "test. If the tests need that block, as for Abseil's flags, name only the file.",
+            )
         return counts
 
 
