@@ -55,7 +55,7 @@ def test_pytest_s_settings_and_each_conftest_reach_a_test_of_an_op(project):
     write(project.root, files)
     try:
         project.tfop("test", project.wheel, "ops/scale_op/settings_test.py")
-        listed = project.bazel("query", "labels(srcs, deps(//ops/scale_op:settings_test))").stdout
+        listed = project.bazel("query", "deps(labels(data, //ops/scale_op:settings_test))").stdout
     finally:
         for name in files:
             (project.root / name).unlink()

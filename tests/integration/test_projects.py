@@ -44,6 +44,7 @@ def project(tutorial, tmp_path_factory, caching_bazel):
     ignored = shutil.ignore_patterns("bazel-*", ".tfop", "_tfop_*", "*.so", "gate_op")
     shutil.copytree(tutorial.root, root, ignore=ignored)
     write(root, {"my_ops/__init__.py": "from .scale_op import scale as scale\n"})
+    helpers.replace(root / "pyproject.toml", '"tensorflow>=2.16"', "")
     with helpers.workspace(root, caching_bazel) as space:
         space.env, space.python = tutorial.env, tutorial.python
         run(space.python, "configure.py", "--hermetic", cwd=root, env=space.env)
