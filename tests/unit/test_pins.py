@@ -65,3 +65,20 @@ def test_a_wheel_for_the_nightly_of_another_platform_requires_that_nightly():
     for is_optional in (False, True):
         pin = pins.choose_pin([target], is_optional=is_optional)
         assert pin == "tf-nightly==2.23.0.dev20261202"
+
+
+@pytest.mark.parametrize(
+    ("distribution", "version", "name"),
+    [
+        ("tensorflow-cpu-aws", "2.15.1", "tensorflow"),
+        ("tensorflow-macos", "2.15.1", "tensorflow"),
+        ("tensorflow-macos", "2.12.0", "tensorflow-macos"),
+        ("tensorflow-cpu", "2.15.1", "tensorflow-cpu"),
+    ],
+)
+def test_a_pin_names_what_users_install(distribution, version, name):
+    target = types.SimpleNamespace(
+        distribution=distribution, version=version, platform=None, operating_system=platforms.LINUX
+    )
+    assert pins.choose_pin([target]) == f"{name}=={version[:4]}.*"
+    assert pins.choose_pin([target], is_stable=True) == f"{name}>=2.9,<3"

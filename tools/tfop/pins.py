@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 _DISTRIBUTIONS = re.compile(
     r"(intel-)?tensorflow(-(cpu|gpu|rocm|macos|aarch64|intel|cpu-aws))?|tf-nightly(-[a-z-]+)?"
 )
+# From these releases on, `pip install tensorflow` fetched the files under another name. Later ones
+# have the files themselves, so a pin on that name would have pip write over a newer TensorFlow.
+_BEHIND_TENSORFLOW = {
+    "tensorflow-cpu-aws": (2, 10),
+    "tensorflow-intel": (2, 10),
+    "tensorflow-macos": (2, 13),
+}
 _RELEASES = [(1, 14), (1, 15), *((2, minor) for minor in range(60)), (3, 0)]
 
 
@@ -29,7 +36,9 @@ def names_nightly(distribution: str) -> bool:
 
 def name_distribution(target: TensorFlow) -> str:
     """Returns what users install. On some platforms, that only requires the one with the files."""
-    if not target.platform:
+    since = _BEHIND_TENSORFLOW.get(target.distribution.replace("tf-nightly", "tensorflow"))
+    is_behind = since and releases.parse_release(target.version) >= since
+    if not (target.platform or is_behind):
         return target.distribution
     return "tf-nightly" if is_nightly(target.version) else "tensorflow"
 

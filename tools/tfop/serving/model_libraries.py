@@ -10,7 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop import platforms
+from packaging import tags
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
 from tfop.binary import elf
 from tfop.binary.contents import Contents, scan
 from tfop.check import library_check, linkage, needs
@@ -69,16 +71,24 @@ def _read_model(file: Path, target: TensorFlow) -> Model:
     return model
 
 
+def _is_for_this_machine(wheel: Path) -> bool:
+    """Judges by the platform in a wheel's name. Its Python does not matter to a host."""
+    try:
+        listed = parse_wheel_filename(wheel.name)[3]
+    except InvalidWheelFilename:
+        return True  # Its libraries will tell.
+    return not {tag.platform for tag in listed}.isdisjoint(["any", *tags.platform_tags()])
+
+
 def _drop_foreign(wheels: Sequence[Path]) -> list[Path]:
     """Leaves out the wheels for other platforms, as `dist/*.whl` names them beside this one's."""
-    tags = {wheel: wheel.stem.rpartition("-")[2].split(".") for wheel in wheels}
-    own = [wheel for wheel in wheels if not platforms.find_foreign(tags[wheel])]
+    own = list(filter(_is_for_this_machine, wheels))
     projects = {wheel.name.partition("-")[0] for wheel in own}
     for wheel in wheels:
         if wheel.name.partition("-")[0] not in projects:
             raise InputError(
                 f"{wheel.name} is for another platform, and tfop bundle loads the ops here.",
-                "Name its wheel for this machine. For an ARM server, run the command on one.",
+                "Name its wheel for this machine. For a server of another kind, run the command on one.",
             )
     return own
 
