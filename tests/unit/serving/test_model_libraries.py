@@ -17,5 +17,5 @@ ARM, X86, MAC = (
 def test_an_arm_server_takes_only_its_own_wheel(monkeypatch):
     monkeypatch.setattr(tags, "platform_tags", lambda: ["manylinux_2_24_aarch64", "linux_aarch64"])
     assert model_libraries._drop_foreign([X86, ARM, MAC]) == [ARM]
-    with pytest.raises(InputError, match="x86_64.whl is for another platform"):
+    with pytest.raises(InputError, match=r"x86_64\.whl is for another platform"):
         model_libraries._drop_foreign([X86])

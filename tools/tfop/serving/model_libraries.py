@@ -88,7 +88,7 @@ def _drop_foreign(wheels: Sequence[Path]) -> list[Path]:
         if wheel.name.partition("-")[0] not in projects:
             raise InputError(
                 f"{wheel.name} is for another platform, and tfop bundle loads the ops here.",
-                "Name its wheel for this machine. For a server of another kind, run the command on one.",
+                "Name its wheel for this machine. For another kind of server, run it there.",
             )
     return own
 
