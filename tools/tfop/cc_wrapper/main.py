@@ -89,9 +89,15 @@ def _compile_and_retry(arguments: list[str]) -> Outcome:
     stable_root, stubbed = agreement.find_stable_root(options), []
     if code and stable_root:
         with tempfile.TemporaryDirectory() as folder:
+            with_stubs = [*options, "-isystem", folder]
             if stubbed := stub_headers.write(tools.host, options, stable_root, folder):
-                code, output = _capture(tools, [*options, "-isystem", folder])
+                code, output = _capture(tools, with_stubs)
                 stub_headers.forget(options, folder)
+            if code:
+                from . import missing_includes
+
+                output = missing_includes.diagnose(tools.host, with_stubs, stable_root, output)
+                output = messages.add_stable_note(output)
     # The source may really need the newer standard that was overridden.
     if code and newer and not (retried := _capture(tools, [*options, newer]))[0]:
         read = depfile.read(_find_value(options, "-MF")) if "-MF" in options else []

@@ -15,6 +15,8 @@ _ABSENT = re.compile(
     r"(?m)^(\S+?):\d+:\d+: fatal error: '?(.+?)(?:: No such file or directory|' file not found)"
 )
 SHIPPED = re.compile(r"local_config_tf/(?:include|compat|moved\d+)/(?:tfop_external/)?(.*)")
+STABLE_NOTE = "note: stable_abi is on, and has only a part of TensorFlow's headers."
+_MISSING_INCLUDE = re.compile(r'(?m)^(.*?)(?::\d+)*: error: (`.*`) needs (#include ".*")$')
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _FIRST_ERROR = re.compile(r"(?m)^.{0,1000}?\berror\b.{0,20}?:")
 _OTHER_CPU = re.compile(
@@ -54,12 +56,25 @@ def _skip_to_first_error(output: str) -> str:
     return _COLOUR.sub("", output[start : start + LIMIT])
 
 
-def _find_unknown_name(line: str) -> str | None:
-    if "DataTypeToEnum" in line or "tfop::Nothing" in line:  # It follows from an earlier error.
-        return None
-    line = re.sub("['\u2018\u2019]", "", line)
-    match = next(filter(None, (re.search(pattern, line) for pattern in _LACKED)), None)
-    return match and f"`{match['name']}`"
+def find_unknown_names(output: str) -> dict[str, str]:
+    """Returns each name that the compiler does not know, with the place of its first use."""
+    places: dict[str, str] = {}
+    for line in re.sub("['\u2018\u2019]", "", _COLOUR.sub("", output)).splitlines():
+        if "DataTypeToEnum" in line or "tfop::Nothing" in line:  # It follows from an earlier error.
+            continue
+        if match := next(filter(None, (re.search(pattern, line) for pattern in _LACKED)), None):
+            places.setdefault(match["name"], line[: match.start()].rstrip(": "))
+    return places
+
+
+def describe_missing_include(place: str, name: str, header: str) -> str:
+    """Returns an error in the compilers' format, so that editors find its place."""
+    return f'{place}: error: `{name}` needs #include "{header}"\n'
+
+
+def add_stable_note(output: str) -> str:
+    """Says why a header may be absent. tfop and its doctor get only this text to explain."""
+    return f"{output}{STABLE_NOTE}\n" if _ABSENT.search(_COLOUR.sub("", output)) else output
 
 
 def _join_once(words: Iterable[str | None], separator: str = ", ") -> str:
@@ -78,7 +93,7 @@ def _explain_stable_gaps(output: str, stubbed: list[str], in_bazel: bool) -> Exp
     causes = [f"stable_abi has no {_join_once(gaps, '; no ')}."] if gaps else []
     if headers := _join_once(name for name in absent if name.startswith(_THEIR_HEADERS)):
         causes.append(f"This TensorFlow has no {headers}.")
-    if names := _join_once(map(_find_unknown_name, output.splitlines())):
+    if names := _join_once(f"`{name}`" for name in find_unknown_names(output)):
         causes.append(f"These names are misspelt, or stable_abi lacks them: {names}.")
     if stubbed and (causes or "expected class-name" in output):
         causes.append(f"With stable_abi, these headers are empty: {_join_once(stubbed)}.")
@@ -88,6 +103,19 @@ def _explain_stable_gaps(output: str, stubbed: list[str], in_bazel: bool) -> Exp
     )
     fix += " `bazel build --keep_going` lists what the other sources lack too." * in_bazel
     return Explanation(" ".join(causes), fix) if causes else None
+
+
+def _explain_stable_failure(output: str, stubbed: list[str], in_bazel: bool) -> Explanation | None:
+    """Names the headers to include for what the stable ABI has, and then what it lacks."""
+    gaps = _explain_stable_gaps(output, stubbed, in_bazel)
+    if not (missing := _MISSING_INCLUDE.findall(output)):
+        return gaps
+    names = _join_once(name for _, name, _ in missing)
+    lines = _join_once((f"{line} to {file}" for file, _, line in missing), ", and ")
+    cause = f"No included header declares {names}: with stable_abi, headers include fewer others."
+    if gaps:
+        return Explanation(f"{cause} {gaps.cause}", f"Add {lines}. {gaps.fix}")
+    return Explanation(cause, f"Add {lines}.")
 
 
 def explain_newer_standard(source: str, newer: str, standard: str) -> Explanation:
@@ -165,7 +193,7 @@ def explain(
     """
     if platform and (of_platform := _explain_platform_gap(output, platform)):
         return of_platform
-    gaps = _explain_stable_gaps(output, stubbed, in_bazel) if is_stable else None
+    gaps = _explain_stable_failure(output, stubbed, in_bazel) if is_stable else None
     if gaps and platform:
         other = f" If it compiles for this machine, {platform} lacks those names: use an #if."
         return gaps._replace(fix=gaps.fix + other)

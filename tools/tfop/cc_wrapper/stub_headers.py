@@ -5,6 +5,7 @@ TensorFlow has thousands, so a stub header is written only for each that a sourc
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -12,13 +13,22 @@ from pathlib import Path
 from . import depfile
 
 TENSORFLOW = "tfop/tensorflow"  # On the stable ABI's include path: TensorFlow's include folder.
+MOVES = "tfop/moved_headers.json"  # Beside it: pairs of an old path and the one that replaced it.
 _STUB = '#include "tensorflow/core/framework/op_kernel.h"\n'
 
 
-def _drop_outputs(options: list[str]) -> list[str]:
+def drop_outputs(options: list[str]) -> list[str]:
     words = iter(options)
     kept = (word for word in words if word not in ("-o", "-MF") or not next(words, ""))
     return [word for word in kept if word not in ("-c", "-MD")]
+
+
+def _is_tensorflows(name: str, root: str) -> bool:
+    """Returns whether TensorFlow has a header, under this path or under a later one."""
+    paths = [name]
+    for old, new in json.loads(Path(root, MOVES).read_text()):
+        paths += [new + path[len(old) :] for path in paths if f"{path}/".startswith(f"{old}/")]
+    return any(Path(root, TENSORFLOW, path).is_file() for path in paths)
 
 
 def write(compiler: list[str], options: list[str], root: str, folder: str) -> list[str]:
@@ -31,11 +41,11 @@ def write(compiler: list[str], options: list[str], root: str, folder: str) -> li
       folder: an empty one for the stubs.
     """
     rule = os.path.join(folder, "missing.d")
-    command = [*compiler, *_drop_outputs(options), "-M", "-MG", "-MF", rule]
+    command = [*compiler, *drop_outputs(options), "-M", "-MG", "-MF", rule]
     subprocess.run(command, capture_output=True, close_fds=False)
     named = depfile.read(rule) if os.path.exists(rule) else []
     missing = [name for name in named if not os.path.exists(name)]
-    shipped = [name for name in missing if Path(root, TENSORFLOW, name).is_file()]
+    shipped = [name for name in missing if _is_tensorflows(name, root)]
     for name in shipped:
         Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
         Path(folder, name).write_text(_STUB)

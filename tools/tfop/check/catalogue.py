@@ -23,6 +23,7 @@ class Entry:
     fix_without_bazel: str = ""
     fix_in_bundle: str = ""
     fix_in_cmake: str = ""
+    lists_all: bool = False
     example: str = ""
     # These say how to find the cause in a log.
     stage: str = ""

@@ -39,7 +39,7 @@ class Finding:
 
     @property
     def examples(self) -> list[str]:
-        return list(self.items[:_EXAMPLES])
+        return list(self.items if self.entry.lists_all else self.items[:_EXAMPLES])
 
     @property
     def count(self) -> int:
@@ -56,8 +56,8 @@ class Finding:
         is_said = list(self.items) == [self.values.get("name")] and "{name}" in self.entry.cause
         examples = [] if is_said else self.examples
         lines = [f"[{self.code}] {self.cause}", *(f"    {name}" for name in examples)]
-        if self.count > _EXAMPLES:
-            lines.append(f"    and {self.count - _EXAMPLES} more")
+        if left_out := self.count - len(self.examples):
+            lines.append(f"    and {left_out} more")
         return "\n".join(lines)
 
     def format(self, builder: Builder = "unknown") -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tfop import releases
+from tfop.cc_wrapper import messages
 from tfop.check import op_packages
 from tfop.check.findings import Builder, Finding, make_finding
 from tfop.check.log_place import Place
@@ -85,6 +86,8 @@ def _search_header(target: TensorFlow, name: str, evidence: Evidence) -> tuple[s
     found = shipped_names.find_headers(include, name)
     if found and found[0].endswith(f"/{name}") and not _THEIRS.match(name):
         is_needed = evidence.place.is_in_tensorflows_header or _resolves_with_tfop(target, name)
+        if is_needed and messages.STABLE_NOTE in evidence.log:
+            return "not-stable/bundled", found[0]
         if is_needed or found[0].startswith("tensorflow/"):
             return "missing-headers/below", f"{include}/{found[0].removesuffix(name)}"
     if not _THEIRS.match(name):

@@ -28,7 +28,7 @@ _FROM_CODE = """template <typename Code, typename std::enable_if<
   Status(Code code, absl::string_view text)
   : Status(static_cast<absl::StatusCode>(code), text) {}"""
 _DECLARE_CODE = "namespace tensorflow { namespace error { enum Code : int; } }"
-_PTR_UTIL = """#pragma once
+PTR_UTIL = """#pragma once
 #include "absl/memory/memory.h"
 namespace tensorflow {
 using absl::WrapUnique;
@@ -93,6 +93,6 @@ def render_headers(shipped: ShippedHeaders) -> dict[str, str]:
             absent = [name for name in row if name not in shipped.present]
             files |= dict.fromkeys(absent, f'#include "{home}"\n')
     if shipped.present and releases.PTR_UTIL_HEADER not in shipped.present:
-        files[releases.PTR_UTIL_HEADER] = _PTR_UTIL
+        files[releases.PTR_UTIL_HEADER] = PTR_UTIL
     # Otherwise a path from inside Google would reach TensorFlow's header, and not the amended one.
     return files | {f"third_party/{name}": f'#include "{name}"\n' for name in files}

@@ -42,21 +42,28 @@ def _has_overlap(name: str, layer: dict[str, str]) -> bool:
     return any(f"{name}/".startswith(f"{old}/") or old.startswith(f"{name}/") for old in layer)
 
 
+def list_moved_folders(tensorflow: TensorFlow) -> list[tuple[str, str]]:
+    """Pairs each folder that some headers once had with the one that this TensorFlow has."""
+    pairs = []
+    for row in releases.MOVED_HEADERS:
+        homes = [home for home in row if home in tensorflow.header_homes]
+        # TSL moves a few headers a release, so one of its homes may lack what another has.
+        names = row if "tsl" in row else [name for name in row if name not in homes]
+        pairs += [(name, home) for name in names for home in homes if name != home]
+    return pairs
+
+
 def _link_moved_headers(tensorflow: TensorFlow) -> list[dict[str, str]]:
     """Returns links from each folder that some headers once had to where they are now.
 
     A link cannot lie inside another, so the links come in layers, each its own include root.
     """
     layers: list[dict[str, str]] = []
-    for row in releases.MOVED_HEADERS:
-        homes = [home for home in row if home in tensorflow.header_homes]
-        # TSL moves a few headers a release, so one of its homes may lack what another has.
-        names = row if "tsl" in row else [name for name in row if name not in homes]
-        for name, home in ((name, home) for name in names for home in homes if name != home):
-            layer = next((layer for layer in layers if not _has_overlap(name, layer)), None)
-            if layer is None:
-                layers.append(layer := {})
-            layer[name] = f"{tensorflow.include_dir}/{home}"
+    for name, home in list_moved_folders(tensorflow):
+        layer = next((layer for layer in layers if not _has_overlap(name, layer)), None)
+        if layer is None:
+            layers.append(layer := {})
+        layer[name] = f"{tensorflow.include_dir}/{home}"
     return layers
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
+import json
 import posixpath
+from collections.abc import Iterable
 
 from tfop import releases
 from tfop.cc_wrapper import stub_headers
 from tfop.facts import StableSources, TensorFlow
-from tfop.plan import compile_flags
+from tfop.plan import compile_flags, idioms, include_tree
 from tfop.plan.include_tree import Headers
 
 ROOT = "stable"
@@ -30,7 +33,8 @@ _REPLACES_MOVED = {
     "platform/mutex": "",
     "platform/random": "",
     "platform/str_util": "lib/strings/str_util",
-    "platform/strcat": "lib/strings/strcat lib/strings/stringprintf platform/stringprintf",
+    "platform/strcat": "lib/strings/strcat lib/strings/stringprintf platform/stringprintf "
+    "lib/strings/numbers platform/numbers",
     "platform/threadpool": "lib/core/threadpool",
     "platform/tstring": "",
     "platform/types": "lib/core/stringpiece platform/default/integral_types platform/stringpiece",
@@ -40,7 +44,6 @@ _REPLACES_OTHER = {
     "absl/base/throw_delegate": "absl/base/internal/throw_delegate",
     "absl/container/flat_hash_map": "absl/container/flat_hash_set absl/container/node_hash_map "
     "absl/container/node_hash_set",
-    f"{_CORE}/framework/bounds_check": f"{_CORE}/kernels/bounds_check",
     f"{_CORE}/platform/logging": "absl/log/check absl/log/log",
 }
 # These shipped headers declare functions of TensorFlow's library, which a stable op cannot link.
@@ -108,8 +111,22 @@ def _list_links(tensorflow: TensorFlow, shipped: list[str]) -> dict[str, str]:
         old = f"third_party/eigen3/{name}"
         links[name] = f"{include}/{name}"
         links[old] = f"{include}/{old if old in tensorflow.header_homes else name}"
-    links = {f"{_SHIPPED}/{name}": target for name, target in links.items()}
-    return links | {f"{ROOT}/{stub_headers.TENSORFLOW}": include}
+    return links
+
+
+def _list_moves(tensorflow: TensorFlow) -> list[tuple[str, str]]:
+    """Pairs the old paths that an ordinary build takes with their new ones, folders first."""
+    renamed = (itertools.permutations(row, 2) for row in releases.RENAMED_HEADERS)
+    return [*include_tree.list_moved_folders(tensorflow), *itertools.chain(*renamed)]
+
+
+def _find_old_paths(paths: Iterable[str], moves: list[tuple[str, str]]) -> dict[str, str]:
+    """Maps each old path of these headers and folders to the one among them that it means."""
+    meant = {path: path for path in paths}
+    for old, new in reversed(moves):  # A renamed header may also be named by its old folder.
+        for path in [path for path in meant if f"{path}/".startswith(f"{new}/")]:
+            meant.setdefault(old + path[len(new) :], meant[path])
+    return {old: path for old, path in meant.items() if old != path}
 
 
 def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
@@ -118,12 +135,21 @@ def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
     files |= {f"{name}.h": f'#include "{own}.h"\n' for name, own in _list_forwarders().items()}
     for name in ("version", "release_version"):
         files[f"{_CORE}/public/{name}.h"] = _render_version_header(tensorflow)
+    files[releases.PTR_UTIL_HEADER] = idioms.PTR_UTIL
+    links, moves = _list_links(tensorflow, sources.shipped), _list_moves(tensorflow)
+    for old, path in _find_old_paths([*files, *links], moves).items():
+        if path.endswith(".h"):
+            files[old] = f'#include "{path}"\n'
+        else:
+            links[old] = links[path]
+    files[stub_headers.MOVES] = json.dumps(moves)
     if tensorflow.operating_system.links == "nothing":
         calls = "".join(f"TFOP_FUNCTION({name})\n" for name in sources.functions)
         files["tfop/stable_functions.h"] = calls
     script = f"{{\n  global: {releases.STABLE_MARK}*;\n  local: *;\n}};\n"
     return Headers(
         roots=[ROOT, _SHIPPED],
-        links=_list_links(tensorflow, sources.shipped),
+        links={f"{_SHIPPED}/{name}": target for name, target in links.items()}
+        | {f"{ROOT}/{stub_headers.TENSORFLOW}": tensorflow.include_dir},
         files={f"{ROOT}/{name}": text for name, text in files.items()} | {EXPORTS: script},
     )
