@@ -17,16 +17,20 @@ from tfop.facts import TensorFlow
 from tfop.util import events
 
 _SETTINGS = ["python", "compiler", "cuda", "cuda_path", "cuda_archs"]
+_OPTIONS = ".tfop-options"  # Added to an object's name: its options that concern the runtime.
+_ARCHIVE = Path("TFOP_RUNTIME_ARCHIVE")  # CMake replaces it by the path for each configuration.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(required=True, dest="step")
-    plan, compiling, check = (steps.add_parser(name) for name in ("plan", "compile", "check"))
-    for step in (plan, compiling, check):
+    plan, compiling, runtime, check = map(steps.add_parser, ("plan", "compile", "runtime", "check"))
+    for step in (plan, compiling, runtime, check):
         step.add_argument("stored", type=Path, help="where `plan` leaves its facts for the others")
     plan.add_argument("--stable-abi", action="store_true")
     settings.add_flags(plan, _SETTINGS)
     compiling.add_argument("command", nargs="+")
+    runtime.add_argument("archive", type=Path)
+    runtime.add_argument("objects", nargs="*", help="those of the target that links the archive")
     check.add_argument("command", nargs="+", help="CMake's command that links the library")
 
 
@@ -48,8 +52,11 @@ def _plan(arguments: argparse.Namespace) -> None:
     commands = direct_build.plan_commands(resolved, BuildOptions(arguments.stable_abi))
     target = commands.machine.tensorflow
     facts = {"tensorflow": asdict(target), "tools": commands.list_wrapper_tools("c++")}
-    arguments.stored.write_text(json.dumps(facts | {"stable_abi": arguments.stable_abi}))
-    linking = [*commands.list_linker_options(), *direct_build.list_link_flags(commands)]
+    facts |= {"stable_abi": arguments.stable_abi, "settings": asdict(resolved)}
+    arguments.stored.write_text(json.dumps(facts))
+    archive = _ARCHIVE if arguments.stable_abi else None
+    linking = commands.list_linker_options()
+    linking += direct_build.list_link_flags(commands, archive=archive)
     answer = {
         "compiling": commands.list_shared_options("c++", optimises=False),
         "noting": compile_flags.list_noting_flags(commands.headers_home),
@@ -80,6 +87,25 @@ def _compile(command: list[str], tools: list[str], target: TensorFlow, stable_ab
     if outcome.overridden:
         events.report("warning", agreement.describe_overrides(source, outcome.overridden))
     sys.stderr.write(messages.shorten(outcome.output))
+    if stable_abi:
+        from tfop.plan import runtime_options
+
+        noted = Path(command[command.index("-o") + 1] + _OPTIONS)
+        noted.write_text(json.dumps(runtime_options.select(command[start:])))
+
+
+def _provide_runtime(resolved: settings.Settings, archive: Path, objects: list[str]) -> None:
+    """Writes the stable ABI's runtime, compiled as the first of the target's C++ sources was.
+
+    Only a compile command shows all the options that CMake gathers from a project. Xcode runs the
+    compiler without tfop, so there the runtime has tfop's options alone.
+    """
+    from tfop.library import direct_build, runtime
+    from tfop.plan.direct_commands import BuildOptions
+
+    notes = [path for name in objects if (path := Path(name + _OPTIONS)).is_file()]
+    options = BuildOptions(stable_abi=True, copts=json.loads(notes[0].read_text()) if notes else [])
+    runtime.provide(direct_build.plan_commands(resolved, options), archive)
 
 
 def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) -> None:
@@ -88,7 +114,7 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
     Make takes any file of that name for done, even if the build was killed during the check.
     """
     from tfop.check import library_check
-    from tfop.library import option_files
+    from tfop.library import option_files, runtime
 
     if "-o" not in command:
         raise TfopError(
@@ -98,6 +124,7 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
     place = command.index("-o") + 1
     library = Path(command[place])
     name, unchecked = library.name, library.with_name(f"{library.name}.unchecked")
+    archives = [one for one in option_files.list_archives(command) if one.name != runtime.ARCHIVE]
     library.unlink(missing_ok=True)
     try:
         with library_check.start_early(target, {name: unchecked}) as started:
@@ -106,7 +133,7 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
             checked = library_check.check_libraries(
                 target,
                 {name: unchecked},
-                droppable=[(path.name, path) for path in option_files.list_archives(command)],
+                droppable=[(path.name, path) for path in archives],
                 kept=[Path(one) for one in option_files.list_named(command) if one.endswith(".o")],
                 must_be_stable=stable_abi,
                 skips_sanitized=True,
@@ -128,5 +155,8 @@ def run(arguments: argparse.Namespace) -> None:
     target = TensorFlow(**facts["tensorflow"])
     if arguments.step == "compile":
         _compile(arguments.command, facts["tools"], target, facts["stable_abi"])
+    elif arguments.step == "runtime":
+        resolved = settings.Settings(**facts["settings"])
+        _provide_runtime(resolved, arguments.archive, arguments.objects)
     else:
         _link_and_check(arguments.command, target, facts["stable_abi"])

@@ -24,6 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stable-abi", action="store_true", help="for one binary for every TensorFlow from 2.9 on"
     )
     parser.add_argument(
+        "--copt",
+        action="append",
+        default=[],
+        metavar="OPTION",
+        help="add an option for compiling, which the stable ABI's runtime then gets too",
+    )
+    parser.add_argument(
         "--nvcc", action="store_true", help="print only the whole command for a CUDA source"
     )
     parser.add_argument(
@@ -42,12 +49,15 @@ def run(arguments: argparse.Namespace) -> None:
         print(
             resources.BAZEL_FILES / "cmake"
             if arguments.cmake_dir
-            else shlex.join(list_nvcc_command(given))
+            else shlex.join([*list_nvcc_command(given), *arguments.copt])
         )
         return
-    flags = list_flags(given, arguments.cxx, arguments.xla, arguments.stable_abi)
     both = not (arguments.cflags or arguments.ldflags or arguments.cxx)
+    links = arguments.ldflags or both
+    flags = list_flags(
+        given, arguments.cxx, arguments.xla, arguments.stable_abi, arguments.copt, links
+    )
     words = flags.compiler if arguments.cxx else []
     words += flags.compiling if arguments.cflags or both else []
-    words += flags.linking if arguments.ldflags or both else []
+    words += flags.linking if links else []
     print(shlex.join(words))

@@ -18,7 +18,7 @@ from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
-from tfop.library import compile_failure, option_files, parallel, precompiled, protos
+from tfop.library import compile_failure, option_files, parallel, precompiled, protos, runtime
 from tfop.plan import compile_flags, cuda_choice, include_tree, stable_headers
 from tfop.plan.direct_commands import (
     BuildOptions,
@@ -104,16 +104,19 @@ def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
     return Commands(machine, gpu, _drop_tensorflow_folders(options), str(home), tree.roots)
 
 
-def list_link_flags(commands: Commands, xla: bool = False) -> list[str]:
+def list_link_flags(
+    commands: Commands, xla: bool = False, archive: Path | None = None
+) -> list[str]:
     """Returns what links the CUDA runtime and TensorFlow in another tool's build.
 
     A stable library gets a stub, which stays in the cache. From the real library it would take
-    symbol versions, which other releases lack.
+    symbol versions, which other releases lack. `archive` is its runtime.
     """
     target = commands.machine.tensorflow
     last = list_last_link_flags(target, commands.options.stable_abi)
+    first = commands.list_whole_runtime(str(archive)) if archive else commands.list_cuda_runtime()
     if not (commands.options.stable_abi and target.soname):
-        return [*commands.list_cuda_runtime(), *compile_flags.list_link_flags(target, xla), *last]
+        return [*first, *compile_flags.list_link_flags(target, xla), *last]
     stub = Path(commands.headers_home, "stub", target.soname)
     with tempfile.TemporaryDirectory() as scratch:
         result = process.run(commands.link_stub(f"{scratch}/stub"), fix=_NO_COMPILER)
@@ -121,11 +124,11 @@ def list_link_flags(commands: Commands, xla: bool = False) -> list[str]:
             raise TfopError(f"The compiler cannot link.{result.format_tail()}", _NO_COMPILER)
         write.replace_file(stub, Path(scratch, "stub").read_bytes())
     linking = compile_flags.list_link_flags(dataclasses.replace(target, framework=str(stub)))
-    return [*linking, *commands.list_export_flags(), *last]
+    return [*first, *linking, *commands.list_export_flags(), *last]
 
 
 def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) -> None:
-    """Compiles each source into its object, and links the framework's stub beside them."""
+    """Compiles each source into its object, and puts the stub and the runtime beside them."""
     languages = {source: identify_language(source) for source in objects}
     jobs = commands.options.jobs or cores.count_cores()
     cached = precompiled.prepare(commands, jobs) if "c++" in languages.values() else []
@@ -135,7 +138,12 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
         more += compile_flags.list_noting_flags(commands.headers_home)
         compiles.append(commands.list_wrapper_arguments(language, source, objects[source], more))
     stubs = [commands.link_stub(stub)] if commands.links == "stub" else []
-    outputs = parallel.run_all([*map(parallel.wrap, compiles), *stubs], jobs)
+    steps = [*map(parallel.wrap, compiles), *stubs]
+    if commands.options.stable_abi:
+        archive = Path(stub).with_name(runtime.ARCHIVE)
+        outputs, runtime_error = runtime.compile_beside(commands, steps, jobs, archive)
+    else:
+        outputs, runtime_error = parallel.run_all(steps, jobs), None
     outcomes = dict(zip(objects, map(parallel.read_outcome, outputs)))
     overridden = dict(pair for outcome in outcomes.values() for pair in outcome.overridden.items())
     if overridden:
@@ -145,6 +153,8 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
         raise compile_failure.explain(
             commands.machine.tensorflow, commands.options.stable_abi, what, list(failed.values())
         )
+    if runtime_error:
+        raise runtime_error
     for outcome in outcomes.values():
         if outcome.output.strip():
             events.report("log", outcome.output.rstrip())
@@ -156,7 +166,8 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
     sources = filter(identify_language, names)
     objects = {name: f"{scratch}/source-{index}.o" for index, name in enumerate(sources)}
     _compile(commands, objects, stub, output.name)
-    link = commands.link([objects.get(name, name) for name in names], stub, str(output))
+    archives = [str(scratch / runtime.ARCHIVE)] if commands.options.stable_abi else []
+    link = commands.link([objects.get(name, name) for name in names], archives, stub, str(output))
     tracing = commands.machine.tensorflow.operating_system.trace_flags
     result = process.run([*link, *tracing], fix=_NO_COMPILER, timeout=_LINK_SECONDS)
     if result.code:

@@ -7,15 +7,16 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from tfop.cc_wrapper import nvcc_compile
 from tfop.errors import InputError
 from tfop.facts import Compiler, TensorFlow, Toolkit
-from tfop.library import direct_build
+from tfop.library import direct_build, runtime
 from tfop.plan import compile_flags, include_tree
-from tfop.plan.direct_commands import BuildOptions, list_last_link_flags
+from tfop.plan.direct_commands import BuildOptions, Commands, list_last_link_flags
 from tfop.probe import compiler, tensorflow
 from tfop.settings import Settings
 from tfop.toolchain import user_cache
@@ -99,20 +100,35 @@ def list_nvcc_command(flags: Settings) -> list[str]:
     return [commands.gpu.toolkit.nvcc, *commands.gpu.nvcc_flags, *own, "-ccbin", wrapper]
 
 
+def _store_runtime(commands: Commands) -> Path:
+    """Returns the runtime's archive. It stays beside the headers, since a Makefile may name it."""
+    archive = Path(commands.headers_home, "runtime", runtime.identify(commands), runtime.ARCHIVE)
+    if not archive.is_file():
+        runtime.provide(commands, archive)
+    return archive
+
+
 def list_flags(
-    flags: Settings, with_compiler: bool, xla: bool = False, stable_abi: bool = False
+    flags: Settings,
+    with_compiler: bool,
+    xla: bool = False,
+    stable_abi: bool = False,
+    copts: Sequence[str] = (),
+    links: bool = True,
 ) -> Flags:
+    """Returns the flags, with the user's `copts`. Only a caller that `links` needs the runtime."""
     settings = _resolve(flags, stable_abi)
     target = tensorflow.probe(settings)
     if settings.cuda or stable_abi:
-        commands = direct_build.plan_commands(settings, BuildOptions(stable_abi))
-        linking = direct_build.list_link_flags(commands, xla)
+        commands = direct_build.plan_commands(settings, BuildOptions(stable_abi, copts=copts))
+        archive = _store_runtime(commands) if stable_abi and links else None
+        linking = direct_build.list_link_flags(commands, xla, archive)
         toolkit = commands.gpu.toolkit if commands.gpu else None
     else:  # These flags need no compiler on this machine.
         linking = compile_flags.list_link_flags(target, xla) + list_last_link_flags(target, False)
         toolkit = None
     linking = compile_flags.choose(target, stable_abi).linking + linking
-    compiling = _list_compile_flags(target, toolkit, stable_abi)
+    compiling = [*_list_compile_flags(target, toolkit, stable_abi), *copts]
     if not (with_compiler or settings.hermetic):
         return Flags([], compiling, linking)
     host = compiler.adapt_to(ToolFinder(settings).find_compiler(), target)

@@ -8,7 +8,6 @@ build with the same options. cc_wrapper/pch.py checks that a header fits a sourc
 from __future__ import annotations
 
 import hashlib
-import shutil
 from pathlib import Path
 
 from tfop.cc_wrapper import pch
@@ -21,12 +20,6 @@ _SOURCES = resources.BAZEL_FILES / "local_config_tf/precompiled"
 _LINKS = ["op.pch", "op_kernel.pch"]  # Smallest first.
 _DESCRIPTIONS = ["op.description", "op_kernel.description"]
 KEPT = 4  # The most recently used sets of options. With gcc, each takes about 400 MB.
-
-
-def _remove_least_used(folder: Path) -> None:
-    homes = {part.parent for part in folder.glob("*/*")}
-    for home in sorted(homes, key=lambda home: home.stat().st_mtime)[:-KEPT]:
-        shutil.rmtree(home, ignore_errors=True)
 
 
 def _make(commands: Commands, home: Path, jobs: int) -> bool:
@@ -74,5 +67,5 @@ def prepare(commands: Commands, jobs: int) -> list[str]:
             if not _make(commands, home, jobs):
                 return []
             (home / user_cache.COMPLETE).touch()
-            _remove_least_used(folder)
+            user_cache.remove_least_used(folder, KEPT)
     return [pch.USE + ",".join(map(str, parts))]

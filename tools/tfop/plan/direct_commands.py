@@ -161,7 +161,7 @@ class Commands:
         soname = self.machine.tensorflow.soname or ""
         return [*self._start_link(output, soname), "-nostdlib", "-xc", os.devnull]
 
-    def link(self, inputs: list[str], stub: str, output: str) -> list[str]:
+    def link(self, inputs: list[str], runtime: list[str], stub: str, output: str) -> list[str]:
         """Returns the command that links the op library."""
         target, options = self.machine.tensorflow, self.options
         system = target.operating_system
@@ -179,8 +179,13 @@ class Commands:
         for folder in [*map(make_absolute, options.library_dirs), *map(os.path.dirname, shared)]:
             words += [f"-L{folder}", *_pass_to_linker(system.runpath_flags, folder=folder)]
         words += [f"-L{os.path.dirname(target.framework)}", *libraries, *self.list_cuda_runtime()]
-        words += {"stub": [stub], "framework": [target.framework], "nothing": []}[self.links]
-        words += [*self.list_export_flags(), *options.linkopts]
+        # The runtime follows the user's archives, which may need it. It precedes TensorFlow's
+        # library, which defines many of the same names.
+        tensorflow = {"stub": [stub], "framework": [target.framework], "nothing": []}[self.links]
+        if runtime:
+            words += [*self.list_export_flags(), *options.linkopts, *runtime, *tensorflow]
+        else:
+            words += [*tensorflow, *options.linkopts]
         return words + list_last_link_flags(target, options.stable_abi)
 
     def list_cuda_runtime(self) -> list[str]:
@@ -190,6 +195,19 @@ class Commands:
         runtime = self.gpu.toolkit.libraries["cudart_static"]
         whole = ["-Wl,--whole-archive", runtime, "-Wl,--no-whole-archive"]
         return [*whole, *compile_flags.CUDA_RUNTIME_FLAGS, f"-L{os.path.dirname(runtime)}"]
+
+    def list_whole_runtime(self, archive: str) -> list[str]:
+        """Returns what links the stable ABI's runtime, wherever the flags stand in a command.
+
+        A linker searches an archive only for what the files before it need. So it gets all of this
+        one, and then drops the functions that nothing calls.
+        """
+        if self.machine.tensorflow.operating_system.binary_format == "Mach-O":
+            whole = _pass_to_linker(["-force_load", "{archive}"], archive=archive)
+        else:
+            linked = _pass_to_linker(["{archive}"], archive=archive)
+            whole = ["-Wl,--whole-archive", *linked, "-Wl,--no-whole-archive"]
+        return [*whole, *self.groups.stripping]
 
     def list_export_flags(self) -> list[str]:
         """Returns the linker's options that hide a stable library's names."""

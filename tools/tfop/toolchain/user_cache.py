@@ -21,9 +21,10 @@ PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it
 COMPLETE = remembered.COMPLETE
 OPS = "ops-loaded"  # What `tfop.load` built.
 PRECOMPILED = "headers-precompiled"
+RUNTIME = "stable-runtime"
 _HEADERS = "local_config_tf"  # The compiler wrapper knows TensorFlow's headers by this name.
 PARTIAL = ".tfop-partial"  # Starts the name of what a process is fetching or removing.
-_NAMED = f"({OPS}|{remembered.FOLDER})$"
+_NAMED = f"({OPS}|{RUNTIME}|{remembered.FOLDER})$"
 _ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
 FREE_SPACE = f"Free some space (`tfop cache` lists what tfop keeps), {_ELSEWHERE}."
 MAKE_WRITABLE = f"Make that folder writable, {_ELSEWHERE}."
@@ -113,6 +114,16 @@ def store_headers(files: dict[str, str], links: dict[str, str]) -> Path:
                 else:
                     path.write_text(files[name], encoding="utf-8")
     return home / _HEADERS
+
+
+def remove_least_used(folder: Path, kept: int) -> None:
+    """Removes all but the `kept` newest of the folders in `folder` that hold something."""
+    times = {}
+    for home in {part.parent for part in folder.glob("*/*")}:
+        with contextlib.suppress(FileNotFoundError):  # Another build has just removed it.
+            times[home] = home.stat().st_mtime
+    for home in sorted(times, key=times.__getitem__)[:-kept]:
+        shutil.rmtree(home, ignore_errors=True)
 
 
 def measure(path: Path) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from tfop import releases
 from tfop.cc_wrapper import agreement
 from tfop.in_target.runner import discovery
-from tfop.plan import compile_flags, hermetic_flags, mappings
+from tfop.plan import compile_flags, hermetic_flags, mappings, runtime_options
 from tfop.plan.configuration import Plan
 from tfop.plan.workspace_files import GENERATED_MODULES, MODULES, Bazel
 from tfop.probe import compiler
@@ -59,6 +59,7 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
             flags=compile_flags,
             system=plan.tensorflow.operating_system,
             releases=releases,
+            runtime_options=runtime_options,
             needs_host_toolchain=_needs_host_toolchain(plan),
             question=compiler.QUESTION,
             watched={
@@ -69,6 +70,8 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
         files |= {f"{name}/{path}": text for path, text in tree.items()}
     headers = plan.headers.files | plan.stable_headers.files
     files |= {f"local_config_tf/{path}": text for path, text in headers.items()}
+    runtime = render_folder(resources.BAZEL_FILES / "runtime")
+    files |= {f"local_config_tf/runtime/{path}": text for path, text in runtime.items()}
     lister = resources.PACKAGE / "in_target/installed_packages.py"
     files[f"local_config_tf/{lister.name}"] = render_file(lister)
     wrapper = render_folder(resources.PACKAGE / "cc_wrapper")
