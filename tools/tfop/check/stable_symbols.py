@@ -9,6 +9,8 @@ from tfop.binary import elf, mangling
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
 
+# Through this export, a preloaded library learns that `main` starts. See runtime/startup.cc.
+START_HOOK = "__libc_start_main"
 _LINKERS_OWN = {"__bss_start", "_edata", "_end", "_fini", "_init"}
 # By the name that TFOP_NOTE leaves in the .comment section.
 _NOTES = {
@@ -25,10 +27,18 @@ def is_marked(library: elf.Library) -> bool:
     return bool(library.find_exports(releases.STABLE_MARK, 1))
 
 
+def _has_note(library: elf.Library, name: str) -> bool:
+    return f"tfop-stable-note:{name}".encode() in library.notes
+
+
+def needs_loader(library: elf.Library) -> bool:
+    """Returns whether one of its shape functions works only through tfop's loader."""
+    return _has_note(library, "needs-loader")
+
+
 def list_notes(library: elf.Library) -> list[str]:
     """Returns what its author should know of it, as sentences that lack their subject."""
-    marks = library.notes
-    return [text for name, text in _NOTES.items() if f"tfop-stable-note:{name}".encode() in marks]
+    return [text for name, text in _NOTES.items() if _has_note(library, name)]
 
 
 def list_unstable_imports(resolver: Resolver, library: elf.Library) -> list[str]:
@@ -67,7 +77,7 @@ def explain_unstable(imports: list[str], exports: Iterable[str]) -> list[Finding
     leaked = [
         mangling.demangle(name)
         for name in exports
-        if not name.startswith(releases.STABLE_MARK) and name not in _LINKERS_OWN
+        if not name.startswith(releases.STABLE_MARK) and name not in {START_HOOK, *_LINKERS_OWN}
     ]
     return findings + ([make_finding("not-stable/exports", leaked)] if leaked else [])
 
