@@ -41,11 +41,12 @@ REGISTER_OP("One").Output("y: float").SetShapeFn(tensorflow::shape_inference::Sc
 tensorflow::sparse::SparseTensor* sparse;
 """
     source += "".join(f"int use{name} = tensorflow::{name}();\n" for name in lacking)
+    source += "auto now = absl::Now();"  # Abseil's header has it, and only TensorFlow its code.
     *_, cause, fix = build(tmp_path, {"a.cc": source}, *flags).splitlines()
     listed = cause.partition("lacks them: ")[2].partition(".")[0]
-    assert listed == ", ".join(f"`{name}`" for name in lacking)
-    assert '#include "tensorflow/core/framework/common_shape_fns.h" to ' in fix
-    assert '#include "tensorflow/core/util/sparse/sparse_tensor.h" to ' in fix
+    assert listed == ", ".join(f"`{name}`" for name in [*lacking, "Now"])
+    assert '#include "tensorflow/core/framework/common_shape_fns.h"' in fix
+    assert '#include "tensorflow/core/util/sparse/sparse_tensor.h"' in fix
     assert fix.count("#include") == 2
 
 

@@ -111,11 +111,14 @@ def _explain_stable_failure(output: str, stubbed: list[str], in_bazel: bool) -> 
     if not (missing := _MISSING_INCLUDE.findall(output)):
         return gaps
     names = _join_once(name for _, name, _ in missing)
-    lines = _join_once((f"{line} to {file}" for file, _, line in missing), ", and ")
+    by_file: dict[str, list[str]] = {}
+    for file, _, line in missing:
+        by_file.setdefault(file, []).append(line)
+    fix = " ".join(f"In {file}, add {_join_once(lines)}." for file, lines in by_file.items())
     cause = f"No included header declares {names}: with stable_abi, headers include fewer others."
     if gaps:
-        return Explanation(f"{cause} {gaps.cause}", f"Add {lines}. {gaps.fix}")
-    return Explanation(cause, f"Add {lines}.")
+        return Explanation(f"{cause} {gaps.cause}", f"{fix} {gaps.fix}")
+    return Explanation(cause, fix)
 
 
 def explain_newer_standard(source: str, newer: str, standard: str) -> Explanation:

@@ -17,6 +17,7 @@ from . import messages, stub_headers
 _SHIPPED = "shipped"  # Below the root: the second folder of the stable ABI's include path.
 _NOT_SEARCHED = {_SHIPPED, "Eigen", "compiler", "internal", "tfop", "third_party", "unsupported"}
 _PRIVATE_INCLUDE = re.compile(r'(?m)^#include "(tfop/[\w/]+\.h)"')
+_PROTOTYPE = re.compile(r"(?m)^\w[^;{}#/]*\);$")
 _TRIES = 3  # For each name. A try takes about a second.
 
 
@@ -38,7 +39,10 @@ def _read_headers(root: str) -> dict[str, str]:
             folders[:] = set(folders) - _NOT_SEARCHED
             for path in (Path(parent, file) for file in files if file.endswith(".h")):
                 name = path.relative_to(top).as_posix()
-                texts[name] = texts.get(name, "") + _read_with_private_parts(root, path, set())
+                text = _read_with_private_parts(root, path, set())
+                if name.startswith("absl/") and name not in texts and top != root:
+                    text = _PROTOTYPE.sub("", text)  # Their code is in TensorFlow's C++ library.
+                texts[name] = texts.get(name, "") + text
     return texts
 
 
