@@ -5,15 +5,15 @@ TensorFlow has thousands, so a stub header is written only for each that a sourc
 
 from __future__ import annotations
 
-import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from . import depfile
 
 TENSORFLOW = "tfop/tensorflow"  # On the stable ABI's include path: TensorFlow's include folder.
-MOVES = "tfop/moved_headers.json"  # Beside it: pairs of an old path and the one that replaced it.
+MOVES = "tfop/moved_headers.txt"  # Beside it. Each line has an old path, " -> " and the new one.
 _STUB = '#include "tensorflow/core/framework/op_kernel.h"\n'
 
 
@@ -26,7 +26,7 @@ def drop_outputs(options: list[str]) -> list[str]:
 def _is_tensorflows(name: str, root: str) -> bool:
     """Returns whether TensorFlow has a header, under this path or under a later one."""
     paths = [name]
-    for old, new in json.loads(Path(root, MOVES).read_text()):
+    for old, new in re.findall(r"(\S+) -> (\S+)", Path(root, MOVES).read_text()):
         paths += [new + path[len(old) :] for path in paths if f"{path}/".startswith(f"{old}/")]
     return any(Path(root, TENSORFLOW, path).is_file() for path in paths)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import posixpath
 from collections.abc import Iterable
 
@@ -142,7 +141,7 @@ def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
             files[old] = f'#include "{path}"\n'
         else:
             links[old] = links[path]
-    files[stub_headers.MOVES] = json.dumps(moves)
+    files[stub_headers.MOVES] = "".join(f"{old} -> {new}\n" for old, new in moves)
     if tensorflow.operating_system.links == "nothing":
         calls = "".join(f"TFOP_FUNCTION({name})\n" for name in sources.functions)
         files["tfop/stable_functions.h"] = calls
