@@ -145,7 +145,9 @@ def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
     if tensorflow.operating_system.links == "nothing":
         calls = "".join(f"TFOP_FUNCTION({name})\n" for name in sources.functions)
         files["tfop/stable_functions.h"] = calls
-    script = f"{{\n  global: {releases.STABLE_MARK}*;\n  local: *;\n}};\n"
+    # A preloaded library learns through __libc_start_main that `main` starts. That name needs its
+    # star, since lld refuses an exact name that a library does not define.
+    script = f"{{\n  global: {releases.STABLE_MARK}*; __libc_start_main*;\n  local: *;\n}};\n"
     return Headers(
         roots=[ROOT, _SHIPPED],
         links={f"{_SHIPPED}/{name}": target for name, target in links.items()}
