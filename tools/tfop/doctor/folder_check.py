@@ -21,6 +21,7 @@ from tfop.check.resolver import Resolver
 from tfop.doctor.report import OTHER_RELEASE, Report
 from tfop.facts import TensorFlow
 from tfop.formats import Variant
+from tfop.wheel import imports as python_imports
 from tfop.wheel import metadata
 
 _LEADING = ["wrong-architecture", "not-a-library", "bundled-tensorflow", *OTHER_RELEASE]
@@ -193,6 +194,7 @@ def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel:
     else:
         verdicts, findings, imports = _check_images(target, contents, info)
     findings += check_variants(contents.variants, target)
+    findings += python_imports.check_plain_loads(contents) if is_wheel else []
     required = _list_tensorflow_requirements(info, target) if info else []
     if info and any("10tensorflow" in name or "@tensorflow@" in name for name in imports):
         fitting = target if all(verdict.loads for verdict in verdicts) else None

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from tfop.binary.contents import Contents
+from tfop.check import stable_symbols
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Failure
 from tfop.in_target import import_wheel
@@ -116,10 +117,22 @@ def check_syntax(contents: Contents) -> list[Finding]:
     return findings
 
 
-def find_direct_loads(contents: Contents, libraries: Collection[str]) -> Iterator[str]:
-    """Yields the lines that would open one of these op libraries without the loader."""
+def _is_tfops(node: ast.AST) -> bool:
+    """Returns whether a node is `tfop.NAME` or `from tfop import NAME`."""
+    if isinstance(node, ast.ImportFrom):
+        return node.module == "tfop"
+    return isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "tfop"
+
+
+def find_direct_loads(
+    contents: Contents, libraries: Collection[str], allows_tfop: bool = False
+) -> Iterator[str]:
+    """Yields the lines that would open one of these op libraries without the package's loader.
+
+    With `allows_tfop`, `tfop.load_op_library` counts as that loader.
+    """
     for path in _list_sources(contents):
-        nodes = [] if path.name == "_tfop_loader.py" else list(ast.walk(_parse(path)))
+        nodes = [] if path.name.startswith("_tfop_") else list(ast.walk(_parse(path)))
         texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
         # tf.load_library has other uses, and numpy has a function of that name.
         names_one = any(text.endswith(name) for text in texts for name in libraries)
@@ -127,8 +140,24 @@ def find_direct_loads(contents: Contents, libraries: Collection[str]) -> Iterato
         for node in nodes:
             names = [alias.name for alias in node.names] if isinstance(node, ast.ImportFrom) else []
             names += [node.attr] if isinstance(node, ast.Attribute) else []
+            if allows_tfop and _is_tfops(node):
+                continue
             if isinstance(node, (ast.ImportFrom, ast.Attribute)) and functions.intersection(names):
                 yield f"{path.relative_to(contents.root)}:{node.lineno}"
+
+
+def check_plain_loads(contents: Contents) -> list[Finding]:
+    """Returns a finding for each stable library that would lose its ops' shapes as it is loaded."""
+    findings = []
+    for library in filter(stable_symbols.needs_loader, contents.libraries):
+        name = library.path.name
+        texts = (path.read_bytes() for path in _list_sources(contents))
+        # The plain call may be for another library, if a module gives this one to the loader.
+        if any(b"_tfop_loader" in text and name.encode() in text for text in texts):
+            continue
+        if places := list(find_direct_loads(contents, [name], allows_tfop=True)):
+            findings.append(make_finding("shapes-lost", places, library=library.label))
+    return findings
 
 
 def explain_failure(failure: Failure, advice: str) -> Finding:
