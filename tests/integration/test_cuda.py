@@ -186,3 +186,15 @@ def test_refusals(machine):
     assert cuda_choice.choose(Settings(cuda_version="12"), machine).toolkit.version.startswith(
         "12.9"
     )
+
+
+@pytest.mark.matrix
+def test_a_library_with_gpu_sources_is_stable_only_without_cuda(tmp_path, newest):
+    rules = """load("@tfop//:defs.bzl", "custom_op_library")
+custom_op_library(name = "op.so", srcs = ["op.cc"], cuda_srcs = ["op.cu.cc"], stable_abi = True)
+"""
+    with helpers.workspace(write(tmp_path, {"BUILD": rules})) as space:
+        for flags, kind in [([], "stable"), (["--cuda", "--cuda-path", testbed.cuda()], "checked")]:
+            space.configure(newest, *flags)
+            listed = space.bazel("query", "--output=label_kind", "//:op.so").stdout
+            assert listed == f"{kind}_library rule //:op.so\n"
