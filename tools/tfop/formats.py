@@ -24,7 +24,7 @@ class GpuCode:
 
 @dataclass(frozen=True)
 class Needs:
-    """What an op library asks of a process. Paths are relative to its variant's folder."""
+    """What an op library asks of a process. Paths are as `load` takes them."""
 
     path: str
     cpu_features: list[str]  # Those beyond TensorFlow's own.
@@ -46,6 +46,12 @@ class Variant:
     platform: str = ""  # sys.platform and platform.machine(), with a space between them.
     # On Linux, TensorFlow's C++ library. A record without it is from a time of libstdc++ alone.
     cxx_library: Optional[str] = None
+    # Every op library of the wheel as `load` takes it, each after those that it needs. Only a
+    # packed wheel has this list.
+    op_libraries: Optional[list[str]] = None
+    # Those of them that fit every release with the stable ABI, whatever the others fit. They lie
+    # relative to the record and not to `folder`, and are the same in all variants.
+    stable_libraries: list[str] = field(default_factory=list)
 
     def fits(self, target: TensorFlow) -> bool:
         return loader.fits(asdict(self), target.version, target.cxx11_abi, target.cxx_library)

@@ -3,7 +3,7 @@
 import pytest
 
 import helpers
-from tfop.in_target import loader
+from tfop.in_target import loader_gpus
 from tfop.probe import cuda_toolkits
 
 
@@ -21,10 +21,10 @@ def fake_gpus(driver, monkeypatch):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         if visible is not None:
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-        loader._ask_driver_once.cache_clear()
+        loader_gpus._ask_driver_once.cache_clear()
 
     yield install
-    loader._ask_driver_once.cache_clear()
+    loader_gpus._ask_driver_once.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -44,16 +44,17 @@ def fake_gpus(driver, monkeypatch):
 )
 def test_which_code_runs(fake_gpus, code, gpu, runs):
     fake_gpus(gpu)
-    fault = loader.find_gpu_fault([code], "12.9")
+    fault = loader_gpus.find_gpu_fault([code], "12.9")
     assert fault is None if runs else fault[1] == gpu
 
 
 def test_only_ptx_needs_a_driver_as_new(fake_gpus):
     fake_gpus("9.0", cuda="12040")
     assert (
-        "for CUDA 12.4, cannot compile" in loader.find_gpu_fault(["sm_80", "compute_80"], "12.9")[0]
+        "for CUDA 12.4, cannot compile"
+        in loader_gpus.find_gpu_fault(["sm_80", "compute_80"], "12.9")[0]
     )
-    assert loader.find_gpu_fault(["sm_90", "compute_90"], "12.9") is None
+    assert loader_gpus.find_gpu_fault(["sm_90", "compute_90"], "12.9") is None
 
 
 @pytest.mark.parametrize(
@@ -69,5 +70,5 @@ def test_only_ptx_needs_a_driver_as_new(fake_gpus):
 )
 def test_hidden_gpus_do_not_count(fake_gpus, visible, cuda_archs):
     fake_gpus("8.6", "9.0", visible=visible)
-    assert (loader.find_gpu_fault(["sm_86"], "12.9") or [None, None])[1] == cuda_archs
+    assert (loader_gpus.find_gpu_fault(["sm_86"], "12.9") or [None, None])[1] == cuda_archs
     assert cuda_toolkits.list_native_architectures() == ["8.6", "9.0"]

@@ -36,6 +36,15 @@ class Contents:
         """The TensorFlows that the wheel is for. All of its records list the same ones."""
         return next(iter(self.records.values()), [])
 
+    @property
+    def stable_libraries(self) -> set[Path]:
+        """The op libraries that the loader takes on every release with the stable ABI."""
+        return {
+            Path(os.path.normpath(record.parent / name))
+            for record, variants in self.records.items()
+            for name in variants[0].stable_libraries
+        }
+
     def is_for(self, target: TensorFlow, path: Path) -> bool:
         """Returns whether a file is common to all variants, or in the one that `target` loads."""
         for record, variants in self.records.items():

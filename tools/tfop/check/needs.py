@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from tfop.binary import elf, fatbin
 from tfop.binary.images import Image
 from tfop.check.findings import Finding, make_finding
 from tfop.check.linkage import registers_ops
-from tfop.in_target import loader
+from tfop.in_target import loader_copies, loader_cpu, loader_gpus
 from tfop.util import events
 from tfop.util.files import hash_path
 
 # toolchain/cpu_features.h has the compiler put these into each object's .comment section.
 _FEATURE, _DISPATCH = b"tfop-cpu-feature:", b"tfop-cpu-dispatch"
+_Binary = TypeVar("_Binary", elf.Library, Image)
 
 
 class Build(NamedTuple):
@@ -47,14 +48,14 @@ def warn_of_cpu_features(libraries: Iterable[elf.Library | Image]) -> None:
 
 
 def check_cpu(libraries: Iterable[elf.Library]) -> list[Finding]:
-    missing = loader.list_missing_cpu_features(list_cpu_features(libraries))
+    missing = loader_cpu.list_missing_cpu_features(list_cpu_features(libraries))
     return [make_finding("cpu-too-old", features=", ".join(missing))] if missing else []
 
 
 def check_gpus(library: elf.Library) -> list[Finding]:
     """Checks that the GPUs of this machine can run the library's kernels."""
     architectures = fatbin.list_architectures(library)
-    fault = architectures and loader.find_gpu_fault(
+    fault = architectures and loader_gpus.find_gpu_fault(
         architectures, fatbin.find_cuda_for_ptx(library)
     )
     if not fault:
@@ -62,14 +63,15 @@ def check_gpus(library: elf.Library) -> list[Finding]:
     return [make_finding("cuda-architecture/this-gpu", reason=fault[0], architectures=fault[1])]
 
 
-def list_linked(start: list[elf.Library], libraries: Sequence[elf.Library]) -> list[elf.Library]:
+def list_linked(start: list[_Binary], libraries: Sequence[_Binary]) -> list[_Binary]:
     """Returns `start`, and those of `libraries` that they link, at any depth."""
     reached = list(start)
     for user in reached:
+        names = set(map(os.path.basename, user.needed))  # On macOS they are paths.
         reached += [
             library
             for library in libraries
-            if library.path.name in user.needed and library not in reached
+            if library.path.name in names and library not in reached
         ]
     return reached
 
@@ -84,7 +86,8 @@ def list_exclusive(user: elf.Library, libraries: Sequence[elf.Library]) -> list[
     return [
         library
         for library in list_linked([user], libraries)[1:]
-        if not _has_hash(library) or loader.name_exclusively(library.label).endswith("_pb.so")
+        if not _has_hash(library)
+        or loader_copies.name_exclusively(library.label).endswith("_pb.so")
     ]
 
 
@@ -92,7 +95,7 @@ def list_builds(libraries: Sequence[elf.Library], subject: str) -> list[Build]:
     """Returns the builds that the op libraries of the wheel or folder `subject` link."""
     return [
         Build(
-            loader.name_exclusively(library.label),
+            loader_copies.name_exclusively(library.label),
             library.path.name if _has_hash(library) else hash_path(library.path),
             os.path.join(subject, library.label),
         )

@@ -267,7 +267,9 @@ def _load_library(tensorflow: _TensorFlow, name: str, path: str, limit: float) -
 
 def _list_declared_ops(path: str) -> set[str]:
     """Returns the ops that a stable library says it has, where no plain load can tell."""
-    return set() if _IS_POSIX else set(_run_sibling("loader.py")["read_docs"](ctypes.CDLL(path)))
+    if _IS_POSIX:
+        return set()
+    return set(_run_sibling("loader_stable.py")["read_docs"](ctypes.CDLL(path)))
 
 
 def _load_libraries(

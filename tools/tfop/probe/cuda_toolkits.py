@@ -14,7 +14,7 @@ from tfop import releases
 from tfop.cc_wrapper import nvcc_compile
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, TensorFlow, Toolkit
-from tfop.in_target import loader
+from tfop.in_target import loader_gpus
 from tfop.settings import Settings
 from tfop.util import process
 from tfop.util.files import find_first, hash_files, read_if_present
@@ -190,4 +190,4 @@ def try_with_glibc(toolkit: Toolkit, host: Compiler) -> Toolkit:
 def list_native_architectures() -> list[str]:
     """Returns the compute capabilities of this machine's GPUs, hidden ones too."""
     variables = {name: text for name, text in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
-    return [f"{gpu / 10:.1f}" for gpu in loader.ask_driver(variables)[1]]
+    return [f"{gpu / 10:.1f}" for gpu in loader_gpus.ask_driver(variables)[1]]

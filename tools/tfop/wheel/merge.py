@@ -11,8 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from tfop import releases
-from tfop.binary import elf
-from tfop.binary.contents import VARIANTS_SUFFIX, Contents
+from tfop.binary.contents import VARIANTS_SUFFIX
 from tfop.check import linkage, needs
 from tfop.errors import TfopError
 from tfop.formats import Role, Variant, Variants
@@ -66,21 +65,59 @@ def _find_differing_modules(payloads: Sequence[Payload]) -> set[Path]:
     }
 
 
-def _split(contents: Contents, modules: set[Path]) -> tuple[set[Path], set[Path]]:
-    """Returns the files that belong to one TensorFlow, and those that all can share."""
+def _map_links(payload: Payload) -> dict[str, set[str]]:
+    """Returns each binary of a payload with itself and all that it links, by path in the wheel."""
+    binaries, images = payload.contents.binaries, payload.contents.read_images(payload.target)
+    return {
+        binary.label: {linked.label for linked in needs.list_linked([binary], binaries)}
+        for binary in binaries
+    } | {
+        image.label: {linked.label for linked in needs.list_linked([image], images)}
+        for image in images
+    }
 
-    def add_linked(start: list[elf.Library]) -> set[Path]:
-        return {library.path for library in needs.list_linked(start, contents.binaries)}
 
-    declared = {contents.root / name for name in [*map(Path, contents.roles), *modules]}
-    binaries = contents.binaries
-    ops = [
-        binary for binary in binaries if binary.path in declared or linkage.registers_ops(binary)
-    ]
-    own = declared | add_linked(ops)
-    # A library may be in both sets: an op links it, and so does a program that all share.
-    shared = add_linked([binary for binary in binaries if binary.path not in own])
-    return own, shared | set(contents.files) - own - set(contents.records)
+def _choose_stored_once(payloads: Sequence[Payload]) -> set[str]:
+    """Returns the stable op libraries of which the first payload's copy can serve every release.
+
+    A process takes only one library of a name. So a stable library stays with each variant if
+    another binary there links it, or links one of its helpers that differs between the builds.
+    """
+    roots, maps = [payload.contents.root for payload in payloads], list(map(_map_links, payloads))
+    once = set.intersection(*(one.verdict.stable & set(one.op_libraries) for one in payloads))
+
+    def is_shareable(name: str) -> bool:
+        copies = [root / name for root in roots[1:] if (root / name).exists()]
+        is_same = all(filecmp.cmp(roots[0] / name, copy, shallow=False) for copy in copies)
+        return is_same and name not in payloads[0].op_libraries
+
+    while True:
+        taken = set()
+        for payload, links in zip(payloads, maps):
+            helpers = {name for library in once for name in links[library]}
+            others = links.keys() - helpers | links.keys() & set(payload.op_libraries) - once
+            taken |= {name for other in others for name in links[other]}
+        kept = {library for library in once if all(map(is_shareable, maps[0][library] & taken))}
+        if kept == once:
+            return once
+        once = kept
+
+
+def _split(payload: Payload, modules: set[Path], once: set[str]) -> tuple[set[str], ...]:
+    """Returns the files of one TensorFlow, those that all share, and those of `once` alone."""
+    contents, links = payload.contents, _map_links(payload)
+
+    def add_linked(start: set[str]) -> set[str]:
+        return start | {name for binary in start for name in links.get(binary, ())}
+
+    ops = {binary.label for binary in contents.binaries if linkage.registers_ops(binary)}
+    stable = add_linked(once)
+    own = add_linked({*contents.roles, *map(str, modules), *ops} - stable)
+    # A library may be in several sets: an op links it, and so does a program that all share.
+    shared = add_linked(links.keys() - own - stable)
+    files = [path for path in contents.files if path not in contents.records]
+    shared |= {str(path.relative_to(contents.root)) for path in files} - own - stable
+    return own, shared, stable - shared
 
 
 def _copy_once(path: Path, destination: Path, name: Path) -> None:
@@ -108,6 +145,7 @@ def merge(payloads: Sequence[Payload], merged: Path) -> dict[str, Role]:
     payloads = sorted(payloads, key=lambda payload: releases.parse_release(payload.target.version))
     _require_mergeable(payloads)
     modules = _find_differing_modules(payloads)
+    once = _choose_stored_once(payloads)
     homes = metadata.format_stem(payloads[0].project).partition("-")[0] + VARIANTS_SUFFIX
     variants: dict[Path, list[Variant]] = defaultdict(list)  # For each record and chooser.
     roles: dict[str, Role] = {}
@@ -117,16 +155,21 @@ def merge(payloads: Sequence[Payload], merged: Path) -> dict[str, Role]:
         # This folder is laid out as the wheel is, so runpaths between its libraries still hold.
         cxx = "libcxx" if target.holds_libcxx else f"abi{target.cxx11_abi}"
         home = Path(homes, f"tf{release}-{cxx}")
-        roles |= {str(home / name): role for name, role in contents.roles.items()}
-        own, shared = _split(contents, modules)
+        own, shared, stable = _split(payload, modules, once)
+        if payload is payloads[0]:
+            shared |= stable
+        for file, role in contents.roles.items():
+            roles |= {str(home / file): role} if file in own else {}
+            roles |= {file: role} if file in stable and file in shared else {}
         for path in contents.files:
             name = path.relative_to(contents.root)
             if path in contents.records or name in modules:
                 folder = os.path.relpath(merged / home / name.parent, merged / name.parent)
-                variants[name].append(replace(payload.describe_variant(path.parent), folder=folder))
-            if path in own:
+                variant = payload.describe_variant(path.parent, once)
+                variants[name].append(replace(variant, folder=folder))
+            if str(name) in own:
                 _copy_once(path, merged / home / name, name)
-            if path in shared:
+            if str(name) in shared:
                 _copy_once(path, merged / name, name)
     for name, listed in variants.items():
         (merged / name).parent.mkdir(parents=True, exist_ok=True)

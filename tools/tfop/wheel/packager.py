@@ -21,6 +21,7 @@ from tfop.wheel import (
     archive,
     exclusion,
     extensions,
+    loader_parts,
     manylinux,
     merge,
     metadata,
@@ -50,7 +51,7 @@ def _gather(payloads: Sequence[Payload], scratch: Path) -> tuple[Path, dict[str,
         events.report("step", "Merging the wheels")
         return scratch / "merged", merge.merge(payloads, scratch / "merged")
     for record in contents.records:
-        variant = payloads[0].describe_variant(record.parent)
+        variant = payloads[0].describe_variant(record.parent, payloads[0].verdict.stable)
         record.write_text(stored_json.serialize(Variants([variant])))
     return contents.root, contents.roles
 
@@ -92,6 +93,8 @@ def write_wheel(
     root, roles = _gather(payloads, scratch)
     project, manifest, workspace = payloads[0].project, payloads[0].manifest, payloads[0].workspace
     targets = [payload.target for payload in payloads]
+    loader_parts.remove_unneeded(root, payloads)
+    stability.report_reasons([payload.verdict for payload in payloads], targets)
     is_stable = all(payload.is_stable for payload in payloads)
     pinning.pin_project(project, targets, is_stable, manifest, options)
     # The wheel runs only where its most demanding variant does.
@@ -160,7 +163,10 @@ def repair_wheel(
         if destination.resolve() == original.resolve():
             raise InputError(f"The result would replace {original}.", "Name another -w DIR.")
         for environment in environments:
-            is_stable = stability.fits_every_release(contents, environment.target, excluded)
+            # A wheel of tfop's records whether it is stable, and may be for several releases.
+            is_stable = not contents.records and stability.fits_every_release(
+                contents, environment.target, excluded
+            )
             pinning.pin_repaired(info, contents, environment.target, is_stable)
         if not environments and not contents.roles:
             text = (

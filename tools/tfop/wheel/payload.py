@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from tfop.wheel import (
     stability,
     stage,
     tags,
+    verify,
 )
 from tfop.workspace import state
 
@@ -52,11 +53,21 @@ class Payload:
     manifest: Manifest
     workspace: Path
     tags: set[Tag]
-    is_stable: bool  # Whether it fits every TensorFlow that has the stable ABI.
+    verdict: stability.Stability
     excluded: list[Path]  # The libraries that it leaves out, and that only the build has.
 
-    def describe_variant(self, folder: Path) -> Variant:
-        """Returns what a loader in `folder` must check before it opens an op library."""
+    @property
+    def is_stable(self) -> bool:
+        """Whether it fits every TensorFlow that has the stable ABI."""
+        return self.verdict.is_whole
+
+    @functools.cached_property
+    def op_libraries(self) -> list[str]:
+        """Their paths in the wheel, each after those that it needs."""
+        return list(verify.list_op_libraries(self.contents, self.target))
+
+    def describe_variant(self, folder: Path, stable: Collection[str]) -> Variant:
+        """Returns what a loader in `folder` must know. `stable` has paths in the wheel."""
         libraries, listed = self.contents.libraries, []
         relate = functools.partial(os.path.relpath, start=folder)
         for library in filter(linkage.registers_ops, libraries):
@@ -67,11 +78,14 @@ class Payload:
         for image in self.contents.read_images(self.target):
             if features := needs.list_cpu_features([image]):
                 listed.append(Needs(relate(image.path), features, []))
+        names = {name: relate(self.contents.root / name) for name in self.op_libraries}
         return replace(
             self.contents.variants[0],
             requirement=pins.choose_pin([self.target], self.is_stable),
             stable_abi=self.is_stable,
             libraries=listed,
+            op_libraries=list(names.values()),
+            stable_libraries=[names[name] for name in names if name in stable],
         )
 
 
@@ -158,5 +172,5 @@ def prepare(
     exclusion.require_effect(contents, patterns)
     needs.warn_of_cpu_features([*contents.libraries, *contents.read_images(target)])
     wheel_tags = {Tag(*python, platform) for platform in platforms}
-    is_stable = stability.fits_every_release(contents, target, supplied)
-    return Payload(target, contents, project, manifest, workspace, wheel_tags, is_stable, excluded)
+    verdict = stability.judge(contents, target, supplied)
+    return Payload(target, contents, project, manifest, workspace, wheel_tags, verdict, excluded)

@@ -20,6 +20,8 @@ from typing import Any, Literal, NamedTuple, overload
 import tensorflow as tf
 
 def __getattr__(name: str) -> Any: ...
+def load_all() -> dict[str, Any]:
+    """Loads every op library of the wheel, and returns each by the name that `load` takes."""
 '''
 _ATTRIBUTES = {"string": "str | bytes", "int": "int", "float": "float", "bool": "bool"}
 _ATTRIBUTES |= {"type": "tf.DType", "name": "str | None"}
@@ -77,13 +79,13 @@ def render(contents: Contents, libraries: list[Loaded]) -> dict[Path, str]:
     """Returns the stub of each loader that has ops, by its path below the root of `contents`."""
     root, stubs = contents.root, {}
     for record, variants in contents.records.items():
-        homes = [os.path.normpath(record.parent / variant.folder) for variant in variants]
-        own = {
-            str((root / library.name).relative_to(home)): library.functions
-            for library in libraries
-            for home in homes
-            if library.functions and (root / library.name).is_relative_to(home)
-        }
+        folders = [os.path.normpath(record.parent / variant.folder) for variant in variants]
+        own = {}
+        for library in libraries:
+            path = root / library.name
+            for home in [str(record.parent)] if path in contents.stable_libraries else folders:
+                if library.functions and path.is_relative_to(home):
+                    own[str(path.relative_to(home))] = library.functions
         if own:
             stubs[record.with_name(_NAME)] = _render_stub(own)
     return stubs
