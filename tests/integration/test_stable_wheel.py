@@ -34,6 +34,31 @@ cc_library(
     tags = ["manual"],
 )
 """
+# A second wheel, with the stable package and one that has an ordinary library.
+MIXED = {
+    "BUILD": """load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_py_test", "op_wheel")
+custom_op_library(name = "_plain.so", srcs = ["plain.cc"], allow_empty = True)
+op_py_library(name = "plain", srcs = ["__init__.py"], ops = [":_plain.so"])
+op_py_test(name = "all_test", srcs = ["all_test.py"], deps = [":plain", "//ops"])
+op_wheel(name = "mixed", pyproject = "project.toml", deps = [":plain", "//ops"])
+""",
+    "plain.cc": '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("Plain");\n',
+    "project.toml": '[project]\nname = "mixed"\nversion = "1"\n',
+    "__init__.py": "from ._tfop_loader import load_all\n",
+    "all_test.py": """import unittest, plain
+class Test(unittest.TestCase):
+    def test_all(self):
+        modules = plain.load_all()
+        assert modules["../ops/twice_op/_twice.so"].twice and modules["_plain.so"].plain
+""",
+}
+LOAD_ALL = """
+import plain
+modules = plain.load_all()
+print(list(modules), modules["../ops/twice_op/_twice.so"].twice([1.5]).numpy())
+import ops
+print(list(ops.twice_op._tfop_loader.load_all()), ops.twice([2.5]).numpy())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -47,11 +72,26 @@ def project(tmp_path_factory, newest):
     replace(folder / "BUILD", '        "op.cc",\n    ],', '    ],\n    deps = [":helper"],')
     append(folder / "BUILD", HELPER)
     append(folder / "helper.cc", '#include "tensorflow/core/platform/env.h"\n')  # It gets a stub.
+    write(root / "plain", MIXED)
     with workspace(root) as space:
         space.configure(newest, "--hermetic")
         space.bazel("test", "//...")
         space.wheel = space.pack(root.parent / "dist")
         yield space
+
+
+@pytest.fixture(scope="module")
+def second():
+    return testbed.tensorflow(testbed.SECOND_STABLE)
+
+
+@pytest.fixture(scope="module")
+def mixed(project, second, newest, tmp_path_factory):
+    """The mixed wheel for two releases, and what the packager said."""
+    folder = tmp_path_factory.mktemp("mixed")
+    flags = ["--python", newest, "--python", second, "--wheel-target=//plain:mixed"]
+    printed = project.tfop("wheel", *flags, "-o", folder).stdout
+    return next(folder.glob("*.whl")), printed
 
 
 @pytest.fixture
@@ -69,6 +109,44 @@ def test_the_wheel_admits_every_release_from_2_9(project):
     record = json.loads(files["ops/twice_op/_tfop_build.json"])
     assert record["format"] == 1 and record["builds"][0]["stable_abi"]
     assert any(b"Doubles it." in data for name, data in files.items() if name.endswith(".pyi"))
+
+
+def test_a_mixed_wheel_stores_a_stable_library_once(mixed):
+    wheel, printed = mixed
+    files = wheel_files(wheel)
+    assert sorted(name for name in files if name.endswith(".so")) == [
+        f"mixed.tfop/tf{testbed.SECOND_STABLE}-abi1/plain/_plain.so",
+        f"mixed.tfop/tf{testbed.NEWEST}-abi1/plain/_plain.so",
+        "ops/twice_op/_twice.so",
+    ]
+    assert printed.count("plain/_plain.so is not stable") == 1 and "_twice.so is not" not in printed
+    stub = files["ops/twice_op/_tfop_loader.pyi"]
+    assert b"def load_all(" in stub and b'Literal["_twice.so"]' in stub
+    assert b'Literal["_plain.so"]' in files["plain/_tfop_loader.pyi"]
+    parts = sorted(name for name in files if name.startswith("plain/_tfop_loader_"))
+    assert parts == ["plain/_tfop_loader_copies.py", "plain/_tfop_loader_stable.py"]
+
+
+@pytest.mark.parametrize("version", [testbed.SECOND_STABLE, testbed.NEWEST])
+def test_load_all_gives_one_stable_binary_to_two_releases(mixed, version, tmp_path):
+    python = install(mixed[0], testbed.tensorflow(version), tmp_path / "env")
+    assert call(python, LOAD_ALL).stdout.splitlines() == [
+        "['../ops/twice_op/_twice.so', '_plain.so'] [3.]",
+        "['_twice.so', '../../plain/_plain.so'] [5.]",
+    ]
+
+
+def test_a_stable_library_loads_where_the_ordinary_one_does_not(project, second, tmp_path):
+    project.bazel("build", "//plain:mixed")
+    wheel = project.pack(tmp_path, "--no-verify", target="plain/mixed")
+    assert f"=={testbed.NEWEST}.*" in wheel_metadata(wheel)
+    python = overlay(tmp_path / "env", second)
+    run(python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", wheel)
+    result = call(python, CALL + "\nimport plain; plain.load_all()", code=1)
+    assert result.stdout.startswith("[3.] Doubles it.")
+    assert f"ImportError: plain was built for TensorFlow {testbed.NEWEST}" in result.stderr
+    verdicts = {one["name"]: one["loads"] for one in doctor(second, wheel)["libraries"]}
+    assert verdicts == {"ops/twice_op/_twice.so": True, "plain/_plain.so": False}
 
 
 @pytest.mark.parametrize(
@@ -100,17 +178,6 @@ def test_for_several_releases_it_is_built_once(copy, tmp_path):
     printed = copy.tfop("wheel", *pythons, "-o", tmp_path).stdout
     assert printed.count("Building for") == 1 and printed.count("Loading the wheel") == 2
     assert "tensorflow<3,>=2.9" in wheel_metadata(next(tmp_path.glob("*.whl")))
-
-
-@pytest.mark.matrix
-def test_a_mixed_wheel_keeps_its_pin(copy, tmp_path):
-    copy.tfop("add-op", "Other")
-    copy.bazel("build", "build_pip_pkg")
-    wheel = copy.pack(tmp_path)
-    assert (
-        "tensorflow==2.22.*" in wheel_metadata(wheel) and "_other.so is not stable" in copy.packed
-    )
-    assert b'"stable_abi": true' not in wheel_files(wheel)["ops/twice_op/_tfop_build.json"]
 
 
 @pytest.mark.matrix

@@ -17,6 +17,7 @@ from tfop import releases
 from tfop.toolchain import environments
 
 OLDEST, NEWEST = "1.15", "2.22"
+SECOND_STABLE = "2.16"  # On this and the newest, `make test` calls one stable binary.
 MATRIX = [OLDEST, "2.8", "2.13", "2.16", "2.20", NEWEST, "conda"]
 STABLE_MATRIX = ["2.9", "2.13", "2.16", "2.20", NEWEST, "conda"]
 BAZELS = ["6.6.0", releases.WORKSPACE_BAZEL, provide.PINNED_BAZEL]
@@ -143,7 +144,7 @@ def main(matrix: bool) -> None:
     for program in [*_CONDA_PROGRAMS, *_SYSTEM_FILES]:
         if matrix or program not in ("clang-19", "clangd-16", "gdb", "nginx", "wine"):
             find_tool(program)
-    for version in MATRIX + STABLE_MATRIX if matrix else [OLDEST, NEWEST]:
+    for version in MATRIX + STABLE_MATRIX if matrix else [OLDEST, SECOND_STABLE, NEWEST]:
         tensorflow(version)
     for version in BAZELS:
         provide.conda_bazel(version)

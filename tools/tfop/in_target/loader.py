@@ -38,13 +38,11 @@ _HERE = os.path.dirname(_FILE)
 _STABLE_EXPORTS = ("tfop_stable_abi_1", "tfop_stable_abi_shapes_1", "tfop_stable_abi_threads_1")
 
 
-def _run_file(name: str, path: str) -> Any:
-    """Returns the module in a file, as an import would make it."""
+def _make_module(name: str, path: str) -> Any:
+    """Returns the module for a file, whose code has yet to run."""
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return importlib.util.module_from_spec(spec)
 
 
 @functools.lru_cache(maxsize=None)
@@ -53,7 +51,9 @@ def _import_part(part: str) -> Any:
     path = f"{os.path.splitext(_FILE)[0]}_{part}.py"
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. Reinstall {__package__}.")
-    return sys.modules.get(f"{__name__}_{part}") or _run_file(f"{__name__}_{part}", path)
+    module = _make_module(f"{__name__}_{part}", path)
+    module.__spec__.loader.exec_module(module)
+    return module
 
 
 def _is_set(variable: str) -> bool:
@@ -195,7 +195,8 @@ def become(variants: list[dict[str, Any]], file: str) -> None:
     """Replaces the running module with the variant of `file` that fits the installed TensorFlow."""
     variant = _choose_for_installed(variants)
     path = os.path.normpath(os.path.join(_HERE, variant["folder"], file))
-    _run_file(__name__, path)
+    module = sys.modules[__name__] = _make_module(__name__, path)
+    module.__spec__.loader.exec_module(module)
 
 
 def _explain_failure(variant: dict[str, Any], version: str) -> str:
