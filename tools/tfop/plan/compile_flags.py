@@ -17,7 +17,7 @@ from tfop import platforms
 from tfop.cc_wrapper import agreement
 from tfop.errors import TfopError
 from tfop.facts import Compiler, TensorFlow
-from tfop.in_target import loader
+from tfop.in_target import loader_cpu
 from tfop.plan import hermetic_flags
 
 # Without it, gcc makes the static data of an inline function or a template one for the whole
@@ -218,9 +218,9 @@ def list_cpu_macros(target: TensorFlow) -> dict[str, str]:
     if not target.operating_system.note:
         return {}
     if target.cpu == "x86_64":
-        names = (name for word in loader.X86_FEATURES.values() for name in word.values())
+        names = (name for word in loader_cpu.X86_FEATURES.values() for name in word.values())
         return {name: f"__{name.upper()}__" for name in names}
-    names = (name for word in loader.ARM_FEATURES.values() for name in word.values())
+    names = (name for word in loader_cpu.ARM_FEATURES.values() for name in word.values())
     return {name: f"__ARM_FEATURE_{name.upper()}" for name in names}
 
 
