@@ -145,8 +145,8 @@ def test_a_stable_library_loads_where_the_ordinary_one_does_not(project, second,
     result = call(python, CALL + "\nimport plain; plain.load_all()", code=1)
     assert result.stdout.startswith("[3.] Doubles it.")
     assert f"ImportError: plain was built for TensorFlow {testbed.NEWEST}" in result.stderr
-    verdicts = {one["name"]: one["loads"] for one in doctor(second, wheel)["libraries"]}
-    assert verdicts == {"ops/twice_op/_twice.so": True, "plain/_plain.so": False}
+    report = doctor(second, wheel)
+    assert report["libraries"][0]["loads"] and "other-tensorflow" in findings(report)
 
 
 @pytest.mark.parametrize(
