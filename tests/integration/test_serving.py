@@ -1,13 +1,17 @@
 """`tfop bundle`, and a C program that serves a model with conda-forge's libtensorflow."""
 
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import helpers
 import testbed
 from helpers import ROOT, findings, make_wheel, refused, run, shared_library, tfop, write
+from tfop.binary import elf
+from tfop.serving import preload
 from tfop.wheel import manylinux
 
 OP = """#include "tensorflow/core/framework/common_shape_fns.h"
@@ -37,6 +41,14 @@ print(*save("model", lambda x: shift(x) * 2)(tf.constant([-0.5, 0.5, 1.5])).nump
 save("integers", lambda x: shift(x), tf.int32)
 save("python", lambda x: tf.py_function(abs, [shift(x)], tf.float32))
 """
+LOADER = """#include <dlfcn.h>
+#include <stdio.h>
+int main(int count, char** words) {
+  fputs("main\\n", stderr);
+  if (count > 1 && dlopen(words[1], RTLD_NOW | RTLD_GLOBAL)) fputs("loaded\\n", stderr);
+}
+"""
+AS_SERVER = ["-rdynamic", "-lstdc++", "-ldl"]
 
 
 def build_library(folder, op, *flags):
@@ -60,6 +72,15 @@ def folder(tmp_path_factory, newest):
     write(folder, {"values.txt": values})
     tfop("bundle", "model", "a.whl", "-o", "bundle", cwd=folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def server_state(folder):
+    """An object that makes a host as unready before `main` as TensorFlow Serving is."""
+    source, path = ROOT / "tests/fixtures/server_state.cc", folder / "server_state.o"
+    headers = helpers.facts("2.16").include_dir
+    run("g++", "-c", "-D_GLIBCXX_USE_CXX11_ABI=0", "-isystem", headers, source, "-o", path)
+    return path
 
 
 def compile_host(path, library_folder, *flags):
@@ -89,7 +110,7 @@ def host(folder):
 
 
 @pytest.fixture(scope="module")
-def monolith(folder):
+def monolith(folder, server_state):
     """A host that exports the C API and has no libtensorflow_framework.so, as Serving does."""
     real, own = testbed.libtensorflow() / "lib", folder / "monolith"
     own.mkdir()
@@ -101,7 +122,7 @@ def monolith(folder):
     for library in real.glob("*.so.*"):
         if "tensorflow" not in library.name:
             (own / library.name).symlink_to(library)
-    return compile_host(own / "server", own, "-lserver", "-lcore")
+    return compile_host(own / "server", own, server_state, *AS_SERVER, "-lserver", "-lcore")
 
 
 def read_values(text):
@@ -118,6 +139,28 @@ def test_the_doctor_refuses_a_bundle_that_lost_a_file(folder, tmp_path):
     bundle = shutil.copytree(folder / "bundle", tmp_path / "copy")
     (bundle / "ops/Shift.so").unlink()
     assert "lacks ops/Shift.so" in refused("doctor", "--host", "true", bundle)
+
+
+def test_a_library_registers_as_soon_as_the_host_is_ready(folder, server_state, tmp_path):
+    framework = Path(helpers.facts(testbed.NEWEST).framework)
+    write(tmp_path, {"loader.c": LOADER})
+    linking = ["-Wl,--no-as-needed,--allow-shlib-undefined", f"-Wl,-rpath,{framework.parent}"]
+    run("gcc", "loader.c", server_state, *AS_SERVER, *linking, framework, cwd=tmp_path)
+    copy, idle = folder / "bundle/preload/ops.Shift.so", folder / "built/Idle.so"
+
+    def list_events(preloaded, *loaded):
+        result = run(tmp_path / "a.out", *loaded, env={"LD_PRELOAD": preloaded})
+        return re.findall(r"^(?:op \w+|kernel \w+|main|loaded)$", result.stderr, re.MULTILINE)
+
+    shift, other = ["op Shift", "kernel K"], ["op Idle", "kernel K"]
+    assert list_events(f"{copy}:{idle}") == [*other, *shift, "main"]
+    assert list_events(str(copy), idle) == [*shift, "main", *other, "loaded"]
+
+
+def test_a_library_that_would_not_wait_for_the_host_is_not_preloaded(folder, tmp_path):
+    old = shared_library(tmp_path / "old.so", 'extern "C" void tfop_stable_abi_1() {}')
+    assert "Build it again" in preload.find_objection([elf.Library(old)], [])
+    assert preload.find_objection([elf.Library(folder / "built/Idle.so")], []) == ""
 
 
 @pytest.mark.matrix

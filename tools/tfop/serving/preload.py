@@ -18,6 +18,11 @@ def find_objection(ops: Sequence[elf.Library], libraries: Sequence[elf.Library])
     for library in ops:
         if not stable_symbols.is_marked(library):
             return f"{library.label} is not built on the stable ABI"
+        if not library.defines(stable_symbols.START_HOOK):
+            return (
+                f"{library.label} would register its kernels before the server is ready for them. "
+                "Build it again with this release of tfop"
+            )
         for linked in needs.list_linked([library], libraries)[1:]:
             if any(map(linkage.is_tensorflow, linked.needed)):
                 return f"{library.label} needs {linked.label}, which links TensorFlow"
