@@ -8,12 +8,14 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import provide
 from benchmark.context import Bench
 from benchmark.measure import Command, run, time_commands
 from benchmark.report import Row
 from tfop.in_target import loader
+from tfop.toolchain import user_cache
 
 # On the stable ABI, only the loader can run this shape function.
 _SIZED = """
@@ -58,28 +60,41 @@ import tfop
 tfop.load([source], hermetic=compiler == "hermetic")
 print(time.perf_counter() - start)
 """
+COMPILERS = {"hermetic": "--hermetic", "gcc": "--no-hermetic"}
+
+
+class DirectBuilds:
+    """The zero_out sample as one file, in a folder with a cache of its own."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self.folder = bench, bench.scratch / "direct"
+        self._cache = self.folder / "cache"
+        if not self._cache.exists():
+            self._cache.mkdir(parents=True)
+            for bundle in (provide.conda("clang"), provide.conda("sysroot")):
+                (self._cache / bundle.name).symlink_to(bundle)
+        self.sample = "".join(map(Path.read_text, bench.list_sources("tensorflow_zero_out")))
+        self.cached: Command = ["env", f"TFOP_CACHE={self._cache}"]
+
+    def time_edit(self, *flags: str) -> float:
+        (self.folder / "op.cc").write_text(f"{self.sample}int edit_{time.time_ns()};\n")
+        command = [*self.cached, *self._bench.tfop, "build", "op.cc", *flags]
+        return time_commands([[*command, "--python", self._bench.python]], self.folder)
+
+    def time_first_build(self, *flags: str) -> float:
+        for made in [*self._cache.glob("headers-*"), *self._cache.glob(user_cache.RUNTIME)]:
+            shutil.rmtree(made)
+        return self.time_edit(*flags)
+
+    def time_by_hand(self) -> float:
+        command = [*self._bench.gxx, "-shared", "op.cc", "-o", os.devnull, *self._bench.link_flags]
+        return time_commands([command], self.folder)
 
 
 def measure_direct_builds(bench: Bench) -> Iterator[Row]:
     """Measures `tfop build` and `tfop.load`, which do not use Bazel, with each compiler."""
-    folder, cache = bench.scratch / "direct", bench.scratch / "direct/cache"
-    cache.mkdir(parents=True)
-    for bundle in (provide.conda("clang"), provide.conda("sysroot")):
-        (cache / bundle.name).symlink_to(bundle)
-    sample = "".join(path.read_text() for path in bench.list_sources("tensorflow_zero_out"))
-    source = folder / "op.cc"
-    source.write_text(sample)
-    cached: Command = ["env", f"TFOP_CACHE={cache}"]
-
-    def time_edit(*flags: str) -> float:
-        source.write_text(f"{sample}int edit_{time.time_ns()};\n")
-        command = [*cached, *bench.tfop, "build", "op.cc", *flags, "--python", bench.python]
-        return time_commands([command], folder)
-
-    def time_first_build(*flags: str) -> float:
-        for headers in cache.glob("headers-*"):
-            shutil.rmtree(headers)
-        return time_edit(*flags)
+    builds = DirectBuilds(bench)
+    folder, cached, time_by_hand = builds.folder, builds.cached, builds.time_by_hand
 
     def time_load(compiler: str) -> float:
         # tfop and its dependencies come from this environment, behind the target's packages.
@@ -87,34 +102,31 @@ def measure_direct_builds(bench: Bench) -> Iterator[Row]:
         printed = run([*cached, bench.python, "-c", _LOAD, compiler, *paths], folder)
         return float(printed.split()[-1])
 
-    by_hand = [*bench.gxx, "-shared", "op.cc", "-o", os.devnull, *bench.link_flags]
-    time_by_hand = partial(time_commands, [by_hand], folder)
     kinds = {
         f"{compiler}: tfop build{abi}": [flag, *abi.split()]
-        for compiler, flag in (("hermetic", "--hermetic"), ("gcc", "--no-hermetic"))
+        for compiler, flag in COMPILERS.items()
         for abi in ("", " --stable-abi")
     }
-    firsts = [partial(time_first_build, *flags) for flags in kinds.values()]
+    firsts = [partial(builds.time_first_build, *flags) for flags in kinds.values()]
     *times, theirs = bench.take_medians(*firsts, time_by_hand)
     for work, ours in zip(kinds, times):
         yield Row(f"{work}, the first time", ours, "s", 1.3, theirs, "g++ by hand")
 
-    edits = [partial(time_edit, *flags) for flags in kinds.values()]
+    edits = [partial(builds.time_edit, flag) for flag in COMPILERS.values()]
     for edit in edits * 2:  # gcc makes its headers in a second build.
         edit()
-    loads = [partial(time_load, compiler) for compiler in ("hermetic", "gcc")]
+    loads = [partial(time_load, compiler) for compiler in COMPILERS]
     *times, theirs = bench.take_medians(*edits, *loads, time_by_hand)
-    works = [*kinds, "hermetic: tfop.load", "gcc: tfop.load"]
-    for work, ours, target in zip(works, times, [0.25, 0.25, 0.5, 0.5, 0.15, 0.5]):
+    works = [f"{name}: {way}" for way in ("tfop build", "tfop.load") for name in COMPILERS]
+    for work, ours, target in zip(works, times, [0.25, 0.5, 0.15, 0.5]):
         yield Row(f"{work}, an edit", ours, "s", target, theirs, "g++ by hand")
     ours, theirs = bench.take_medians(partial(time_load, "cached"), bench.time_import)
     yield Row("a cached tfop.load", ours, "s", 0.1, theirs, "import tensorflow")
 
 
 def measure_stable_calls(bench: Bench) -> Iterator[Row]:
-    folder = bench.scratch / "direct"
-    sample = "".join(path.read_text() for path in bench.list_sources("tensorflow_zero_out"))
-    cached: Command = ["env", f"TFOP_CACHE={folder}/cache"]
+    builds = DirectBuilds(bench)
+    folder, cached, sample = builds.folder, builds.cached, builds.sample
     for name, text in (("plain", sample), ("sized", _SIZED)):
         stable_name = "stable" if name == "plain" else "stable_sized"
         (folder / f"{name}.cc").write_text(text)
@@ -123,5 +135,5 @@ def measure_stable_calls(bench: Bench) -> Iterator[Row]:
             run([*cached, *bench.tfop, "build", *arguments, "--python", bench.python], folder)
     printed = run([bench.python, "-c", _CALLS, loader.__file__], folder)
     call, plain_call, tracing, plain_tracing = map(float, printed.split()[-4:])
-    yield Row("an eager call, stable", 1e6 * call, "µs", 1.2, 1e6 * plain_call, "the C++ op")
+    yield Row("an eager call, stable", 1e6 * call, "µs", 1.1, 1e6 * plain_call, "the C++ op")
     yield Row("tracing 1,000 ops, stable", tracing, "s", 1.5, plain_tracing, "the C++ op")

@@ -23,11 +23,15 @@ _STARTS = [
 ]
 
 
-def make_monorepo(bench: Bench, size: int) -> Path:
-    folder = bench.scratch / f"ops{size}"
-    files = layout.render_project("ops", NewOp("Op0"), "tfop @ file:///", None)
+def make_monorepo(bench: Bench, size: int, stable_abi: bool = False) -> Path:
+    folder = bench.scratch / f"{'stable' if stable_abi else 'ops'}{size}"
+    files = layout.render_project(
+        "ops", NewOp("Op0", stable_abi=stable_abi), "tfop @ file:///", None
+    )
     for index in range(1, size):
-        files |= layout.render_op("ops", NewOp(f"Op{index}"), files["ops/BUILD"])
+        files |= layout.render_op(
+            "ops", NewOp(f"Op{index}", stable_abi=stable_abi), files["ops/BUILD"]
+        )
     for index, name in enumerate(sorted(name for name in files if name.endswith(".cc"))):
         start = f"{_STARTS[index // 2 % 4]}\n" if name.endswith("kernel.cc") else ""
         files[name] = f"#include <{_STANDARD[index // 2 % 5]}>\n{start}{files[name]}"
