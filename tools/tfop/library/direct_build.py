@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import os
 import re
 import tempfile
@@ -104,6 +105,19 @@ def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
     return Commands(machine, gpu, _drop_tensorflow_folders(options), str(home), tree.roots)
 
 
+def _provide_stub(commands: Commands) -> str:
+    """Returns the path of an empty library with the framework's name, which is linked only once."""
+    key = hashlib.sha256(repr(commands.link_stub("")).encode()).hexdigest()[:16]
+    stub = Path(commands.headers_home, "stub", key, commands.machine.tensorflow.soname or "")
+    if not stub.is_file():
+        with tempfile.TemporaryDirectory() as scratch:
+            result = process.run(commands.link_stub(f"{scratch}/stub"), fix=_NO_COMPILER)
+            if result.code:
+                raise TfopError(f"The compiler cannot link.{result.format_tail()}", _NO_COMPILER)
+            write.replace_file(stub, Path(scratch, "stub").read_bytes())
+    return str(stub)
+
+
 def list_link_flags(
     commands: Commands, xla: bool = False, archive: Path | None = None
 ) -> list[str]:
@@ -117,18 +131,13 @@ def list_link_flags(
     first = commands.list_whole_runtime(str(archive)) if archive else commands.list_cuda_runtime()
     if not (commands.options.stable_abi and target.soname):
         return [*first, *compile_flags.list_link_flags(target, xla), *last]
-    stub = Path(commands.headers_home, "stub", target.soname)
-    with tempfile.TemporaryDirectory() as scratch:
-        result = process.run(commands.link_stub(f"{scratch}/stub"), fix=_NO_COMPILER)
-        if result.code:
-            raise TfopError(f"The compiler cannot link.{result.format_tail()}", _NO_COMPILER)
-        write.replace_file(stub, Path(scratch, "stub").read_bytes())
-    linking = compile_flags.list_link_flags(dataclasses.replace(target, framework=str(stub)))
+    stub = _provide_stub(commands)
+    linking = compile_flags.list_link_flags(dataclasses.replace(target, framework=stub))
     return [*first, *linking, *commands.list_export_flags(), *last]
 
 
-def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) -> None:
-    """Compiles each source into its object, and puts the stub and the runtime beside them."""
+def _compile(commands: Commands, objects: dict[str, str], archive: Path, name: str) -> None:
+    """Compiles each source into its object, and a stable library's runtime into `archive`."""
     languages = {source: identify_language(source) for source in objects}
     jobs = commands.options.jobs or cores.count_cores()
     cached = precompiled.prepare(commands, jobs) if "c++" in languages.values() else []
@@ -137,10 +146,8 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
         more = commands.list_own_options() + (cached if language == "c++" else [])
         more += compile_flags.list_noting_flags(commands.headers_home)
         compiles.append(commands.list_wrapper_arguments(language, source, objects[source], more))
-    stubs = [commands.link_stub(stub)] if commands.links == "stub" else []
-    steps = [*map(parallel.wrap, compiles), *stubs]
+    steps = list(map(parallel.wrap, compiles))
     if commands.options.stable_abi:
-        archive = Path(stub).with_name(runtime.ARCHIVE)
         outputs, runtime_error = runtime.compile_beside(commands, steps, jobs, archive)
     else:
         outputs, runtime_error = parallel.run_all(steps, jobs), None
@@ -162,11 +169,12 @@ def _compile(commands: Commands, objects: dict[str, str], stub: str, name: str) 
 
 def _compile_and_link(commands: Commands, names: list[str], output: Path) -> list[str]:
     """Builds in the output's folder, and returns the files that were read."""
-    scratch, stub = output.parent, str(output.with_name("framework-stub"))
+    scratch, archive = output.parent, output.with_name(runtime.ARCHIVE)
     sources = filter(identify_language, names)
     objects = {name: f"{scratch}/source-{index}.o" for index, name in enumerate(sources)}
-    _compile(commands, objects, stub, output.name)
-    archives = [str(scratch / runtime.ARCHIVE)] if commands.options.stable_abi else []
+    _compile(commands, objects, archive, output.name)
+    stub = _provide_stub(commands) if commands.links == "stub" else ""
+    archives = [str(archive)] if commands.options.stable_abi else []
     link = commands.link([objects.get(name, name) for name in names], archives, stub, str(output))
     tracing = commands.machine.tensorflow.operating_system.trace_flags
     result = process.run([*link, *tracing], fix=_NO_COMPILER, timeout=_LINK_SECONDS)
@@ -185,8 +193,7 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
     # `-t` has the linker print each file that it opens, some as ARCHIVE(MEMBER) or (ARCHIVE)MEMBER.
     read += filter(os.path.isfile, re.split(r"[()\n]", result.output))
     own = (str(scratch), str(user_cache.locate() / user_cache.PRECOMPILED))
-    read = [make_absolute(name) for name in read if not name.startswith(own)]
-    return read
+    return [make_absolute(name) for name in read if not name.startswith(own) and name != stub]
 
 
 def list_search_folders(commands: Commands) -> list[str]:
