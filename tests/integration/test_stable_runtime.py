@@ -26,7 +26,7 @@ def test_two_builds_share_one_runtime_whatever_else_they_differ_in(tmp_path, new
     # The runtime gets this macro, so no earlier run has left one for it in the cache.
     common = ["--stable-abi", "--hermetic", "--python", newest, "--no-check", "--copt=-O0"]
     common += ["--copt=-DTFOP_NO_PCH", f"-D_RUN_{os.urandom(8).hex()}"]
-    own = {"a.so": [], "b.so": ["-Iown", "-DPlain=1", "--copt=-Wall", "--copt=-mtune=generic"]}
+    own = {"a.so": [], "b.so": ["-Iown", "-DSIZE_OF_MINE=1", "--copt=-Wall", "--copt=-mtune=generic"]}
 
     def build(name):
         return tfop("build", "op.cc", "-o", name, *common, *own[name], cwd=tmp_path).text

@@ -57,11 +57,10 @@ def _list_compiles(commands: Commands, folder: Path) -> list[list[str]]:
 
 
 def _archive(commands: Commands, folder: Path) -> bytes:
-    archiver = commands.machine.compiler.tools.get("ar", "ar")
-    objects = sorted(map(str, folder.glob("*.o")))
-    result = process.run([archiver, "rcs", str(folder / ARCHIVE), *objects], fix=_NO_ARCHIVER)
+    command = commands.archive(sorted(map(str, folder.glob("*.o"))), str(folder / ARCHIVE))
+    result = process.run(command, fix=_NO_ARCHIVER)
     if result.code:
-        raise TfopError(f"{archiver} cannot archive.{result.format_tail()}", _NO_ARCHIVER)
+        raise TfopError(f"{command[0]} cannot archive.{result.format_tail()}", _NO_ARCHIVER)
     return (folder / ARCHIVE).read_bytes()
 
 

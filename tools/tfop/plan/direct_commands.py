@@ -147,6 +147,13 @@ class Commands:
         own = compile_flags.choose_for_compiler(self.machine.tensorflow, self.machine.compiler)
         return [*self._list_compiler_flags()[1], *own.linking, *self.groups.linking]
 
+    def archive(self, objects: list[str], output: str) -> list[str]:
+        """Returns the command that makes a static library. For macOS, the archiver is libtool."""
+        target = self.machine.tensorflow
+        archiver = (self.machine.compiler.tools | target.build_system.tools).get("ar", "ar")
+        mode = ["-static", "-o"] if target.operating_system.binary_format == "Mach-O" else ["rcsD"]
+        return [archiver, *mode, output, *objects]
+
     def _start_link(self, output: str, soname: str) -> list[str]:
         system = self.machine.tensorflow.operating_system
         words = [*self.machine.compiler.command, "-shared", "-o", output, *system.first_link_libs]
