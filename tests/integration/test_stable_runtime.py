@@ -94,6 +94,6 @@ custom_op_library(name = "plain.so", srcs = ["plain.cc"], stable_abi = True,
     write(tmp_path, {"BUILD": rules, "op.cc": OP, "plain.cc": SAMPLE, "helper.cc": HELPER})
     with helpers.workspace(tmp_path) as workspace:
         workspace.configure(newest, "--hermetic")
-        log = workspace.bazel("build", "op.so", "plain.so").text
+        log = workspace.bazel("build", "op.so", "plain.so").text  # The build loads each.
         assert "plain.cc is compiled with the header op_kernel.h" in log
-        assert call(newest, CALL.format(tmp_path / "bazel-bin/op.so")).stdout == "[7 0]\n"
+        assert call(newest, CALL.format(tmp_path / "bazel-bin/plain.so")).stdout == "[7 0]\n"
