@@ -88,7 +88,8 @@ def compile_beside(
     """
     with _open_home(commands) as home, tempfile.TemporaryDirectory() as scratch:
         if not (home / ARCHIVE).is_file():
-            events.report("step", "Compiling the stable ABI's runtime, once for these options")
+            # A step would be printed among the flags that `tfop flags` writes.
+            events.report("log", "Compiling the stable ABI's runtime, once for these options")
             compiles = _list_compiles(commands, Path(scratch))
             printed = parallel.run_all([*compiles, *others], jobs)
             outcomes = map(parallel.read_outcome, printed[: len(compiles)])
