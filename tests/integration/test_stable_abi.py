@@ -21,7 +21,7 @@ GENERATOR = runpy.run_path(str(FOLDER / "generate.py"))
 STABLE = ["--stable-abi", "--copt=-Wall", "--copt=-Wextra", "--copt=-Werror"]
 # With oneDNN, TensorFlow waits ten seconds for memory before each allocation that fails.
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
-VALUES = ["threads", "calls", "newer", "exhaustion", "generated"]
+VALUES = ["threads", "calls", "newer", "texts", "checks", "exhaustion", "generated"]
 ALL = [*VALUES, "shapes", "saved"]
 
 
@@ -102,7 +102,7 @@ def test_it_takes_only_old_c_functions_and_exports_only_its_own(library):
     needed = (symbol.name for symbol in found.imports if not symbol.weak)
     theirs = {name for name in needed if re.search("^TF_|tensorflow|absl|tsl", name)}
     assert "TF_SetOutput" in theirs and theirs <= releases.read_stable_functions()
-    assert sorted(found.list_exports()) == [
+    assert sorted(set(found.list_exports()) - {stable_symbols.START_HOOK}) == [
         f"tfop_stable_abi_{name}" for name in ("1", "shapes_1", "threads_1")
     ]
 
