@@ -108,6 +108,11 @@ def test_only_a_type_stub_lies_among_the_sources_and_old_links_are_gone(project)
     assert (root / ".git/info/exclude").read_text() == f"*~\n/{others}"
 
 
+def test_load_all_finds_the_libraries_of_the_install(project):
+    source = "from ops.scale_op._tfop_loader import load_all; print(load_all()['_scale.so'].scale)"
+    assert "function scale" in import_anywhere(project, source).stdout
+
+
 def test_it_is_an_installed_distribution(project):
     listed = run(project.python, "-m", "pip", "list", "--editable", "--format=json").stdout
     assert json.loads(listed) == [

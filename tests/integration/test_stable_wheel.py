@@ -34,14 +34,22 @@ cc_library(
     tags = ["manual"],
 )
 """
+READS_CONSTANT = """[](tensorflow::shape_inference::InferenceContext* c) {
+  c->set_output(0, c->input_tensor(0) ? c->input(0) : c->UnknownShape());
+  return tensorflow::Status();
+}"""
 # A second wheel, with the stable package and one that has an ordinary library.
 MIXED = {
-    "BUILD": """load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_py_test", "op_wheel")
+    "BUILD": """
+load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_py_test", "op_wheel")
 custom_op_library(name = "_plain.so", srcs = ["plain.cc"], allow_empty = True)
 op_py_library(name = "plain", srcs = ["__init__.py"], ops = [":_plain.so"])
 op_py_test(name = "all_test", srcs = ["all_test.py"], deps = [":plain", "//ops"])
 op_wheel(name = "mixed", pyproject = "project.toml", deps = [":plain", "//ops"])
+op_py_library(name = "direct", srcs = ["direct.py"], data = ["//ops/twice_op:_twice.so"])
+op_wheel(name = "without_loader", pyproject = "project.toml", deps = [":direct"])
 """,
+    "direct.py": 'import tensorflow as tf\nops = tf.load_op_library("_twice.so")\n',
     "plain.cc": '#include "tensorflow/core/framework/op.h"\nREGISTER_OP("Plain");\n',
     "project.toml": '[project]\nname = "mixed"\nversion = "1"\n',
     "__init__.py": "from ._tfop_loader import load_all\n",
@@ -69,6 +77,9 @@ def project(tmp_path_factory, newest):
     folder = root / "ops/twice_op"
     (folder / "op.cc").rename(folder / "helper.cc")
     replace(folder / "helper.cc", "    .SetShapeFn", '    .Doc("Doubles it.")\n    .SetShapeFn')
+    replace(folder / "helper.cc", "tensorflow::shape_inference::UnchangedShape", READS_CONSTANT)
+    (folder / "gpu.cu.cc").write_text("#error Without CUDA, nothing compiles this.\n")
+    replace(folder / "BUILD", "stable_abi = True,", 'stable_abi = True, cuda_srcs = ["gpu.cu.cc"],')
     replace(folder / "BUILD", '        "op.cc",\n    ],', '    ],\n    deps = [":helper"],')
     append(folder / "BUILD", HELPER)
     append(folder / "helper.cc", '#include "tensorflow/core/platform/env.h"\n')  # It gets a stub.
@@ -147,6 +158,13 @@ def test_a_stable_library_loads_where_the_ordinary_one_does_not(project, second,
     assert f"ImportError: plain was built for TensorFlow {testbed.NEWEST}" in result.stderr
     report = doctor(second, wheel)
     assert report["libraries"][0]["loads"] and "other-tensorflow" in findings(report)
+
+
+def test_the_packager_and_the_doctor_say_that_a_plain_load_loses_shapes(project, newest, tmp_path):
+    project.bazel("build", "//plain:without_loader")
+    printed = run(project.root / "bazel-bin/plain/without_loader", tmp_path, "--no-verify").text
+    assert "[shapes-lost]" in printed and "plain/direct.py:2" in printed
+    assert "shapes-lost" in findings(doctor(newest, *tmp_path.glob("*.whl")))
 
 
 @pytest.mark.parametrize(

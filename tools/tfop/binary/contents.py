@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfop.binary import elf, file_types, images
@@ -44,6 +44,14 @@ class Contents:
             for record, variants in self.records.items()
             for name in variants[0].stable_libraries
         }
+
+    def list_remaining(self, target: TensorFlow) -> list[str]:
+        """Returns the stable libraries that load on `target` although no variant fits it."""
+        if any(variant.fits(target) for variant in self.variants):
+            return []
+        if not any(replace(variant, stable_abi=True).fits(target) for variant in self.variants):
+            return []
+        return sorted(str(path.relative_to(self.root)) for path in self.stable_libraries)
 
     def is_for(self, target: TensorFlow, path: Path) -> bool:
         """Returns whether a file is common to all variants, or in the one that `target` loads."""

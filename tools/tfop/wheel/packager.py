@@ -34,7 +34,7 @@ from tfop.wheel import (
     type_stubs,
     verify,
 )
-from tfop.wheel.payload import Payload, WheelOptions, prepare
+from tfop.wheel.payload import Payload, WheelOptions, prepare, warn_of_plain_loads
 from tfop.workspace import choices
 
 
@@ -155,6 +155,7 @@ def repair_wheel(
         contents, platforms = manylinux.repair(contents, info.stem, options.plat, patterns)
         exclusion.require_effect(contents, patterns)
         needs.warn_of_cpu_features(contents.libraries)
+        warn_of_plain_loads(contents)
         wheel_tags = {Tag(*pair, platform) for pair in pythons for platform in platforms}
         build = metadata.read_headers(info / "WHEEL").get("Build", "").strip()
         metadata.write_wheel_file(info, wheel_tags, build)

@@ -22,6 +22,7 @@ from tfop.util import events
 from tfop.wheel import (
     checksums,
     exclusion,
+    imports,
     manylinux,
     metadata,
     source_files,
@@ -125,6 +126,11 @@ def _read_project(
     return project
 
 
+def warn_of_plain_loads(contents: Contents) -> None:
+    for finding in imports.check_plain_loads(contents):
+        events.report("warning", str(finding))
+
+
 def prepare(
     generated: Path, runfiles: Path, manifest_name: str, scratch: Path, options: WheelOptions
 ) -> Payload:
@@ -171,6 +177,7 @@ def prepare(
         contents = manylinux.bundle(contents, stem, wanted)
     exclusion.require_effect(contents, patterns)
     needs.warn_of_cpu_features([*contents.libraries, *contents.read_images(target)])
+    warn_of_plain_loads(contents)
     wheel_tags = {Tag(*python, platform) for platform in platforms}
     verdict = stability.judge(contents, target, supplied)
     return Payload(target, contents, project, manifest, workspace, wheel_tags, verdict, excluded)
