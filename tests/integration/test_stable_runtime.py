@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import build_farm
 import helpers
 import testbed
 from helpers import call, run, tfop, write
@@ -26,7 +27,10 @@ def test_two_builds_share_one_runtime_whatever_else_they_differ_in(tmp_path, new
     # The runtime gets this macro, so no earlier run has left one for it in the cache.
     common = ["--stable-abi", "--hermetic", "--python", newest, "--no-check", "--copt=-O0"]
     common += ["--copt=-DTFOP_NO_PCH", f"-D_RUN_{os.urandom(8).hex()}"]
-    own = {"a.so": [], "b.so": ["-Iown", "-DSIZE_OF_MINE=1", "--copt=-Wall", "--copt=-mtune=generic"]}
+    own = {
+        "a.so": [],
+        "b.so": ["-Iown", "-DSIZE_OF_MINE=1", "--copt=-Wall", "--copt=-mtune=generic"],
+    }
 
     def build(name):
         return tfop("build", "op.cc", "-o", name, *common, *own[name], cwd=tmp_path).text
@@ -97,3 +101,19 @@ custom_op_library(name = "plain.so", srcs = ["plain.cc"], stable_abi = True,
         log = workspace.bazel("build", "op.so", "plain.so").text  # The build loads each.
         assert "plain.cc is compiled with the header op_kernel.h" in log
         assert call(newest, CALL.format(tmp_path / "bazel-bin/plain.so")).stdout == "[7 0]\n"
+
+
+@pytest.mark.matrix
+def test_a_farm_compiles_the_runtime_once_for_two_libraries(tmp_path, newest):
+    rules = 'load("@tfop//:defs.bzl", "custom_op_library")\n'
+    rules += 'custom_op_library("a.so", ["op.cc"], copts = ["-DMINE"], stable_abi = True)\n'
+    rules += 'custom_op_library("b.so", ["op.cc"], copts = ["-Wextra"], stable_abi = True)\n'
+    root = write(tmp_path / "ops", {"BUILD": rules, "op.cc": SAMPLE})
+    with (
+        build_farm.serve(tmp_path / "farm") as farm,
+        helpers.workspace(root, testbed.BAZELS[0]) as workspace,
+    ):
+        workspace.configure(newest, "--hermetic", "--remote-execution")
+        assert (
+            workspace.compiled(farm.flag, "-c", "fastbuild", "a.so", "b.so").count("system.cc") == 1
+        )
