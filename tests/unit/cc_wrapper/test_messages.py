@@ -1,6 +1,6 @@
 """What the wrapper keeps of a compiler's output."""
 
-from tfop.cc_wrapper import messages
+from tfop.cc_wrapper import messages, stub_headers
 
 
 def test_a_flood_of_errors_keeps_its_start():
@@ -21,3 +21,8 @@ def test_code_for_another_platform_is_not_called_misspelt():
 
     assert "instructions" in explain("error: use of undeclared identifier '__builtin_ia32_crc32qi'")
     assert "macos-arm64 does not have it" in explain("fatal error: 'sys/epoll.h' file not found")
+
+
+def test_a_question_to_the_compiler_keeps_none_of_cmakes_outputs():
+    options = ["-O2", "-MD", "-MT", "a.o", "-MF", "a.o.d", "-o", "a.o", "-c", "a.cc"]
+    assert stub_headers.drop_outputs(options) == ["-O2", "a.cc"]

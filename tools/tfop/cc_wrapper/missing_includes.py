@@ -18,6 +18,8 @@ _SHIPPED = "shipped"  # Below the root: the second folder of the stable ABI's in
 _NOT_SEARCHED = {_SHIPPED, "Eigen", "compiler", "internal", "tfop", "third_party", "unsupported"}
 _PRIVATE_INCLUDE = re.compile(r'(?m)^#include "(tfop/[\w/]+\.h)"')
 _PROTOTYPE = re.compile(r"(?m)^\w[^;{}#/]*\);$")
+# The compiler has not read the whole source, so its silence about a name means nothing.
+_STOPPED = re.compile(r"(?m)fatal error: |^[^\s:]+: error: ")
 _TRIES = 3  # For each name. A try takes about a second.
 
 
@@ -93,7 +95,7 @@ def diagnose(compiler: list[str], options: list[str], root: str, output: str) ->
             tried = check([*errors, header])
             left = messages.find_unknown_names(tried)
             # A header that TensorFlow ships may itself need what the stable ABI lacks.
-            is_broken = "fatal error: " in tried or any(
+            is_broken = _STOPPED.search(tried) or any(
                 root in place for other, place in left.items() if other not in unknown
             )
             if name not in left and not is_broken:

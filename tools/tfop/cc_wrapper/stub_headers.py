@@ -18,9 +18,10 @@ _STUB = '#include "tensorflow/core/framework/op_kernel.h"\n'
 
 
 def drop_outputs(options: list[str]) -> list[str]:
-    words = iter(options)
-    kept = (word for word in words if word not in ("-o", "-MF") or not next(words, ""))
-    return [word for word in kept if word not in ("-c", "-MD")]
+    """Returns the options without those for the object and for its dependency file."""
+    words, with_value = iter(options), ("-o", "-MF", "-MQ", "-MT")
+    kept = (word for word in words if word not in with_value or not next(words, ""))
+    return [word for word in kept if word not in ("-c", "-MD", "-MMD", "-MP")]
 
 
 def _is_tensorflows(name: str, root: str) -> bool:
