@@ -60,6 +60,12 @@ class Test(unittest.TestCase):
         assert modules["../ops/twice_op/_twice.so"].twice and modules["_plain.so"].plain
 """,
 }
+SAVE = """
+import tensorflow as tf
+model = tf.Module()
+model.run = tf.function(ops.twice, input_signature=[tf.TensorSpec([1])])
+tf.saved_model.save(model, "model")
+"""
 LOAD_ALL = """
 import plain
 modules = plain.load_all()
@@ -153,11 +159,13 @@ def test_a_stable_library_loads_where_the_ordinary_one_does_not(project, second,
     assert f"=={testbed.NEWEST}.*" in wheel_metadata(wheel)
     python = overlay(tmp_path / "env", second)
     run(python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", wheel)
-    result = call(python, CALL + "\nimport plain; plain.load_all()", code=1)
+    result = call(python, CALL + SAVE + "import plain; plain.load_all()", code=1, cwd=tmp_path)
     assert result.stdout.startswith("[3.] Doubles it.")
     assert f"ImportError: plain was built for TensorFlow {testbed.NEWEST}" in result.stderr
     report = doctor(second, wheel)
-    assert report["libraries"][0]["loads"] and "other-tensorflow" in findings(report)
+    assert "other-tensorflow" in findings(report) and "_twice.so" in report["facts"]["Stable"]
+    tfop("bundle", "model", wheel, "--python", second, "-o", "bundle", cwd=tmp_path)
+    assert (tmp_path / "bundle/ops/twice_op/_twice.so").is_file()
 
 
 def test_the_packager_and_the_doctor_say_that_a_plain_load_loses_shapes(project, newest, tmp_path):

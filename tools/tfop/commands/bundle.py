@@ -41,8 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Pass each file in {folder / LISTING} to TF_LoadLibrary.")
     if bundled.preload_objection:
         print(
-            f"The host must have pip's build of TensorFlow {bundled.tensorflow.version}, and "
-            f"LD_PRELOAD does not work, since {bundled.preload_objection}."
+            "For an ordinary library, the host must have pip's build of TensorFlow "
+            f"{bundled.tensorflow.version}. LD_PRELOAD does not work, since "
+            f"{bundled.preload_objection}."
         )
     else:
         # LD_PRELOAD takes a space for the end of a path, so the folder is named apart from it.

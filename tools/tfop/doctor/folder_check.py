@@ -200,4 +200,6 @@ def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel:
         fitting = target if all(verdict.loads for verdict in verdicts) else None
         findings += _check_pin(required, contents.variants, fitting)
     report = Report(subject, findings, verdicts)
+    if remaining := contents.list_remaining(target):
+        report.facts["Stable"] = f"The loader still takes {', '.join(remaining)}"
     return replace(report, lead=_choose_lead(report, target, required))

@@ -93,16 +93,26 @@ def _drop_foreign(wheels: Sequence[Path]) -> list[Path]:
     return own
 
 
-def _unpack(wheel: Path, root: Path, target: TensorFlow) -> Contents:
+def _unpack(wheel: Path, root: Path) -> Contents:
     if not wheel.is_file() or elf.is_elf(wheel):
         raise InputError(f"{wheel} is not a wheel.", "Name the .whl files that have the ops.")
     archive.unpack(wheel, root)
     archive.find_dist_info(root)
-    contents = scan(root)
+    return scan(root)
+
+
+def _list_usable(contents: Contents, wheel: Path, target: TensorFlow) -> list[str]:
+    """Returns the op libraries of a wheel that fit `target`, each after those that it needs."""
+    listed = list(verify.list_op_libraries(contents, target))
+    if remaining := contents.list_remaining(target):
+        built_for = ", ".join(variant.tensorflow for variant in contents.variants)
+        text = f"Only the stable libraries of {wheel.name} fit TensorFlow {target.version}."
+        events.report("warning", f"{text} Its others are for {built_for}, and are left out.")
+        return [name for name in listed if name in remaining]
     if unfit := folder_check.check_variants(contents.variants, target):
         fix = "Name the host's release with --tensorflow, and a wheel that is built for it."
         raise TfopError(f"{wheel.name}: {unfit[0].cause}", fix)
-    return contents
+    return listed
 
 
 def _load(root: Path, names: Sequence[str], target: TensorFlow, subject: str) -> list[Loaded]:
@@ -144,8 +154,8 @@ def _fill(staged: Path, wheels: Sequence[Path], file: Path, target: TensorFlow) 
     names: dict[str, None] = {}
     for index, wheel in enumerate(_drop_foreign(wheels)):
         events.report("step", f"Reading {wheel.name}")
-        contents = _unpack(wheel, staged.with_name(f"wheel-{index}"), target)
-        listed = list(verify.list_op_libraries(contents, target))
+        contents = _unpack(wheel, staged.with_name(f"wheel-{index}"))
+        listed = _list_usable(contents, wheel, target)
         ops = _select(contents, _load(contents.root, listed, target, wheel.name), model)
         for library in needs.list_linked(ops, contents.select_libraries(target)):
             _copy(library, staged)
