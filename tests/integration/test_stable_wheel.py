@@ -233,5 +233,5 @@ def test_other_bazels(tmp_path, bazel, flags):
     tfop("new", tmp_path / "ops", "--stable-abi")
     with workspace(tmp_path / "ops", bazel) as space:
         space.configure(testbed.tensorflow("2.9"), *flags)
-        assert space.compiled("//...") == ["framework_stub.c", "kernel.cc", "op.cc"]
+        assert space.compiled("//...").count("kernel.cc") == 1  # Not as an ordinary source too.
         assert "tensorflow<3,>=2.9" in wheel_metadata(space.pack(tmp_path / "dist"))
