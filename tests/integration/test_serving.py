@@ -153,8 +153,25 @@ def test_a_library_registers_as_soon_as_the_host_is_ready(folder, server_state, 
         return re.findall(r"^(?:op \w+|kernel \w+|main|loaded)$", result.stderr, re.MULTILINE)
 
     shift, other = ["op Shift", "kernel K"], ["op Idle", "kernel K"]
-    assert list_events(f"{copy}:{idle}") == [*other, *shift, "main"]
+    idle_copy = shutil.copy(idle, tmp_path)
+    manylinux.run_patchelf("--remove-needed", framework.name, idle_copy)
+    assert list_events(f"{copy}:{idle_copy}") == [*other, *shift, "main"]
     assert list_events(str(copy), idle) == [*shift, "main", *other, "loaded"]
+
+
+def test_a_program_that_links_a_library_has_its_ops_before_main(folder, tmp_path):
+    source = """#include <stddef.h>
+struct Buffer { const char* data; size_t size; };
+extern "C" void* TF_NewStatus();
+extern "C" Buffer* TF_GetRegisteredKernelsForOp(const char*, void*);
+bool has_kernel = TF_GetRegisteredKernelsForOp("Idle", TF_NewStatus())->size > 0;
+int main() { return !has_kernel; }"""
+    target = helpers.facts(testbed.NEWEST)
+    libraries = [folder / "built/Idle.so", target.framework, target.cc_library]
+    paths = [f"-Wl,-rpath,{Path(library).parent}" for library in libraries]
+    linking = ["-fuse-ld=gold", "-Wl,--no-as-needed,--allow-shlib-undefined", *paths, *libraries]
+    run("g++", "-xc++", "-", "-xnone", *linking, stdin=source, cwd=tmp_path)
+    run(tmp_path / "a.out")
 
 
 def test_a_library_that_would_not_wait_for_the_host_is_not_preloaded(folder, tmp_path):

@@ -155,3 +155,16 @@ def test_gcc_refuses_the_same_statements_both_ways(tmp_path, version):
     ordinary, _ = list_refused(tmp_path, python, "--no-hermetic")
     stable, _ = list_refused(tmp_path, python, "--no-hermetic", "--stable-abi")
     assert stable == ordinary | {'absl::StrFormat("%s", tstring());'}
+
+
+def test_clang_checks_what_a_mutex_guards(tmp_path, newest):
+    source = """#include "absl/synchronization/mutex.h"
+absl::Mutex mutex;
+int count ABSL_GUARDED_BY(mutex);
+void Right() { absl::MutexLock lock(&mutex); ++count; }
+void Wrong() { absl::ReaderMutexLock lock(&mutex); ++count; }
+"""
+    flags = tfop("flags", "--cxx", "--cflags", "--python", newest, "--hermetic", "--stable-abi")
+    options = ["-fsyntax-only", "-Wthread-safety", "-xc++", "-"]
+    warnings = run(*shlex.split(flags.stdout), *options, stdin=source).stderr
+    assert re.findall(r":(\d+):\d+: warning", warnings) == ["5"]

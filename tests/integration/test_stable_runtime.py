@@ -93,7 +93,7 @@ cc_binary(name = "libhelper.so", srcs = ["helper.cc"], linkshared = True, tags =
 custom_op_library(name = "op.so", srcs = ["op.cc", "libhelper.so"], stable_abi = True,
                   copts = select({"//conditions:default": ["-D_GLIBCXX_DEBUG", "-Wall"]}))
 custom_op_library(name = "plain.so", srcs = ["plain.cc"], stable_abi = True,
-                  copts = ["-DTFOP_PCH_EXPLAIN"])
+                  copts = ["-DTFOP_PCH_EXPLAIN", "-DGREETING='hello world' -I'a b'"])
 """
     write(tmp_path, {"BUILD": rules, "op.cc": OP, "plain.cc": SAMPLE, "helper.cc": HELPER})
     with helpers.workspace(tmp_path) as workspace:

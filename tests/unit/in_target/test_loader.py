@@ -1,11 +1,13 @@
 """The loader's choice of a variant, and its parts that need no TensorFlow."""
 
 import platform
+import py_compile
+import sys
 import sysconfig
 
 import pytest
 
-from helpers import shared_library
+from helpers import run, shared_library
 from tfop.in_target import loader, loader_cpu, loader_runfiles
 
 
@@ -48,3 +50,10 @@ def test_among_runfiles_a_library_comes_after_those_that_it_links(tmp_path, name
     assert loader_runfiles.list_op_libraries(str(package)) == names
     with pytest.raises(ImportError, match="nothing lists its op libraries"):
         loader_runfiles.list_op_libraries(str(tmp_path))
+
+
+def test_the_loader_finds_its_parts_where_only_bytecode_is_installed(tmp_path):
+    for module, name in [(loader, "core"), (loader_cpu, "core_cpu")]:
+        py_compile.compile(module.__file__, tmp_path / f"{name}.pyc")
+    source = "import core; print(core._import_part('cpu').list_missing_cpu_features([]))"
+    assert run(sys.executable, "-c", source, cwd=tmp_path).stdout == "[]\n"

@@ -26,6 +26,8 @@ def test_what_may_change_the_abi_reaches_it(options):
         "-Wall -Werror -pedantic-errors --coverage -fprofile-arcs -O0 -g3 -flto=auto -fopenmp",
         "-Iinclude -I 'my folder' -isystem /opt/x -include config.h -DN=3 -D Status=int -U N",
         "-march=native -mavx2 -mfma -DTFOP_CPU_DISPATCH",
+        "-flto -fwhole-program-vtables -mllvm -global-isel",
+        "-DEIGEN_MATRIXBASE_PLUGIN='\"plugin.h\"' -DEIGEN_USE_MKL_ALL -Imkl",
         "-MD -MT op.o -MF op.d -o op.o -c op.cc",
     ],
 )

@@ -17,6 +17,7 @@ PLAIN = "import tensorflow as tf\ntf.load_op_library(path)"
         ("", {"p/a.py": PLAIN}, []),
         (NOTE, {"p/a.py": "import tfop\ntfop.load_op_library(path)"}, []),
         (NOTE, {"p/a.py": PLAIN, "p/b.py": "from ._tfop_loader import load\nload('op.so')"}, []),
+        (NOTE, {"p/a.py": "import _tfop_loader\ntf.load_op_library('op.so')"}, ["p/a.py:2"]),
         (NOTE, {"p/_tfop_loader.py": PLAIN}, []),
     ],
 )

@@ -48,7 +48,8 @@ def _make_module(name: str, path: str) -> Any:
 @functools.lru_cache(maxsize=None)
 def _import_part(part: str) -> Any:
     """Returns a part of the loader. It goes by the path, since the core may be in no package."""
-    path = f"{os.path.splitext(_FILE)[0]}_{part}.py"
+    stem, suffix = os.path.splitext(_FILE)  # An install may have only the .pyc files.
+    path = f"{stem}_{part}{suffix}"
     if not os.path.exists(path):
         raise ImportError(f"{path} is missing. Reinstall {__package__}.")
     module = _make_module(f"{__name__}_{part}", path)

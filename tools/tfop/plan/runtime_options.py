@@ -14,6 +14,7 @@ OWN = ["-w", "-fvisibility=hidden"]
 WITH_VALUE = [
     *("-I", "-idirafter", "-imacros", "-include", "-include-pch", "-iquote", "-isystem"),
     *("-MF", "-MQ", "-MT", "-Xclang", "-Xpreprocessor", "-c", "-o", "-x"),
+    *("-Xarch_arm64", "-Xarch_host", "-Xarch_x86_64", "-mllvm"),
 ]
 # How the options start that concern only the user's own code.
 DROPPED = [
@@ -21,6 +22,7 @@ DROPPED = [
     *("-W", "-w", "-pedantic", "-fdiagnostics", "-fcolor", "-M", "-save-temps", "-ftime-"),
     *("--coverage", "-fcoverage", "-fprofile", "-ftest-coverage"),
     *("-O", "-g", "-flto", "-fopenmp", "-ffast-math", "-fvisibility"),
+    *("-fsanitize=cfi", "-fvirtual-function-elimination", "-fwhole-program-vtables"),  # For -flto.
     *("-fdebug-prefix-map", "-ffile-prefix-map", "-fmacro-prefix-map"),
     # Like TensorFlow's own library, the runtime must run before an op has checked the CPU.
     *("-march", "-mcpu", "-mtune", "-mavx", "-mbmi", "-mf16c", "-mfma", "-msse", "-mssse"),
@@ -30,6 +32,8 @@ KEPT = [
     *(flag + name for flag in ("-D", "-U") for name in ("_", "ABSL_", "EIGEN_", "NDEBUG")),
     *("-Wp,-D_", "-Wp,-U_", "-DTFOP_KEEP_FLAGS"),
 ]
+# But Eigen's plugins and back ends need the user's headers, and serve only what the runtime lacks.
+UNUSED = ["_PLUGIN=", "EIGEN_USE_BLAS", "EIGEN_USE_LAPACKE", "EIGEN_USE_MKL"]
 
 
 def select(options: Sequence[str]) -> list[str]:
@@ -40,6 +44,8 @@ def select(options: Sequence[str]) -> list[str]:
             word += next(words, "")
         if word in WITH_VALUE:
             next(words, "")
+        elif any(part in word for part in UNUSED):
+            continue
         elif word.startswith(tuple(KEPT)) or not word.startswith(tuple(DROPPED)):
             selected.append(word)
     return selected

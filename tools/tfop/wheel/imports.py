@@ -153,7 +153,8 @@ def check_plain_loads(contents: Contents) -> list[Finding]:
         name = library.path.name
         texts = (path.read_bytes() for path in _list_sources(contents))
         # The plain call may be for another library, if a module gives this one to the loader.
-        if any(b"_tfop_loader" in text and name.encode() in text for text in texts):
+        given = re.compile(rb"\bload\(\s*[\"'][^\"']*" + re.escape(os.fsencode(name)))
+        if any(b"_tfop_loader" in text and given.search(text) for text in texts):
             continue
         if places := list(find_direct_loads(contents, [name], allows_tfop=True)):
             findings.append(make_finding("shapes-lost", places, library=library.label))
