@@ -100,14 +100,9 @@ def test_from_bazel_test_to_an_installed_wheel(tmp_path, version, flag, caching_
         space.configure(python, "--offline", flag)
         space.bazel("test", "//...")
         report = ElementTree.parse(space.root / "bazel-testlogs/tally/tally_test/test.xml")
-        log = (space.root / "bazel-testlogs/tally/tally_test/test.log").read_text()
         wheel = space.pack(tmp_path / "out")
     names = {case.get("name") for case in report.iter("testcase")}
-    assert "test_eagerly_and_under_xla" in names
-    if version == testbed.NEWEST:  # Only that environment has pytest.
-        assert "test_the_extension" in names
-    else:  # unittest runs the two plain functions, after the script's own tests.
-        assert "Ran 2 tests" in log
+    assert {"test_eagerly_and_under_xla", "test_the_extension"} <= names
     check_contents(wheel)
     check_installed(wheel, python, tmp_path, space.root / "third_party")
 
