@@ -10,5 +10,5 @@ pytest.register_assert_rewrite("helpers")
 for option in OPTIONS.values():
     for variable in option.variables:
         os.environ.pop(variable, None)
-for variable in ("USE_BAZEL_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX"):
+for variable in ("USE_BAZEL_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTEST_ADDOPTS"):
     os.environ.pop(variable, None)
