@@ -15,6 +15,7 @@ from packaging.tags import Tag
 from pyproject_metadata import StandardMetadata
 
 from tfop import pins, releases
+from tfop.binary.contents import list_files
 from tfop.develop import built_libraries, configuring, rebuild
 from tfop.develop.records import Install
 from tfop.errors import InputError, TfopError, translate_os_errors
@@ -113,8 +114,7 @@ def lay_out(editable: Editable, folder: Path) -> dict[str, Path]:
     # encoding.
     fields = {"format": 1, **dataclasses.asdict(editable.install)}
     (folder / f"{hook}.pth").write_text(f"import {hook}; {hook}.start({fields!a})\n")
-    paths = sorted(filter(Path.is_file, folder.rglob("*")))
-    return {path.relative_to(folder).as_posix(): path for path in paths}
+    return {path.relative_to(folder).as_posix(): path for path in list_files(folder)}
 
 
 def pack(editable: Editable, files: dict[str, Path], folder: Path) -> Path:

@@ -9,6 +9,7 @@ from tfop.migrate.replacement import Replacement
 from tfop.migrate.survey import Files
 from tfop.plan import mappings
 from tfop.plan.configuration import LABELS
+from tfop.util.wording import list_few
 
 _BUILT_IN = """bazel_tools local_config_cc local_config_cuda local_config_platform local_config_tf
 local_jdk platforms rules_cc rules_java rules_python tfop"""
@@ -42,7 +43,7 @@ def list_dropped_choices(old: Files, new: Files) -> list[str]:
 
 
 def _abbreviate(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+    return list_few(names, 3)
 
 
 def _list_label_notes(files: Files, replaced: Replacement) -> list[str]:

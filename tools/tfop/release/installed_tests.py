@@ -21,6 +21,7 @@ from tfop.release import installation, suite
 from tfop.release.installation import Candidate, Installed
 from tfop.toolchain import environments, nightly
 from tfop.util import events
+from tfop.util.wording import list_few
 from tfop.wheel import project_requirements, provenance
 from tfop.workspace import render, write
 
@@ -140,11 +141,10 @@ def _compare_sources(wheel: Candidate, root: Path) -> list[str]:
         events.report("detail", text)
         return []
     if changed := provenance.list_changed(wheel.sources, root):
-        more = f" and {len(changed) - _SHOWN} more" if changed[_SHOWN:] else ""
         events.report(
             "warning",
             f"{wheel.path.name} was built from other sources than the project's: "
-            f"{', '.join(changed[:_SHOWN])}{more} changed. `tfop wheel` builds it anew.",
+            f"{list_few(changed, _SHOWN)} changed. `tfop wheel` builds it anew.",
         )
     return changed
 

@@ -14,6 +14,7 @@ from tfop.errors import TfopError
 from tfop.formats import Manifest
 from tfop.util import edition, stored_json
 from tfop.util.files import hash_path, read_if_present
+from tfop.util.wording import list_few
 from tfop.wheel import provenance
 
 _BUILD = "Run `bazel build` for the wheel again, and check that it succeeds."
@@ -55,9 +56,8 @@ def require_present(manifest: Manifest, runfiles: Path) -> None:
 def require_unchanged(manifest: Manifest, runfiles: Path) -> None:
     changed = [name for name, old in manifest.digests.items() if hash_path(runfiles / name) != old]
     if changed:
-        more = f" and {len(changed) - 3} more" if changed[3:] else ""
         raise TfopError(
-            f"{', '.join(changed[:3])}{more} changed after the last good build of this wheel, so "
+            f"{list_few(changed, 3)} changed after the last good build of this wheel, so "
             "it would mix two states of the project.",
             _BUILD,
         )

@@ -18,17 +18,15 @@ from tfop.errors import TfopError
 from tfop.formats import Manifest
 from tfop.in_target.runner import discovery
 from tfop.util import events, process
+from tfop.util.wording import list_few
 from tfop.wheel import type_stubs
 
 # What lies in a package for its build or its tests, and is not missed in a wheel.
 _BUILD_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".cxx", ".h", ".hpp", ".inc"}
 _BUILD_SUFFIXES |= {".a", ".bazel", ".bzl", ".lds", ".o", ".pyc"}
 _HAS_TESTS = re.compile(rb"\bdef test|\bclass (Test|\w+Test)|__main__")
+_SHOWN = 10  # Of the files in one message.
 _GIT_FIX = "Check that git works."
-
-
-def _list_few(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if names[10:] else "")
 
 
 def _ask_git(folder: Path, tops: Collection[str], *options: str) -> set[str] | None:
@@ -110,8 +108,10 @@ def require_publishable(
     hidden = {name for name in names if re.search(r"(^|/)\.[^/]*/", name)}
     others = [name for name in names if name not in hidden]
     ignored = sorted(_list_ignored(workspace, others, pyproject))
-    causes = [f"{_list_few(ignored)}, which git ignores or which is hidden"] if ignored else []
-    causes += [f"{_list_few(sorted(hidden))}, from a hidden folder"] if hidden else []
+    causes = (
+        [f"{list_few(ignored, _SHOWN)}, which git ignores or which is hidden"] if ignored else []
+    )
+    causes += [f"{list_few(sorted(hidden), _SHOWN)}, from a hidden folder"] if hidden else []
     if causes:
         example = posixpath.relpath(
             [*ignored, *sorted(hidden)][0], posixpath.dirname(pyproject) or "."
@@ -153,6 +153,6 @@ def warn_of_omissions(manifest: Manifest, workspace: Path) -> None:
     if names := sorted(omitted):
         events.report(
             "warning",
-            f"The wheel leaves out {_list_few(names)}. List a module in the `srcs` of an "
+            f"The wheel leaves out {list_few(names, _SHOWN)}. List a module in the `srcs` of an "
             "op_py_library, and another file in its `data`.",
         )
