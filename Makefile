@@ -1,6 +1,9 @@
 PYTHON ?= python3
 # A pip requirement, for another TensorFlow than that of requirements.lock.
 TENSORFLOW ?=
+# One part of the matrix or of the benchmark. Without it, all parts run.
+PART ?=
+MATRIX_PARTS := bazels platforms releases shipping tools
 BIN := .venv/bin
 # Each worker takes whole files, since the tests of a file may read one build. The quick unit
 # tests come last, and fill the gap.
@@ -37,15 +40,17 @@ test: sandbox lint
 	$(BIN)/python tools/dev/testbed.py
 	$(PYTEST)
 
-test-unit: setup
-	$(BIN)/python -m pytest tests/unit
+test-unit:
+	$(PYTHON) tools/dev/bootstrap.py --tools-only
+	$(PYTEST) tests/unit
 
 test-matrix: sandbox
+	$(if $(filter-out $(MATRIX_PARTS),$(PART))$(word 2,$(PART)),$(error PART must be one of: $(MATRIX_PARTS)))
 	$(BIN)/python tools/dev/testbed.py --matrix
-	$(PYTEST) -m 'matrix and not nightly'
+	$(PYTEST) -m 'matrix and not nightly$(if $(PART), and $(PART))'
 
 test-nightly: setup
 	$(PYTEST) -m nightly
 
 bench: setup
-	$(BIN)/python tools/dev/bench.py $(BENCH)
+	$(BIN)/python tools/dev/bench.py $(PART) $(BENCH)

@@ -11,8 +11,13 @@ permissions:
   contents: read
 
 jobs:
+  # Each change runs `make test`. Once a week, each part of the matrix runs too, in a job of its own.
   test:
     runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        part: ${{ fromJSON(github.event_name == 'schedule' && '["", "bazels", "platforms", "releases", "shipping", "tools"]' || '[""]') }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -23,9 +28,10 @@ jobs:
           python-version: "3.11"
       # Ubuntu 24.04 forbids user namespaces, without which the build farm's sandbox cannot start.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test
-      - if: github.event_name == 'schedule'
-        run: make test-matrix
+      - if: matrix.part == ''
+        run: make test
+      - if: matrix.part != ''
+        run: make test-matrix PART=${{ matrix.part }}
 
   # tf-nightly changes by the day, so it must not decide whether a change passes.
   nightly:

@@ -1,5 +1,8 @@
-"""Makes .venv, with tfop, TensorFlow and bin/bazel. Usage: bootstrap.py [TENSORFLOW_REQUIREMENT]
+"""Makes .venv, with tfop, TensorFlow and bin/bazel.
 
+Usage: bootstrap.py [TENSORFLOW_REQUIREMENT | --tools-only]
+
+With --tools-only it leaves out TensorFlow and Bazel, which the unit tests do not need.
 It runs before anything is installed, and on any Python, so it needs only the standard library.
 """
 
@@ -51,9 +54,13 @@ def _install_uv(requirement: str) -> None:
         _run(_PYTHON, "-m", "pip", "install", "--quiet", requirement)
 
 
-def _install_locked() -> None:
+def _install_locked(is_tools_only: bool) -> None:
     _install_uv(re.findall(r"(?m)^uv==\S+", LOCK.read_text())[0])
-    _run(*_UV_INSTALL, "--requirement", str(LOCK))
+    if is_tools_only:
+        tools = ["--requirement", "pyproject.toml", *(f"--extra={name}" for name in EXTRAS)]
+        _run(*_UV_INSTALL, *tools, "--constraint", str(LOCK))
+    else:
+        _run(*_UV_INSTALL, "--requirement", str(LOCK))
     # An isolated build would take the newest hatchling, and not the lock's.
     _run(*_UV_INSTALL, "--no-deps", "--no-build-isolation", "--editable", str(ROOT))
 
@@ -67,7 +74,7 @@ def _install_with(tensorflow: str) -> None:
         _OTHER_TENSORFLOW.write_text(tensorflow)
 
 
-def main(tensorflow: str) -> None:
+def main(tensorflow: str, is_tools_only: bool) -> None:
     # Another TensorFlow gets a new .venv: its distribution may have another name, and would then
     # be installed over the files of the last one.
     present = _OTHER_TENSORFLOW.read_text() if _OTHER_TENSORFLOW.exists() else TENSORFLOW
@@ -77,12 +84,16 @@ def main(tensorflow: str) -> None:
     if not is_kept:
         venv.create(_VENV, clear=True, symlinks=True, with_pip=True)
     if tensorflow == TENSORFLOW:
-        _install_locked()
+        _install_locked(is_tools_only)
     else:
         _OTHER_TENSORFLOW.touch()  # It stays empty until that TensorFlow works.
         _install_with(tensorflow)
-    _run(_PYTHON, str(ROOT / "tools/dev/provide.py"))
+    if not is_tools_only:
+        _run(_PYTHON, str(ROOT / "tools/dev/provide.py"))
 
 
 if __name__ == "__main__":
-    main("".join(sys.argv[1:]) or TENSORFLOW)
+    if sys.argv[1:] == ["--tools-only"]:
+        main(TENSORFLOW, is_tools_only=True)
+    else:
+        main("".join(sys.argv[1:]) or TENSORFLOW, is_tools_only=False)
