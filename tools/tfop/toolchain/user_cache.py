@@ -15,16 +15,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.errors import TfopError
-from tfop.util import locks, remembered
+from tfop.util import locks, quoting, remembered
 
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
 COMPLETE = remembered.COMPLETE
 OPS = "ops-loaded"  # What `tfop.load` built.
 PRECOMPILED = "headers-precompiled"
 RUNTIME = "stable-runtime"
+COMPILED = "compiled"  # Precompiled headers and the stable ABI's runtime, for all builds.
 _HEADERS = "local_config_tf"  # The compiler wrapper knows TensorFlow's headers by this name.
 PARTIAL = ".tfop-partial"  # Starts the name of what a process is fetching or removing.
-_NAMED = f"({OPS}|{RUNTIME}|{remembered.FOLDER})$"
+_NAMED = f"({OPS}|{COMPILED}|{RUNTIME}|{remembered.FOLDER})$"
 _ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
 FREE_SPACE = f"Free some space (`tfop cache` lists what tfop keeps), {_ELSEWHERE}."
 MAKE_WRITABLE = f"Make that folder writable, {_ELSEWHERE}."
@@ -82,6 +83,35 @@ def make_workspace_folder(root: Path) -> Path:
     home.mkdir(parents=True, exist_ok=True)
     (home / COMPLETE).touch()
     return home
+
+
+def open_compiled() -> Path:
+    """Returns the folder of cc_wrapper/store.py. If it cannot be made, builds do without it."""
+    folder = Path(os.path.realpath(locate() / COMPILED))
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / COMPLETE).touch()
+    return folder
+
+
+def offer_compiled_to_bazel() -> str:
+    """Returns the path of an rc file that lets Bazel's sandbox write to the compiled files' folder.
+
+    Bazel fails if a writable path is missing. So the option lies in that very folder, where a
+    `try-import` finds it just as long as the folder exists. The file's name depends on the path,
+    since a container may see the same cache elsewhere.
+    """
+    folder = open_compiled()
+    # Bazel 6 and 7 find other letters only if their server's locale has them.
+    if not (str(folder).isascii() and str(folder).isprintable()):
+        return ""
+    path = folder / f"sandbox-{hashlib.sha256(bytes(folder)).hexdigest()[:12]}.bazelrc"
+    if not os.path.exists(path):
+        with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=folder) as scratch:
+            option = quoting.quote_rc(f"--sandbox_writable_path={folder}")
+            (new := Path(scratch, path.name)).write_text(f"build {option}\n")
+            new.replace(path)
+    return str(path)
 
 
 @contextlib.contextmanager
