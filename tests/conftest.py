@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -12,3 +13,7 @@ for option in OPTIONS.values():
         os.environ.pop(variable, None)
 for variable in ("USE_BAZEL_VERSION", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTEST_ADDOPTS"):
     os.environ.pop(variable, None)
+
+# Containers often set this. Each of the many runs of tfop and pip would then compile its modules.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False

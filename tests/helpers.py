@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import shutil
@@ -13,6 +14,9 @@ import venv
 import zipfile
 from pathlib import Path
 
+import filelock
+
+import bazel_servers
 import provide
 import testbed
 from tfop import platforms
@@ -29,6 +33,10 @@ import tensorflow_zero_out as z, tensorflow_time_two as t
 print(z.zero_out([[1, 2], [3, 4]]).numpy().tolist(), t.time_two([1.5, -2]).numpy().tolist())
 """
 SAMPLE_RESULTS = "[[1, 0], [0, 0]] [3.0, -4.0]"
+# The integration tests' conftest sets these: a folder of this worker, and one of the whole run.
+worker_folder = run_folder = None
+# The folders whose servers stay until the run ends, each with whether a test is using it.
+warm_folders = {}
 
 
 def run(*command, code=0, cwd=None, env=None, stdin=None):
@@ -116,12 +124,26 @@ def copy_checkout(folder):
     return folder
 
 
+@functools.cache
+def caching_bazel(version=provide.PINNED_BAZEL):
+    """Returns a Bazel whose workspaces share one disk cache for the whole run."""
+    folder, real = worker_folder / f"caching-bazel-{version}", testbed.bazel(version)
+    write(folder, {"bazelrc": f"build --disk_cache={run_folder}/disk-cache\n"})
+    return provide.write_script(
+        folder / "bin/bazel",
+        f'[ "$1" != --version ] || exec {real} "$1"\nexec {real} --bazelrc={folder}/bazelrc "$@"',
+    )
+
+
 class Workspace:
-    def __init__(self, root, bazel=provide.PINNED_BAZEL):
+    """`bazel` is a version, or a program to use as it is."""
+
+    def __init__(self, root, bazel=provide.PINNED_BAZEL, cache=True):
         self.root = root
-        self.ran = False
-        self.program = bazel if isinstance(bazel, Path) else testbed.bazel(bazel)
-        self.version = provide.bazel_version(self.program)
+        if isinstance(bazel, Path):
+            self.program, self.version = bazel, provide.bazel_version(bazel)
+        else:
+            self.program, self.version = (caching_bazel if cache else testbed.bazel)(bazel), bazel
         self.major = int(self.version[0])
         self.env = {"TFOP_BAZEL": self.program}
 
@@ -142,7 +164,6 @@ class Workspace:
             append(self.root / "MODULE.bazel", load + line)
 
     def bazel(self, command, *arguments, **options):
-        self.ran = True
         flags = [f"--{'experimental_' if self.major < 8 else ''}repository_disable_download"]
         flags += ["--test_output=errors"] if command == "test" else []
         return run(self.program, command, *flags, *arguments, cwd=self.root, **options)
@@ -161,18 +182,51 @@ class Workspace:
 
 
 @contextlib.contextmanager
-def workspace(root, bazel=provide.PINNED_BAZEL):
-    space = Workspace(root, bazel)
+def workspace(root, bazel=provide.PINNED_BAZEL, cache=True):
+    """A workspace with a server and outputs of its own. Prefer `warm_workspace`, which is cheaper.
+
+    With `cache=False` it runs every action itself, and gets none from another test's build.
+    """
     try:
-        yield space
+        yield Workspace(root, bazel, cache)
     finally:
-        # Cleaning would start a server, so a workspace where none ran is left alone.
-        if space.ran or list(space.root.glob("bazel-*")):
-            command = [space.program, "clean", "--expunge"]
-            if subprocess.run(command, cwd=space.root, capture_output=True).returncode:
-                # This Bazel refuses the workspace's options, and its server would stay for hours.
-                command = [space.program, "--ignore_all_rc_files", "shutdown"]
-                subprocess.run(command, cwd=space.root, capture_output=True)
+        bazel_servers.expunge(root.resolve())
+
+
+@contextlib.contextmanager
+def warm_workspace(files=None, bazel=provide.PINNED_BAZEL):
+    """A workspace with only `files`, in a folder whose server an earlier test has started.
+
+    Bazel still has the repositories, the analysis and the digests of that test, but no output of
+    its targets. A test of what Bazel fetches, compiles or keeps needs `workspace`.
+    """
+    folders = (worker_folder / f"warm-{bazel}-{number}/ops" for number in itertools.count())
+    root = next(folder for folder in folders if not warm_folders.get(folder))
+    root.mkdir(parents=True, exist_ok=True)
+    warm_folders[root] = True
+    try:
+        yield Workspace(write(root, files or {}), bazel)
+    finally:
+        # The folder itself stays, since it is the server's working directory.
+        leftovers = list(root.iterdir())
+        for base in bazel_servers.find_output_bases(root):
+            for kind in ("bin", "testlogs"):
+                outputs = base.glob(f"execroot/*/bazel-out/*/{kind}/*")
+                leftovers += [path for path in outputs if path.name != "external"]
+        bazel_servers.remove(*leftovers)
+        warm_folders[root] = False
+
+
+def build_once(name, fill):
+    """Returns a folder that `fill(folder)` has filled, once for all workers. Only read it."""
+    folder = run_folder / name
+    with filelock.FileLock(f"{folder}.lock"):
+        if not Path(f"{folder}.done").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            fill(folder)
+            Path(f"{folder}.done").touch()
+    return folder
 
 
 @functools.cache
@@ -209,9 +263,10 @@ def overlay(folder, python):
 def install(wheel, python, folder):
     """Installs a wheel outside the checkout. pip must find its requirements already met."""
     new = overlay(folder, python)
-    # `make` installs the samples into the environment underneath, so the wheel is forced in first.
-    run(new, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--ignore-installed", wheel)
-    run(new, "-m", "pip", "install", "-q", "--no-index", wheel)
+    command = [new, "-m", "pip", "install", "--no-index", "--no-compile", wheel]
+    # `make` installs the samples into the environment underneath, and pip would leave it at that.
+    if "Successfully installed" not in run(*command).stdout:
+        run(*command, "--no-deps", "--ignore-installed")
     return new
 
 

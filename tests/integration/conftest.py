@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+import bazel_servers
+import helpers
 import provide
 import testbed
 from helpers import write
@@ -22,18 +24,31 @@ def oldest():
     return testbed.tensorflow(testbed.OLDEST)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def worker_folder(tmp_path_factory):
+    folder = helpers.worker_folder = tmp_path_factory.getbasetemp()
+    helpers.run_folder = folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder
+    yield folder
+    bazel_servers.expunge(folder)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_server_is_left(worker_folder, request):
+    yield
+    left = bazel_servers.expunge(worker_folder, keep=helpers.warm_folders)
+    assert not left, f"{request.path.name} left Bazel running. Use helpers.workspace for: {left}"
+
+
 @pytest.fixture(scope="session")
-def caching_bazel(tmp_path_factory):
-    """A Bazel whose workspaces share their compiles, so that each test can afford its own."""
-    folder = tmp_path_factory.getbasetemp()
-    shared = folder.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder
-    (folder / "cache.bazelrc").write_text(f"build --disk_cache={shared}/disk-cache\n")
-    real = testbed.bazel()
-    return provide.write_script(
-        folder / "caching/bazel",
-        f'[ "$1" != --version ] || exec {real} "$1"\n'
-        f'exec {real} --bazelrc={folder}/cache.bazelrc "$@"',
-    )
+def caching_bazel(worker_folder):
+    return helpers.caching_bazel()
+
+
+@pytest.fixture
+def space():
+    """An empty workspace, whose server is running already."""
+    with helpers.warm_workspace() as workspace:
+        yield workspace
 
 
 @pytest.fixture
