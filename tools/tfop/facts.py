@@ -197,6 +197,7 @@ class Machine:
     protoc: Protoc = Protoc(None)
     worker_bundles: dict[str, str] = field(default_factory=dict)  # Their folders, by name.
     ordinary_refusal: str = ""  # Why only ops on the stable ABI can be built, with the fix.
+    compiled_rc: str = ""  # The rc file in the cache's folder of precompiled headers.
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from tfop.plan.workspace_files import Bazel
 from tfop.probe import headers, hints, repository, tensorflow
 from tfop.probe.bazel import find, find_fixed_version, read_pinned_version
 from tfop.settings import NOTHING, Settings
-from tfop.toolchain import emulators
+from tfop.toolchain import emulators, user_cache
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, quoting, textfiles
 from tfop.workspace import choices, old_links, render, write
@@ -149,7 +149,8 @@ def apply(
     settings, folder = resolved.settings, elsewhere or root / marks.FOLDER
     machine = _probe_machine(settings, root, ToolFinder(settings, may_fetch=not dry_run))
     refusal = proof.find_ordinary_refusal(settings, machine, may_build=not dry_run)
-    machine = replace(machine, ordinary_refusal=refusal)
+    compiled_rc = "" if dry_run else user_cache.offer_compiled_to_bazel()
+    machine = replace(machine, ordinary_refusal=refusal, compiled_rc=compiled_rc)
     plan = configuration.make(settings, machine, str(elsewhere) if elsewhere else None)
     tree = render.render_generated_folder(plan, resolved.choices)
     blocks = render.render_missing_lines(plan.bazel)

@@ -78,6 +78,7 @@ class Plan:
     links: dict[str, str]  # Path in the generated folder to what it links to.
     hidden_packages: list[str]
     worker_bundles: list[str]  # The bundles that are inputs of every compile and link.
+    compiled_rc: str
     shares_tmp: bool
     elsewhere: str | None
 
@@ -211,7 +212,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
     links |= {f"local_config_cuda/cuda/{name}": path for name, path in cuda_links.items()}
     links |= {hermetic_flags.LINK: machine.compiler.sysroot} if machine.compiler.sysroot else {}
     places = [*links.values(), machine.workspace.root, tensorflow.python, machine.tool.python]
-    places += [*machine.tool.library_path, *([elsewhere] if elsewhere else [])]
+    places += [*machine.tool.library_path, machine.compiled_rc, *([elsewhere] if elsewhere else [])]
     return Plan(
         tool=machine.tool,
         tensorflow=tensorflow,
@@ -254,6 +255,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
             if not re.search(r"[,:\\]|[^ -~]", name)
         ],
         worker_bundles=list(machine.worker_bundles),
+        compiled_rc=machine.compiled_rc,
         shares_tmp=tensorflow.build_system is platforms.LINUX
         and any(path.startswith("/tmp/") for path in places),
         elsewhere=elsewhere,
