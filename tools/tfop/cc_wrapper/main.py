@@ -46,14 +46,21 @@ def _dispatch(tools: _Tools, options: list[str]) -> int:
         from . import nvcc_compile
 
         return nvcc_compile.compile_source(tools.nvcc, tools.nvcc_flags, tools.host, options)
+    if "local_config_tf/runtime/" in _find_value(options, "-c"):
+        from . import store
+
+        return store.compile_once(tools.host + options, lambda: child.run(tools.host + options))
     if not any(word.startswith("-DTFOP_PCH_") for word in options):
         return child.run(tools.host + options)
     from . import pch
 
-    os.environ["PWD"] = pch.CWD
-    if pch.MAKE in options or pch.DESCRIBE in options:
-        return pch.make(tools.host, options, tools.family == "clang")
-    return pch.compile_source(tools.host, options, tools.family == "clang")
+    os.environ["PWD"], is_clang = pch.CWD, tools.family == "clang"
+    if pch.MAKE in options:
+        from . import store
+
+        command = tools.host + options
+        return store.compile_once(command, lambda: pch.make(tools.host, options, is_clang))
+    return pch.compile_source(tools.host, options, is_clang)
 
 
 def _capture(tools: _Tools, options: list[str]) -> tuple[int, str]:

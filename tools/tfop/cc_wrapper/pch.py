@@ -5,9 +5,9 @@ decides that. It reads the source once plainly, and once with the macros that th
 behind, whose include guards skip the link's files. The first run must print just what the link and
 the second run print together. Only the link's headers and TensorFlow's may change their order.
 
-A link and its description are the outputs of ordinary compile actions, so Bazel gives them a
-source's options, tracks their headers and caches them. private/precompiled.bzl declares those.
-Without Bazel, library/precompiled.py keeps them in tfop's cache.
+A link is the output of an ordinary compile action, so Bazel gives it a source's options, tracks its
+headers and caches it. private/precompiled.bzl declares those actions, and library/precompiled.py
+runs them without Bazel. Both look into store.py first.
 """
 
 from __future__ import annotations
@@ -24,8 +24,11 @@ from typing import NamedTuple
 
 from . import child, depfile, preprocessed
 
-USE = "-DTFOP_PCH_USE="  # Its value lists the links, smallest first, and then their descriptions.
-MAKE, DESCRIBE = "-DTFOP_PCH_MAKE", "-DTFOP_PCH_DESCRIBE"
+# The sources in precompiled/, from the smallest link to the largest. A link is added to the one
+# before it in its stack. gcc makes each from nothing, which the smallest would not repay.
+STACKS = {"clang": [["tensor_types", "op", "op_kernel"]], "gcc": [["op"], ["op_kernel"]]}
+USE = "-DTFOP_PCH_USE="  # Its value lists the links, smallest first.
+MAKE = "-DTFOP_PCH_MAKE"
 CWD = "/proc/self/cwd"  # clang records each header's absolute path. This is right in every sandbox.
 OFF, _EXPLAIN = "-DTFOP_NO_PCH", "-DTFOP_PCH_EXPLAIN"
 # Unique names must not depend on the order of the headers.
@@ -36,13 +39,34 @@ _FREE = (*_WITH_VALUE, "-O", "-g", "-W", "-w", "-frandom-seed", "-fdiagnostics",
 
 
 class _Description(NamedTuple):
-    """What a link holds. Its file has these fields, with a null byte between them."""
+    """What a link holds.
+
+    It ends the link's own file, where no compiler looks. So whatever cache a link comes from, it
+    never meets another link's description.
+    """
 
     header: bytes  # The name of its last header, such as op.h.
     repository: bytes  # The folder of TensorFlow's headers.
     options: bytes
     macros: bytes
-    lines: bytes
+    texts: bytes  # Its preprocessed pieces, with a null byte between them.
+
+    def append_to(self, path: str) -> None:
+        data = b"\0".join(self)
+        with open(path, "ab") as file:
+            file.write(data + len(data).to_bytes(8, "little"))
+
+
+def _read_description(path: str) -> _Description | None:
+    """Returns nothing for an empty link, or one that has just left the store."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(-8, os.SEEK_END)
+            size = int.from_bytes(file.read(), "little")
+            file.seek(-8 - size, os.SEEK_END)
+            return _Description(*file.read(size).split(b"\0", 4))
+    except OSError:
+        return None
 
 
 class _Command:
@@ -96,25 +120,31 @@ class _Command:
         depfile.write(self.files["-MF"], self.files["-o"], read + self.inputs)
 
 
-def _precompile(command: _Command) -> None:
-    own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"] * command.is_clang
-    own += ["-include-pch", command.inputs[-1]] if command.inputs else []
-    own += ["-w", "-c", "-xc++-header", command.files["-c"], "-o", command.files["-o"]]
-    child.capture([*command.host, *command.options, *command.list_dependency_options(), *own])
-
-
-def _describe(command: _Command) -> None:
+def _describe(command: _Command) -> _Description:
     source = Path(command.files["-c"])
     repository = os.fsencode(source.parents[1]) + b"/"
-    output = child.capture(command.build_preprocessing(*command.list_dependency_options()))
-    description = _Description(
+    output = child.capture(command.build_preprocessing())
+    return _Description(
         header=os.fsencode(source.with_suffix(".h").name),
         repository=repository,
         options=command.format_deciding_options(),
         macros=child.capture(command.build_preprocessing("-dM")),
-        lines=b"\n".join(preprocessed.parse(output, repository).library_lines),
+        texts=b"\0".join(preprocessed.parse(output, repository).library_texts),
     )
-    Path(command.files["-o"]).write_bytes(b"\0".join(description))
+
+
+def _precompile(command: _Command) -> None:
+    """Compiles a link, and meanwhile describes it."""
+    own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"] * command.is_clang
+    own += ["-include-pch", command.inputs[-1]] if command.inputs else []
+    own += ["-w", "-c", "-xc++-header", command.files["-c"], "-o", command.files["-o"]]
+    words = [*command.host, *command.options, *command.list_dependency_options(), *own]
+    with tempfile.TemporaryFile() as log, child.start_stoppable(words, log) as compiler:
+        description = _describe(command)
+        if code := child.require_not_killed(compiler.wait()):
+            log.seek(0)
+            raise subprocess.CalledProcessError(code, words, stderr=log.read())
+    description.append_to(command.files["-o"])
 
 
 def _write_nothing(command: _Command) -> None:
@@ -123,15 +153,13 @@ def _write_nothing(command: _Command) -> None:
 
 
 def make(host: list[str], options: list[str], is_clang: bool) -> int:
-    """Makes a link or its description. If it does not compile, the output is empty."""
+    """Makes a link. If it does not compile, the output is empty."""
     command = _Command(host, options, is_clang)
     try:
-        if not all(map(os.path.getsize, command.inputs)):
-            _write_nothing(command)
-        elif MAKE in options:
+        if all(map(os.path.getsize, command.inputs)):
             _precompile(command)
         else:
-            _describe(command)
+            _write_nothing(command)
     except subprocess.CalledProcessError as error:
         # Only a fault in the code, which has a line number, may be cached. A kill must not be.
         if error.returncode != 1 or not re.search(rb"\d: (?:fatal )?error: ", error.stderr):
@@ -164,19 +192,19 @@ class _Attempts:
         return preprocessed.parse(output, link.repository)
 
     def _compare(self, link: _Description, rest: preprocessed.Preprocessed) -> None:
-        expected = link.lines.split(b"\n") + rest.library_lines
+        expected = link.texts.split(b"\0") + rest.library_texts
         if child.require_not_killed(self._plain.wait()):
             raise _UnfitError("it does not compile without that")
         plain = preprocessed.parse((self._scratch / "plain.ii").read_bytes(), link.repository)
-        if not preprocessed.have_same_lines(plain.library_lines, expected):
+        if not preprocessed.have_same_lines(plain.library_texts, expected):
             raise _UnfitError("its headers lack a part of that, or read it with other macros")
         # The link comes first. A header that it lacks, and that the source reads before the link's
         # last one, would then see more declarations, and might call another overload. TensorFlow's
         # own headers are exempt, since its library is compiled from them in every order. Most
         # sources with REGISTER_OP include common_shape_fns.h before op.h.
-        if not preprocessed.ends_with(plain.library_lines, rest.foreign_lines):
+        if not preprocessed.ends_with(plain.library_texts, rest.foreign_texts):
             raise _UnfitError("it includes a third party's header before that")
-        if plain.own_lines != rest.own_lines:
+        if not preprocessed.are_equal(plain.own_texts, rest.own_texts):
             raise _UnfitError("its own code would change")
 
     def compile_with(self, path: str, link: _Description) -> None:
@@ -204,8 +232,7 @@ class _Attempts:
 
 def _compile_with_largest_link(command: _Command) -> tuple[bool, list[str]]:
     """Returns whether a link served, and a remark on each link that was tried."""
-    count, remarks = len(command.inputs) // 2, []
-    links = list(zip(command.inputs[:count], command.inputs[count:]))
+    remarks = []
     with tempfile.TemporaryDirectory() as scratch:
         # This run also writes the source's true dependency file.
         words = [*command.list_dependency_options(), "-o", f"{scratch}/plain.ii"]
@@ -213,11 +240,10 @@ def _compile_with_largest_link(command: _Command) -> tuple[bool, list[str]]:
             command.build_preprocessing(*words), subprocess.DEVNULL
         ) as plain:
             attempts = _Attempts(command, plain, Path(scratch))
-            for path, described in reversed(links):
-                if not (os.path.getsize(path) and os.path.getsize(described)):
+            for path in reversed(command.inputs):
+                if not (link := _read_description(path)):
                     remarks.append("a header does not compile with this build's options")
                     continue
-                link = _Description(*Path(described).read_bytes().split(b"\0", 4))
                 try:
                     attempts.compile_with(path, link)
                 except _UnfitError as reason:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # The preprocessor's line marker: a path, and flags. 1 enters a file, and 3 marks a system header.
@@ -20,15 +21,19 @@ _WARNINGS = (b"#pragma clang diagnostic ", b"#pragma GCC diagnostic ")
 
 
 class Preprocessed(NamedTuple):
-    """Lines without markers, indentation and blanks, and the files behind them."""
+    """The pieces of text between the line markers, and the files behind them.
 
-    library_lines: list[bytes]  # Those of library headers, up to the first line of own code.
-    foreign_lines: list[bytes]  # The last of those, from the first header of a third party on.
+    Only a piece's lines count, without indentation and blanks. But most pieces are the same in two
+    runs, and comparing those whole saves splitting megabytes into lines.
+    """
+
+    library_texts: list[bytes]  # Those of library headers, up to the first piece of own code.
+    foreign_texts: list[bytes]  # The last of those, from the first header of a third party on.
     library_files: set[bytes]  # The headers that were entered up to there.
-    own_lines: list[bytes]  # That line, and all that follows.
+    own_texts: list[bytes]  # That piece, and all that follow.
 
 
-def _list_lines(texts: list[bytes]) -> list[bytes]:
+def _list_lines(texts: Iterable[bytes]) -> list[bytes]:
     return list(filter(None, map(bytes.strip, b"\n".join(texts).split(b"\n"))))
 
 
@@ -44,17 +49,12 @@ def parse(output: bytes, repository: bytes) -> Preprocessed:
             libraries.add(path)
             if paths[index - 1] not in libraries:  # The source's own files include it.
                 is_foreign = not _OF_TENSORFLOW.search(path)
-        if texts[index].strip():
+        if texts[index] and not texts[index].isspace():
             if path not in libraries:
                 own = index
                 break
             foreign = min(foreign, index) if is_foreign else foreign
-    return Preprocessed(
-        _list_lines(texts[:own]),
-        _list_lines(texts[foreign:own]),
-        libraries,
-        _list_lines(texts[own:]),
-    )
+    return Preprocessed(texts[:own], texts[foreign:own], libraries, texts[own:])
 
 
 def _is_noise(line: bytes) -> bool:
@@ -62,14 +62,25 @@ def _is_noise(line: bytes) -> bool:
     return line.startswith(_WARNINGS) or bool(_SPELT_TWICE.fullmatch(line))
 
 
-def ends_with(lines: list[bytes], last: list[bytes]) -> bool:
+def _read_backwards(texts: list[bytes]) -> Iterator[bytes]:
+    lines = (line for text in reversed(texts) for line in reversed(_list_lines([text])))
+    return itertools.filterfalse(_is_noise, lines)
+
+
+def ends_with(texts: list[bytes], last: list[bytes]) -> bool:
     """Returns whether a run printed exactly the library text `last` at its end."""
-    found = itertools.filterfalse(_is_noise, reversed(lines))
-    wanted = itertools.filterfalse(_is_noise, reversed(last))
-    return all(line == next(found, None) for line in wanted)
+    found = _read_backwards(texts)
+    return all(line == next(found, None) for line in _read_backwards(last))
+
+
+def are_equal(first: list[bytes], second: list[bytes]) -> bool:
+    """Returns whether two runs printed the same lines, in the same order."""
+    return first == second or _list_lines(first) == _list_lines(second)
 
 
 def have_same_lines(first: list[bytes], second: list[bytes]) -> bool:
     """Returns whether two runs printed the same library text, in whatever order."""
-    differing = Counter(first).items() ^ Counter(second).items()
-    return all(_is_noise(line) for line, _ in differing)
+    ours, theirs = Counter(first), Counter(second)
+    only_ours = Counter(_list_lines((ours - theirs).elements()))
+    only_theirs = Counter(_list_lines((theirs - ours).elements()))
+    return all(_is_noise(line) for line, _ in only_ours.items() ^ only_theirs.items())

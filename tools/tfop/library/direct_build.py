@@ -192,7 +192,7 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
     read = [name for path in objects.values() for name in depfile.read(f"{path}.d")]
     # `-t` has the linker print each file that it opens, some as ARCHIVE(MEMBER) or (ARCHIVE)MEMBER.
     read += filter(os.path.isfile, re.split(r"[()\n]", result.output))
-    own = (str(scratch), str(user_cache.locate() / user_cache.PRECOMPILED))
+    own = (str(scratch), str(user_cache.open_compiled()))
     return [make_absolute(name) for name in read if not name.startswith(own) and name != stub]
 
 

@@ -1,18 +1,18 @@
-"""Compiles the stable ABI's runtime for builds without Bazel, and keeps it in tfop's cache.
+"""Compiles the stable ABI's runtime for builds without Bazel, and keeps it in the store.
 
 There is one archive for each compiler, TensorFlow and set of the options that matter to it.
 """
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import hashlib
-import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from tfop.cc_wrapper import depfile
+from tfop.cc_wrapper.store import Store
 from tfop.errors import TfopError
 from tfop.library import compile_failure, parallel
 from tfop.plan import compile_flags, runtime_options
@@ -23,7 +23,6 @@ from tfop.util import events, locks, process, resources
 from tfop.workspace import write
 
 ARCHIVE = "libtfop_runtime.a"
-KEPT = 32  # The most recently used archives. Each takes about a megabyte.
 _SOURCES = resources.BAZEL_FILES / "runtime"
 _NO_ARCHIVER = "Install binutils, which has `ar`, or build with --hermetic."
 
@@ -64,19 +63,6 @@ def _archive(commands: Commands, folder: Path) -> bytes:
     return (folder / ARCHIVE).read_bytes()
 
 
-@contextlib.contextmanager
-def _open_home(commands: Commands) -> Iterator[Path]:
-    """Yields the locked folder of this runtime, so that of two builds only one compiles it."""
-    home = user_cache.locate() / user_cache.RUNTIME / identify(commands)
-    with contextlib.ExitStack() as stack:
-        with user_cache.explain_write_errors():
-            home.mkdir(parents=True, exist_ok=True)
-            (home.parent / user_cache.COMPLETE).touch()
-            home.touch()
-            stack.enter_context(locks.lock_folder(home))
-        yield home
-
-
 def compile_beside(
     commands: Commands, others: Sequence[list[str]], jobs: int, output: Path
 ) -> tuple[list[str], TfopError | None]:
@@ -86,8 +72,13 @@ def compile_beside(
     others printed, and why the runtime does not compile. An option that breaks the runtime
     usually breaks the user's source too, which is the better place to report it.
     """
-    with _open_home(commands) as home, tempfile.TemporaryDirectory() as scratch:
-        if not (home / ARCHIVE).is_file():
+    store = Store(user_cache.open_compiled(), identify(commands))
+    key = [ARCHIVE, *_narrow(commands).options.copts]
+    if store.copy(key, output):
+        return parallel.run_all(others, jobs), None
+    # Of two builds at once, the second waits here, and then finds the archive.
+    with locks.lock_folder(Path(commands.headers_home)), tempfile.TemporaryDirectory() as scratch:
+        if not store.copy(key, output):
             # A step would be printed among the flags that `tfop flags` writes.
             events.report("log", "Compiling the stable ABI's runtime, once for these options")
             compiles = _list_compiles(commands, Path(scratch))
@@ -96,11 +87,10 @@ def compile_beside(
             if failed := [outcome for outcome in outcomes if outcome.code]:
                 what, target = "tfop's runtime does not compile.", commands.machine.tensorflow
                 return printed[len(compiles) :], compile_failure.explain(target, True, what, failed)
-            write.replace_file(home / ARCHIVE, _archive(commands, Path(scratch)))
-            shutil.copyfile(home / ARCHIVE, output)
-            user_cache.remove_least_used(home.parent, KEPT)
+            output.write_bytes(_archive(commands, Path(scratch)))
+            read = [name for rule in Path(scratch).glob("*.d") for name in depfile.read(str(rule))]
+            store.keep(key, output, read)
             return printed[len(compiles) :], None
-        shutil.copyfile(home / ARCHIVE, output)
     return parallel.run_all(others, jobs), None
 
 

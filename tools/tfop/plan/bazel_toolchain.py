@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tfop import platforms
+from tfop.cc_wrapper import pch
 from tfop.facts import Compiler, TensorFlow
 from tfop.plan import compile_flags, hermetic_flags
 
@@ -24,6 +25,7 @@ class Toolchain:
     flags: dict[str, list[str]]
     tools: dict[str, str]
     precompile: str  # The compiler family to precompile headers for, or "".
+    stacks: list[list[str]]  # Those headers.
     wrapped: dict[str, list[str]]  # A shell pattern of commands, and the flags that they gain.
 
 
@@ -69,6 +71,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
         include_dirs=folders,
         tools=tools,
         precompile=compiler.family if build_system.precompiles else "",
+        stacks=pch.STACKS[compiler.family] if build_system.precompiles else [],
         wrapped=_plan_wrapper_flags(tensorflow, compiler),
         flags={
             # Bazel's users expect -Wall. Most sources of other builds were never written for it.

@@ -20,8 +20,7 @@ from tfop.util import locks, quoting, remembered
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
 COMPLETE = remembered.COMPLETE
 OPS = "ops-loaded"  # What `tfop.load` built.
-PRECOMPILED = "headers-precompiled"
-RUNTIME = "stable-runtime"
+RUNTIME = "stable-runtime"  # Earlier releases filled it, and `clean` still removes it.
 COMPILED = "compiled"  # Precompiled headers and the stable ABI's runtime, for all builds.
 _HEADERS = "local_config_tf"  # The compiler wrapper knows TensorFlow's headers by this name.
 PARTIAL = ".tfop-partial"  # Starts the name of what a process is fetching or removing.
@@ -144,16 +143,6 @@ def store_headers(files: dict[str, str], links: dict[str, str]) -> Path:
                 else:
                     path.write_text(files[name], encoding="utf-8")
     return home / _HEADERS
-
-
-def remove_least_used(folder: Path, kept: int) -> None:
-    """Removes all but the `kept` newest of the folders in `folder` that hold something."""
-    times = {}
-    for home in {part.parent for part in folder.glob("*/*")}:
-        with contextlib.suppress(FileNotFoundError):  # Another build has just removed it.
-            times[home] = home.stat().st_mtime
-    for home in sorted(times, key=times.__getitem__)[:-kept]:
-        shutil.rmtree(home, ignore_errors=True)
 
 
 def measure(path: Path) -> int:
