@@ -114,7 +114,7 @@ def offer_compiled_to_bazel() -> str:
 
 
 @contextlib.contextmanager
-def _fill_once(home: Path) -> Iterator[Path]:
+def fill_once(home: Path) -> Iterator[Path]:
     """Yields a new folder, which becomes `home` in one step unless a parallel job was first."""
     home.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.parent, prefix=".filling-") as scratch:
@@ -134,7 +134,7 @@ def store_headers(files: dict[str, str], links: dict[str, str]) -> Path:
     digest = hashlib.sha256(repr([_HEADERS, files, links]).encode()).hexdigest()
     home = locate() / f"headers-{digest[:12]}"
     if not (home / COMPLETE).is_file():
-        with _fill_once(home) as new:
+        with fill_once(home) as new:
             for name in [*files, *links]:
                 path = new / _HEADERS / name
                 path.parent.mkdir(parents=True, exist_ok=True)
