@@ -1,16 +1,22 @@
 """What tests can and cannot import when they run against an installed package."""
 
+import contextlib
+import signal
+import subprocess
 import sys
+import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
 
 import helpers
 from helpers import write
-from tfop.errors import InputError
-from tfop.release import installed_tests, suite
+from tfop.errors import InputError, TfopError
+from tfop.release import installation, installed_tests, pool, suite
+from tfop.release.file_runs import Counts, Run
 from tfop.release.installation import Installed
-from tfop.release.installed_tests import Counts
+from tfop.util import events
 
 STARTER = """import ops, pytest
 def test_it(): pass
@@ -90,9 +96,15 @@ def installed(tmp_path_factory):
     return Installed(python, write(helpers.site_of(python), WHEEL))
 
 
-def run(root, installed, *paths, words=()):
-    tests = suite.find(root, paths)
-    return installed_tests.run_suite(tests, set(map(Path, WHEEL)), installed, words)
+def run(root, installed, *paths, words=(), jobs=2):
+    tests, workers = suite.find(root, paths), pool.Pool(jobs)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            return Run(
+                tests, set(map(Path, WHEEL)), installed, words, workers, Path(scratch)
+            ).finish()
+        finally:
+            workers.stop()
 
 
 def test_tests_anywhere_meet_only_the_wheel(tmp_path, installed):
@@ -122,7 +134,7 @@ def test_paths_and_options_in_a_src_layout(tmp_path, installed, capfd):
     assert list(counts.values()) == [Counts(passed=1)] * 3
     write(tmp_path, {"src/ops/sum_test.py": "def test_two(): assert sum([1, 1]) == 3\n"})
     paths = ["src/ops/sum_test.py", "src/ops/tests"]
-    counts = run(tmp_path, installed, *paths, words=["-k", "two"])
+    counts = run(tmp_path, installed, *paths, words=["-k", "two"], jobs=1)
     assert list(counts.values()) == [Counts(failed=1), Counts()]
     assert "assert 2 == 3" in capfd.readouterr().out
 
@@ -139,3 +151,117 @@ def test_paths_and_options_in_a_src_layout(tmp_path, installed, capfd):
 def test_a_path_that_chooses_nothing_is_refused(tmp_path, path, cause):
     with pytest.raises(InputError, match=cause):
         suite.find(write(tmp_path, OUTSIDE), [path])
+
+
+# Scripts that meet in a shared folder. None ends unless the one that it waits for is running.
+MEETING = """import os, pathlib, signal, subprocess, sys, tempfile, time
+PLACE = pathlib.Path(os.environ["MEETING_PLACE"])
+def meet(own, other):
+    (PLACE / own).touch()
+    for _ in range(6000):
+        if (PLACE / other).exists():
+            return
+        time.sleep(0.01)
+    sys.exit(f"{other} did not run")
+if __name__ == "__main__":
+"""
+
+
+@pytest.fixture
+def place(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("MEETING_PLACE", str(folder := tmp_path_factory.mktemp("place")))
+    return folder
+
+
+def write_scripts(root, **bodies):
+    texts = {name: MEETING + textwrap.indent(body, "    ") for name, body in bodies.items()}
+    return write(root, {f"{name}_test.py": text for name, text in texts.items()})
+
+
+def test_files_run_together_in_their_own_folders_and_are_reported_whole(tmp_path, installed, place):
+    body = """print("{0} starts", flush=True)
+files = [pathlib.Path("out"), pathlib.Path(tempfile.gettempdir(), "out")]
+for file in files:
+    file.write_text("{0}")
+meet("{0}", "{1}")
+sys.exit("{0} reads " + "".join(file.read_text() for file in files))"""
+    root, seen = write_scripts(tmp_path, a=body.format("a", "b"), b=body.format("b", "a")), []
+    with events.send_to(lambda event: seen.append(event.text)):
+        run(root, installed)
+    assert seen == [
+        *("a starts\na reads aa", "  a_test.py: 1 failed"),
+        *("b starts\nb reads bb", "  b_test.py: 1 failed"),
+    ]
+
+
+def test_only_a_file_that_lacked_memory_gets_a_second_try_alone(tmp_path, installed, place):
+    once = 'if not (PLACE / "{0}").exists():\n    meet("{0}", "{0}")\n    {1}\n'
+    root = write_scripts(
+        tmp_path,
+        a=once.format("a", "raise MemoryError") + 'assert (PLACE / "d").exists()',
+        b=once.format("b", "os.kill(os.getpid(), signal.SIGKILL)"),
+        c=once.format("c", "assert False"),
+        d='meet("d", "d")\nraise MemoryError',
+    )
+    assert [counts.failed for counts in run(root, installed).values()] == [0, 0, 1, 1]
+
+
+@pytest.fixture
+def wheel(tmp_path_factory, installed, place, monkeypatch):
+    """A wheel whose install only leaves a mark, and fails beside 2.22."""
+
+    def open_environment(wheel, release, requirements):
+        if release == "2.22":
+            raise TfopError("It cannot be installed.", "")
+        (place / release).touch()
+        return contextlib.nullcontext(installed)
+
+    monkeypatch.setattr(installation, "open_environment", open_environment)
+    return helpers.make_wheel(tmp_path_factory.mktemp("wheel"), {"a.py": ""})
+
+
+def test_the_next_release_is_installed_meanwhile_and_its_failure_hides_nothing(tmp_path, wheel):
+    root, seen = write_scripts(tmp_path, a='meet("a", "2.20")'), []
+    with events.send_to(lambda event: seen.append(event.text)), pytest.raises(TfopError):
+        installed_tests.run_tests([wheel], str(root), "2.16,2.20,2.22", [], jobs=2)
+    assert seen.count("  a_test.py: 1 passed") == 2
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_interrupt_leaves_no_process_and_no_folder(tmp_path, wheel, place, monkeypatch, jobs):
+    # The lock is free again only when this script and its child have both ended.
+    holder = """import fcntl
+lock = open(PLACE / "lock", "w")
+fcntl.flock(lock, fcntl.LOCK_SH)
+subprocess.Popen(["sleep", "600"], pass_fds=[lock.fileno()])
+"""
+    partner = "b" if jobs > 1 else "a"
+    root = write_scripts(
+        tmp_path / "project",
+        a=holder + f'meet("a", "{partner}")\nos.kill(os.getppid(), signal.SIGINT)\ntime.sleep(600)',
+        b=holder + 'meet("b", "b")\ntime.sleep(600)',
+        c='meet("c", "c")',
+    )
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    # A shell starts its background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            installed_tests.run_tests([wheel], str(root), "2.16", [], jobs=jobs)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    subprocess.run(["flock", "--timeout=60", place / "lock", "true"], check=True)
+    assert not (place / "c").exists() and not list((tmp_path / "scratch").iterdir())
+
+
+@pytest.mark.parametrize(("limit", "jobs"), [(1 << 30, 1), (5 << 30, 2), ("max", 3)])
+def test_a_container_s_memory_limits_the_files_at_once(tmp_path, monkeypatch, limit, jobs):
+    monkeypatch.setattr(pool.cores, "count_cores", lambda cgroup: 3)
+    monkeypatch.setattr(pool.os, "sysconf", lambda name: 1 << 20)
+    assert pool.count_jobs(write(tmp_path, {"memory.max": f"{limit}\n"})) == jobs
+
+
+def test_no_jobs_are_refused():
+    with pytest.raises(InputError, match="0 test files"):
+        installed_tests.run_tests([], None, None, [], jobs=0)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tfop.commands import workspace_flag
 from tfop.errors import InputError, TfopError
-from tfop.release.installed_tests import Outcome, add_up, run_tests
+from tfop.release.file_runs import add_up
+from tfop.release.installed_tests import Outcome, run_tests
 from tfop.util import terminal
 
 
@@ -31,6 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="REQUIREMENT",
         help="a package that the tests need, besides pytest and the `test` extra and group",
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="test files to run at once (default: one for each usable core, or with pytest's "
+        "options, one)",
     )
     workspace_flag.add(parser)
 
@@ -89,6 +98,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.requirements,
         paths,
         arguments.pytest_words,
+        arguments.jobs,
     )
     for outcome in outcomes:
         total = add_up(outcome.counts.values())

@@ -98,7 +98,8 @@ def _install(folder: Path, release: str, requirements: Sequence[str]) -> Install
 
     def install(versions: list[str]) -> None:
         wanted = [*requirements, tensorflow, *versions]
-        command = [str(python), "-I", "-m", "pip", "install", "--quiet", *wanted]
+        # The tests compile the few modules that they import. Compiling all doubles pip's time.
+        command = [str(python), "-I", "-m", "pip", "install", "--quiet", "--no-compile", *wanted]
         _require_installed(process.run(command, fix=fix, timeout=_INSTALL_SECONDS), "pip", release)
 
     install([])

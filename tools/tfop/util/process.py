@@ -61,7 +61,7 @@ def _collect(child: subprocess.Popen[bytes], program: str, fix: str, timeout: fl
     )
 
 
-def _kill(child: subprocess.Popen[bytes]) -> None:
+def kill(child: subprocess.Popen[bytes]) -> None:
     """Kills a child and, where the system can, its own children."""
     with contextlib.suppress(OSError):
         if hasattr(os, "killpg"):
@@ -105,7 +105,7 @@ def start(
             yield finish
         finally:
             if child.returncode is None:
-                _kill(child)
+                kill(child)
 
 
 def run(
