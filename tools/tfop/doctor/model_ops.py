@@ -53,9 +53,9 @@ def _check_on_platform(subject: str, file: Path, suppliers: Sequence[Supplier]) 
     model = saved_models.read(file, suppliers[0].target, paths)
     facts = {"Ops": f"{len(model.ops)}, of which TensorFlow lacks {len(model.custom_ops)}"}
     facts |= {op: f"from {origins[op]}" if op in origins else "MISSING" for op in model.custom_ops}
-    if model.python_ops:
+    if python_ops := saved_models.select_python_ops(model.ops):
         facts["Python"] = (
-            f"{', '.join(model.python_ops)} calls Python code, which the model does not hold. "
+            f"{', '.join(python_ops)} calls Python code, which the model does not hold. "
             "TensorFlow Serving and other processes cannot run that part."
         )
     findings = _explain_missing([op for op in model.custom_ops if op not in origins])

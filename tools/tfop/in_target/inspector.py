@@ -6,14 +6,20 @@ The answer is a line of JSON after `MARKER`, which sets it apart from whatever e
 
 from __future__ import annotations
 
+import gc
 import importlib.machinery
 import importlib.util
 import json
 import os
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, NoReturn
 
 MARKER = "@tfop-answer@"
+
+
+def _answer(answer: dict[str, Any]) -> NoReturn:
+    print("\n" + MARKER + json.dumps(answer), flush=True)
+    os._exit(0)  # Taking TensorFlow down in good order would add a third to the time.
 
 
 def _find_package(name: str) -> str | None:
@@ -70,27 +76,48 @@ def list_ops() -> dict[str, Any]:
     return {"ops": sorted(_read_op_registry())}
 
 
-def read_model(path: str, *libraries: str) -> dict[str, Any]:
-    """Lists the ops that a model uses, and its faults once these op libraries are loaded."""
+def _run_sibling(name: str) -> dict[str, Any]:
     import runpy
 
+    return runpy.run_path(os.path.join(os.path.dirname(__file__), name))
+
+
+def _open_model(path: str) -> tuple[list[Any], set[str]]:
+    """Returns a model's graphs, each with its nodes, and their ops. Or it answers with an error."""
+    reader = _run_sibling("model_graphs.py")
+    try:
+        graphs = reader["read_graphs"](path)
+    except Exception as error:  # Each implementation of protobuf has errors of its own.
+        _answer({"error": f"it is cut short, or it holds no protocol buffer of a graph ({error})"})
+    used = reader["list_used_ops"](graphs)
+    if not used or "" in used:
+        _answer({"error": "it holds no graph"})
+    return [(meta, reader["list_nodes"](meta.graph_def)) for meta in graphs], used
+
+
+def list_model_ops(path: str, package: str) -> dict[str, Any]:
+    """Lists the ops that a model uses, without importing the TensorFlow in the folder `package`."""
+    # An empty package lets TensorFlow's _pb2 modules be imported without its slow __init__.py.
+    sys.modules["tensorflow"] = type(sys)("tensorflow")
+    sys.modules["tensorflow"].__path__ = [package]
+    return {"ops": sorted(_open_model(path)[1])}
+
+
+def read_model(path: str, *libraries: str) -> dict[str, Any]:
+    """Lists the ops that a model uses, and its faults once these op libraries are loaded."""
     import tensorflow as tf
 
-    trial = runpy.run_path(os.path.join(os.path.dirname(__file__), "model_trial.py"))
-    try:
-        graphs = trial["read_graphs"](path)
-    except Exception as error:  # Each implementation of protobuf has errors of its own.
-        return {"error": f"it is cut short, or it holds no protocol buffer of a graph ({error})"}
-    used = trial["list_used_ops"](graphs)
-    if not used or "" in used:
-        return {"error": "it holds no graph"}
+    gc.freeze()
+    gc.enable()  # A large model makes much garbage.
+    graphs, used = _open_model(path)
+    list_faults = _run_sibling("model_trial.py")["list_faults"]
     custom = used - set(_read_op_registry())
     for library in libraries:
         tf.load_op_library(library)
     supplied = {name: op for name, op in _read_op_registry().items() if name in custom}
     faults: dict[str, list[str]] = {"changed": [], "refused": [], "unserved": []}
-    for meta in graphs if supplied else []:
-        for kind, text in trial["list_faults"](meta, supplied, is_whole=custom == set(supplied)):
+    for meta, nodes in graphs if supplied else []:
+        for kind, text in list_faults(meta, nodes, supplied, is_whole=custom == set(supplied)):
             if text not in faults[kind]:
                 faults[kind].append(text)
     return {"ops": sorted(used), "custom_ops": sorted(custom), **faults}
@@ -100,11 +127,12 @@ _QUESTIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "locate": locate,
     "sysconfig": ask_sysconfig,
     "ops": list_ops,
+    "model-ops": list_model_ops,
     "model": read_model,
 }
 
 if __name__ == "__main__":
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]  # Or the files in this folder would hide modules of the same names.
-    answer = _QUESTIONS[sys.argv[1]](*sys.argv[2:])
-    print("\n" + MARKER + json.dumps(answer), flush=True)
+    gc.disable()  # A fifth of TensorFlow's import would go into looking for garbage.
+    _answer(_QUESTIONS[sys.argv[1]](*sys.argv[2:]))

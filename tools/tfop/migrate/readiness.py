@@ -70,9 +70,9 @@ def _list_broken_packages(root: Path) -> list[str]:
     return [pattern for pattern in patterns if _ask(root, "query", pattern).code]
 
 
-def _find_obstacle(root: Path, label: str) -> str:
-    """Returns why Bazel could not start to build a library, or nothing if it could."""
-    outcome = _ask(root, "build", *_SOURCES_ONLY, *_SKIP_NOTHING, "--nokeep_going", label)
+def _find_obstacle(root: Path, *labels: str) -> str:
+    """Returns why Bazel could not start to build these libraries, or nothing if it could."""
+    outcome = _ask(root, "build", *_SOURCES_ONLY, *_SKIP_NOTHING, "--nokeep_going", *labels)
     return _explain(outcome.log) if outcome.code else ""
 
 
@@ -80,11 +80,12 @@ def analyse(root: Path) -> Readiness:
     """Has Bazel analyse each op library, which downloads what it needs and compiles nothing."""
     events.report("log", "Asking Bazel which op libraries are ready. It may download for them.")
     listing = _ask(root, "query", "--keep_going", "--output=label", _SHARED_LIBRARIES)
-    ready: list[str] = []
+    labels = listing.output.splitlines()
+    # If all are ready, one build says so. Only a build of each tells to which an error belongs.
+    are_all_ready = len(labels) > 1 and not _find_obstacle(root, *labels)
+    ready, doubtful = (labels, []) if are_all_ready else ([], labels)
     failed: dict[str, list[str]] = {}
-    for label in listing.output.splitlines() + (
-        _list_broken_packages(root) if listing.code else []
-    ):
+    for label in doubtful + (_list_broken_packages(root) if listing.code else []):
         obstacle = _find_obstacle(root, label)
         (failed.setdefault(obstacle, []) if obstacle else ready).append(label)
     return Readiness(ready, [Obstacle(labels, text) for text, labels in failed.items()])

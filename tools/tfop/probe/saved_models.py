@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,10 +28,10 @@ class Model:
     refused: list[str]  # TensorFlow's words on a graph that it does not load.
     unserved: list[str]  # The nodes for which no device has a kernel.
 
-    @property
-    def python_ops(self) -> list[str]:
-        """The ops that call back into Python."""
-        return [op for op in _PYTHON_OPS if op in self.ops]
+
+def select_python_ops(ops: Collection[str]) -> list[str]:
+    """Returns those of the ops that call back into Python."""
+    return [op for op in _PYTHON_OPS if op in ops]
 
 
 def find_file(path: Path) -> Path | None:
@@ -50,15 +50,26 @@ def find_file(path: Path) -> Path | None:
     return path if path.is_file() and path.suffix.lower() in (".pb", ".pbtxt", ".cpb") else None
 
 
-def read(path: Path, target: TensorFlow, libraries: Iterable[Path] = ()) -> Model:
-    """Describes the model in a file, as the target's TensorFlow sees it with these op libraries."""
+def _ask(target: TensorFlow, question: str, path: Path, *arguments: str) -> dict[str, Any]:
     if path.suffix.lower() == ".cpb":
         answer: dict[str, Any] = {"error": "it is saved in chunks, as models over 2 GiB are"}
     elif not 0 < path.stat().st_size <= _MAX_BYTES:
         answer = {"error": "it is empty, or larger than 2 GiB"}
     else:
-        answer = python.ask(target.python, "model", str(path), *map(str, libraries))
+        answer = python.ask(target.python, question, str(path), *arguments)
     if "error" in answer:
         fix = "Name a SavedModel's folder or a frozen graph. If this is one, copy or save it again."
         raise InputError(f"{path} cannot be read as a model: {answer['error'][:300]}.", fix)
-    return Model(**answer)
+    return answer
+
+
+def list_ops(path: Path, target: TensorFlow) -> list[str]:
+    """Returns the ops that the model in a file uses. That takes no import of TensorFlow."""
+    package = Path(target.pywrap_library or target.framework).parents[1]
+    ops: list[str] = _ask(target, "model-ops", path, str(package))["ops"]
+    return ops
+
+
+def read(path: Path, target: TensorFlow, libraries: Iterable[Path] = ()) -> Model:
+    """Describes the model in a file, as the target's TensorFlow sees it with these op libraries."""
+    return Model(**_ask(target, "model", path, *map(str, libraries)))

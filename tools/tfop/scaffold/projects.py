@@ -17,7 +17,7 @@ from tfop.scaffold import floors, layout, names, taken
 from tfop.scaffold.op_kinds import TEMPLATES, NewOp
 from tfop.settings import Settings, choose, parse_list
 from tfop.toolchain import environments, nightly
-from tfop.util import events, locks, textfiles
+from tfop.util import events, locks, remembered, textfiles
 from tfop.workspace import choices, render, write
 
 _XLA_HEADER = "tensorflow/compiler/tf2xla/xla_op_kernel.h"
@@ -62,7 +62,8 @@ def _check_op(op: NewOp, resolved: Settings) -> TensorFlow | None:
         raise InputError(cause, "Install a newer one, or leave out --xla.")
     if op.stable_abi and (cause := stable_headers.find_objection(target)):
         raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
-    registered = python.ask(target.python, "ops")["ops"]
+    key = [target.fingerprint, target.python]
+    registered = remembered.recall("ops", key, lambda: python.ask(target.python, "ops"))["ops"]
     for name in op.list_ops():
         names.require_unregistered(name, registered)
     return target

@@ -22,7 +22,6 @@ from tfop.doctor.host_check import LISTING
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import Loaded, TensorFlow
 from tfop.probe import repository, saved_models, tensorflow
-from tfop.probe.saved_models import Model
 from tfop.serving import preload
 from tfop.settings import Settings
 from tfop.toolchain import environments
@@ -61,14 +60,14 @@ def _find_model(path: Path) -> Path:
     return file
 
 
-def _read_model(file: Path, target: TensorFlow) -> Model:
-    model = saved_models.read(file, target)
-    if model.python_ops:
+def _list_used_ops(file: Path, target: TensorFlow) -> set[str]:
+    used = saved_models.list_ops(file, target)
+    if python_ops := saved_models.select_python_ops(used):
         raise TfopError(
-            f"The model calls Python code ({', '.join(model.python_ops)}), which it does not hold.",
+            f"The model calls Python code ({', '.join(python_ops)}), which it does not hold.",
             "Replace tf.py_function and tf.numpy_function by ops, and save the model again.",
         )
-    return model
+    return set(used)
 
 
 def _is_for_this_machine(wheel: Path) -> bool:
@@ -122,13 +121,13 @@ def _load(root: Path, names: Sequence[str], target: TensorFlow, subject: str) ->
     return checked.load_test.libraries
 
 
-def _select(contents: Contents, loaded: list[Loaded], model: Model) -> list[elf.Library]:
+def _select(contents: Contents, loaded: list[Loaded], used: set[str]) -> list[elf.Library]:
     """Returns the op libraries of a wheel that the model needs, each after those that it needs."""
     by_name = {library.label: library for library in contents.libraries}
     needed = {
         library.name
         for library in loaded
-        if {*library.ops, *(kernel.op for kernel in library.kernels)} & set(model.ops)
+        if {*library.ops, *(kernel.op for kernel in library.kernels)} & used
     }
     # TensorFlow does not list XLA's kernels, so a library with only those may serve any of the ops.
     needed |= {
@@ -150,13 +149,13 @@ def _copy(library: elf.Library, staged: Path) -> None:
 
 
 def _fill(staged: Path, wheels: Sequence[Path], file: Path, target: TensorFlow) -> Bundled:
-    model = _read_model(file, target)
+    used = _list_used_ops(file, target)
     names: dict[str, None] = {}
     for index, wheel in enumerate(_drop_foreign(wheels)):
         events.report("step", f"Reading {wheel.name}")
         contents = _unpack(wheel, staged.with_name(f"wheel-{index}"))
         listed = _list_usable(contents, wheel, target)
-        ops = _select(contents, _load(contents.root, listed, target, wheel.name), model)
+        ops = _select(contents, _load(contents.root, listed, target, wheel.name), used)
         for library in needs.list_linked(ops, contents.select_libraries(target)):
             _copy(library, staged)
         names |= dict.fromkeys(library.label for library in ops)

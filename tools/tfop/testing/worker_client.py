@@ -20,10 +20,16 @@ import tensorflow as tf
 from . import worker
 from .faults import Crash, Hang, Refusal
 
+# The garbage collector would take a fifth of TensorFlow's import. Later it must leave those objects
+# alone, or each fork of the worker would copy all their pages.
 _START = """
-import importlib, json, sys
+import gc, importlib, json, sys
 sys.path[:] = json.loads(sys.argv[1])
-importlib.import_module(sys.argv[2]).serve(int(sys.argv[3]))
+gc.disable()
+worker = importlib.import_module(sys.argv[2])
+gc.freeze()
+gc.enable()
+worker.serve(int(sys.argv[3]))
 """
 # With these two, all memory for tensors comes through the part of malloc that can fill it.
 _PLAIN_MALLOC = {"TF_USE_SYSTEM_ALLOCATOR": "1", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
