@@ -9,7 +9,9 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,26 +77,43 @@ class _Bazel:
             "--nobatch",
             "--max_idle_secs=60",  # It ends by itself, should this process be killed.
         ]
+        self._lock = threading.Lock()  # One thread asks, and another may interrupt it.
+        self._client: subprocess.Popen[bytes] | None = None
+        self._is_interrupted = False
 
-    def _run(self, *words: str) -> subprocess.CompletedProcess[bytes]:
-        command = [*self._start, *words]
-        return subprocess.run(
-            command, cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True
+    def _start_client(self, *words: str) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [*self._start, *words],
+            cwd=self._root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
 
     def ask(self, command: str, *arguments: str) -> str:
-        result = self._run(command, *arguments)
-        if result.returncode and (command, result.returncode) != ("query", _PARTLY_ANSWERED):
-            log = result.stderr.decode(errors="replace").splitlines()
-            raise bazel_runner.explain_failure(command, result.returncode, log, is_shown=False)
-        return os.fsdecode(result.stdout)
+        with self._lock:
+            if self._is_interrupted:
+                raise futures.CancelledError
+            client = self._client = self._start_client(command, *arguments)
+        output, errors = client.communicate()
+        if client.returncode and (command, client.returncode) != ("query", _PARTLY_ANSWERED):
+            log = errors.decode(errors="replace").splitlines()
+            raise bazel_runner.explain_failure(command, client.returncode, log, is_shown=False)
+        return os.fsdecode(output)
+
+    def interrupt(self) -> None:
+        """Fails the question that is under way, and all later ones."""
+        with self._lock:
+            self._is_interrupted = True
+            if self._client:
+                self._client.terminate()
 
     def end(self) -> None:
         """Stops the server and removes its folder, even if Bazel refuses the project's options."""
         lines = [line for line in self._options.split("\n") if line.split()[:1] == ["startup"]]
         self._file.write_bytes(os.fsencode("\n".join(lines)))
         if self.output_base.exists():
-            self._run("clean", "--expunge")
+            self._start_client("clean", "--expunge").communicate()
 
 
 @contextlib.contextmanager
@@ -152,7 +171,8 @@ def _digest_sources(
         real, is_external = path.resolve(), path.is_relative_to(external)
         name = f"@{path.relative_to(external)}" if is_external else os.path.relpath(path, root)
         if is_external and not (real.is_relative_to(root) or real.is_relative_to(external)):
-            digests[name] = str(real)  # It is installed on this machine, or it is tfop's.
+            # It is installed on this machine, or it is tfop's.
+            digests[name] = str(real).removeprefix(str(scratch))
         elif real.is_file() and real.stat().st_size < _SMALL:
             # A repository rule may write the project's own path into a file.
             text = places.sub("", os.fsdecode(real.read_bytes()))
@@ -215,19 +235,22 @@ def _ask_for_build(
     )
 
 
-def describe(
+@contextlib.contextmanager
+def start(
     root: Path,
     request: choices.Resolved,
     scratch: Path,
     homes: Sequence[Path],
     is_published: Callable[[Path], bool],
-) -> Build:
-    """Returns the build of the project at `root`, as a stranger would get it from those files.
+) -> Iterator[Callable[[], Build]]:
+    """Starts to ask for the build that a stranger would get from the project at `root`.
+
+    It yields a function that waits for that build.
 
     Args:
       root: the project, whose own configuration and server stay as they are.
       request: the settings to configure with.
-      scratch: a new folder, which is removed again. Builds compare only if it had the same path.
+      scratch: a new folder, which is removed again. Equal builds may differ if its path does.
       homes: the folders of all the builds that will be compared, whose paths must not count.
       is_published: whether strangers get a file that a bazelrc names in a `try-import`.
     """
@@ -243,10 +266,18 @@ def describe(
             raise UnconfiguredError(error.cause, error.fix) from None
         options = bazel_options.collect(root, workspace.generated, is_published)
         server = _Bazel(root, scratch, options.text)
-        stack.callback(server.end)
-        build = _ask_for_build(server, name_target(request), root, scratch, places)
-    sources = build.sources + bazel_options.list_status_scripts(options.text, root)
-    return build._replace(sources=sources, definitions=build.definitions + options.files)
+
+        def ask() -> Build:
+            try:
+                build = _ask_for_build(server, name_target(request), root, scratch, places)
+            finally:
+                server.end()
+            sources = build.sources + bazel_options.list_status_scripts(options.text, root)
+            return build._replace(sources=sources, definitions=build.definitions + options.files)
+
+        thread = stack.enter_context(futures.ThreadPoolExecutor(1))
+        stack.callback(server.interrupt)
+        yield thread.submit(ask).result
 
 
 def _describe_words(own: list[str], other: list[str]) -> str:
