@@ -1,0 +1,50 @@
+"""Commands that could import TensorFlow, or ask Bazel, more often than they need to."""
+
+import pytest
+
+import helpers
+from helpers import write
+from tfop.errors import InputError
+from tfop.migrate import readiness
+from tfop.probe import python, saved_models
+from tfop.scaffold import projects
+from tfop.scaffold.op_kinds import NewOp
+from tfop.settings import Settings
+from tfop.workspace import bazel_runner
+
+GRAPH = """node { name: "a" op: "Scale" } node { name: "b" op: "inner" }
+library { function { signature { name: "inner" } node_def { name: "c" op: "Shift" } } }
+"""
+
+
+@pytest.mark.parametrize("version", ["1.15", "2.22"])
+def test_a_model_s_ops_are_listed_without_an_import(tmp_path, monkeypatch, version):
+    target = helpers.facts(version)
+    write(tmp_path, {"graph.pbtxt": GRAPH, "path/numpy.py": "raise SystemExit('imported')"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "path"))  # TensorFlow's import needs NumPy.
+    assert saved_models.list_ops(tmp_path / "graph.pbtxt", target) == ["Scale", "Shift"]
+
+
+def test_a_second_new_op_needs_no_import_to_be_refused(tmp_path, monkeypatch, oldest):
+    settings, ask, questions = Settings(python=str(oldest)), python.ask, []
+    projects.create_project(str(tmp_path / "first"), NewOp("Scale"), None, settings)
+    monkeypatch.setattr(python, "ask", lambda *words: questions.append(words[1]) or ask(*words))
+    with pytest.raises(InputError, match="already registers an op named MatMul"):
+        projects.create_project(str(tmp_path / "second"), NewOp("MatMul"), None, settings)
+    assert set(questions) == {"locate"}
+
+
+def test_migrate_asks_once_for_libraries_that_are_all_ready(monkeypatch):
+    rule = 'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = 1)\n'
+    attempt, commands = bazel_runner.attempt, []
+
+    def record(root, command, *words):
+        commands.append(command)
+        return attempt(root, command, *words)
+
+    monkeypatch.setattr(bazel_runner, "attempt", record)
+    with helpers.warm_workspace({"BUILD": "".join(map(rule.format, "ab")), "a.cc": ""}) as space:
+        space.configure(helpers.facts("1.15").python, "--hermetic", "--offline")
+        monkeypatch.setenv("TFOP_BAZEL", str(space.env["TFOP_BAZEL"]))
+        assert readiness.analyse(space.root) == (["//:a.so", "//:b.so"], [])
+    assert commands == ["query", "build"]
