@@ -10,7 +10,7 @@ from tfop.probe import python, saved_models
 from tfop.scaffold import projects
 from tfop.scaffold.op_kinds import NewOp
 from tfop.settings import Settings
-from tfop.workspace import bazel_runner
+from tfop.workspace import bazel_runner, render
 
 GRAPH = """node { name: "a" op: "Scale" } node { name: "b" op: "inner" }
 library { function { signature { name: "inner" } node_def { name: "c" op: "Shift" } } }
@@ -48,3 +48,24 @@ def test_migrate_asks_once_for_libraries_that_are_all_ready(monkeypatch):
         monkeypatch.setenv("TFOP_BAZEL", str(space.env["TFOP_BAZEL"]))
         assert readiness.analyse(space.root) == (["//:a.so", "//:b.so"], [])
     assert commands == ["query", "build"]
+
+
+COLLECTS = """import gc, sys, weakref
+assert "tensorflow" not in sys.modules
+searches = []
+gc.callbacks.append(lambda *_: searches.append("tensorflow" in sys.modules))
+import tensorflow as tf
+assert sum(searches) < 10 and gc.isenabled() and gc.get_freeze_count() > 100_000
+class Cycle: pass
+if __name__ == "__main__":
+    cycle = Cycle()
+    cycle.own, watcher = cycle, weakref.ref(cycle)
+    del cycle
+    gc.collect()
+    assert watcher() is None
+"""
+
+
+def test_a_test_s_garbage_is_collected_and_tensorflow_s_objects_are_not_searched(tmp_path, oldest):
+    write(tmp_path, render.render_test_runner() | {"script.py": COLLECTS})
+    helpers.run(oldest, "run_tests.py", "[]", "script.py", cwd=tmp_path)

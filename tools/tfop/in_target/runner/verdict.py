@@ -12,7 +12,7 @@ import unittest
 from pathlib import PurePath
 from typing import Any, NoReturn
 
-from . import discovery, filtering, outcomes, own_modules, with_pytest, with_unittest
+from . import discovery, filtering, outcomes, own_modules, quick_import, with_pytest, with_unittest
 from .script import Script
 from .with_pytest import NO_TESTS
 
@@ -187,6 +187,7 @@ def _run_all(sources: list[str]) -> None:
 def run(sources: list[str]) -> None:
     """Runs the main file that sys.argv names, or else all the sources. Exits if they fail."""
     faulthandler.enable()
+    quick_import.install()
     filtering.take_over()
     with_pytest.join_every_run()
     main, report = sys.argv[0], os.environ.get("XML_OUTPUT_FILE")
