@@ -43,7 +43,7 @@ COMMANDS = {
 }
 # What Bazel and CMake run, with an example for the one that users see: an op_wheel's executable.
 _ACTIONS = dict.fromkeys(["_check", "_cmake", "_coverage", "_explain", "_prebuilt"], "")
-_ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_seal"], "")
+_ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_step"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",

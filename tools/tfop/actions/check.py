@@ -14,7 +14,6 @@ from tfop.workspace import state
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.fromfile_prefix_chars = "@"
     parser.add_argument("--module", help="its name, if it is a Python extension")
     parser.add_argument("--stable-abi", action="store_true")
     parser.add_argument("--droppable", nargs="+", action="append", default=[], help="LABEL FILE...")
@@ -45,6 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
             must_be_stable=arguments.stable_abi,
             skips_sanitized=True,
             lists_ops=False,
+            standby=vars(arguments).get("standby"),
         )
     try:
         library_check.conclude_build(checked, target, linked, name, "bazel")

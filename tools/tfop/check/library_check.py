@@ -14,6 +14,7 @@ from tfop.check.findings import Builder, Finding, make_finding, refuse
 from tfop.check.resolver import Resolver
 from tfop.facts import LoadTest, TensorFlow
 from tfop.probe import load_test
+from tfop.probe.standby import Standby
 from tfop.util import events
 
 _SANITIZER = re.compile(r"lib(clang_rt\.)?(a|hwa|l|t)san\b")
@@ -49,6 +50,7 @@ def check_libraries(
     lists_ops: bool = True,
     packages: load_test.Packages | None = None,
     started: Callable[[], LoadTest] | None = None,
+    standby: Standby | None = None,
 ) -> Checked:
     """Checks the libraries' symbols, loads them into one process, and checks what they register.
 
@@ -68,6 +70,7 @@ def check_libraries(
       lists_ops: whether to list and check ops and kernels, which takes a little longer.
       packages: the Python of their wheel, to import after them.
       started: what `start_early` yielded for these libraries.
+      standby: a process in which TensorFlow has started already.
     """
     findings, has_xla = [], False
     # A wheel's Python may open a supplied library that no op library links.
@@ -109,6 +112,7 @@ def check_libraries(
         folders=folders,
         packages=packages,
         xla=has_xla and bool(packages),
+        ready=standby,
     )
     with contextlib.nullcontext(started) if started else on_demand as finish:
         result = finish()

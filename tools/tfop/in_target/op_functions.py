@@ -6,6 +6,7 @@ text with three quotes makes that source invalid, and TensorFlow's error does no
 
 from __future__ import annotations
 
+import functools
 import importlib.machinery
 import importlib.util
 import os
@@ -72,7 +73,8 @@ def _run_with_stubs(source: bytes) -> None:
         sys.modules.update(real_modules)
 
 
-def _open_generator(package: str) -> Callable[[bytes], bytes]:
+@functools.lru_cache(None)
+def open_generator(package: str) -> Callable[[bytes], bytes]:
     """Returns TensorFlow's generator, which turns a serialised OpList into Python source."""
     path = next(filter(os.path.exists, (os.path.join(package, name) for name in _GENERATORS)))
     name = os.path.basename(path)[: -len(".so")]
@@ -86,7 +88,7 @@ def _open_generator(package: str) -> Callable[[bytes], bytes]:
 
 def run_without_tensorflow(package: str, ops: bytes) -> None:
     """Generates and defines the functions of an OpList, ten times faster than an import would."""
-    _run_with_stubs(_open_generator(package)(ops))
+    _run_with_stubs(open_generator(package)(ops))
 
 
 def _label_parts(op: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Runs a load test: loads op libraries into TensorFlow, and imports a wheel's modules.
 
-Usage: run_load_test.py FILE, where FILE holds the arguments of `main` as JSON.
+Usage: run_load_test.py JSON, with the arguments of `main`. It starts TensorFlow, waits for the end
+of its input, and then finds the arguments of `run_test` in the file `WORK`.
 Any step may crash the process, so each is reported before it starts, as a line of JSON after
 `MARKER`. tfop/probe/load_test.py reads those lines.
 """
@@ -9,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import gc
 import hashlib
 import importlib
 import json
@@ -22,6 +24,8 @@ from collections import Counter
 from typing import Any, Callable, NoReturn, Union
 
 MARKER = "@tfop-load-test@"
+ENDED = "@tfop-fork-ended@"
+WORK = "work.json"
 _INVALID_ARGUMENT = 3  # One of TensorFlow's error codes.
 _IS_POSIX = os.name == "posix"  # Windows has no alarm, no core files and no fork.
 
@@ -89,6 +93,8 @@ class _NativeTensorFlow:
         # An empty package lets TensorFlow's _pb2 modules be imported without its slow __init__.py.
         sys.modules["tensorflow"] = types.ModuleType("tensorflow")
         sys.modules["tensorflow"].__path__ = [folder]
+        with contextlib.suppress(Exception):  # `load` tries again, and deals with a failure.
+            _op_functions["open_generator"](folder)
 
     def load(self, name: str, path: str) -> None:
         """Loads a library and makes its ops' Python functions, or ends the process."""
@@ -284,7 +290,6 @@ def _load_libraries(
     Returns all OpDefs by name, all KernelDefs, and the names of the ops that got kernels.
     """
     served_ops = set()
-    sys.stdin.read()  # The libraries may still be compiling. The input is closed once they exist.
     for name, path in libraries.items():
         plain_output = _load_library(tensorflow, name, path, limit)
         old_ops, old_kernels = ops, kernels
@@ -305,34 +310,27 @@ def _load_libraries(
     return ops, kernels, served_ops
 
 
-def main(
-    native: list[str],
-    folder: str,
+def run_test(
+    tensorflow: _TensorFlow,
+    own_ops: dict[str, Any],
+    own_kernels: list[Any],
     libraries: dict[str, str],
     packages: dict[str, Any] | None,
     limit: float,
     xla: bool,
-    lists: bool,
 ) -> None:
     """Runs the load test.
 
     Args:
-        native: TensorFlow's own libraries, to open through the C API. With none, it is imported.
-        folder: TensorFlow's package.
+        tensorflow: One that has started.
+        own_ops: The OpDefs that it has, by name.
+        own_kernels: Its KernelDefs.
         libraries: The op libraries' paths, by the names to report them under.
         packages: The arguments for import_wheel.py, if modules are to be imported.
         limit: The seconds that one library may take to load.
         xla: Whether to check the XLA kernels.
-        lists: Whether to list ops and kernels through the C API. An import always lists them.
     """
-    if _IS_POSIX:
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
     libraries = {name: os.path.abspath(path) for name, path in libraries.items()}
-    tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
-    own_ops, own_kernels = _list_registered(tensorflow)
     ops, kernels, served_ops = _load_libraries(tensorflow, libraries, limit, own_ops, own_kernels)
     new_ops = ops.keys() - own_ops.keys()
     if packages:
@@ -357,8 +355,49 @@ def main(
     _set_alarm(limit)
 
 
+def _fork_for_each_test() -> None:
+    """Forks for each folder that the input names, and returns there in the child alone."""
+    for line in sys.stdin:
+        child = os.fork()
+        if not child:
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.chdir(json.loads(line))
+            return
+        print(f"\n{ENDED}{os.waitpid(child, 0)[1]}", flush=True)
+    os._exit(0)
+
+
+def main(native: list[str], folder: str, lists: bool, forks: bool) -> None:
+    """Starts TensorFlow, and waits for the work.
+
+    Args:
+        native: TensorFlow's own libraries, to open through the C API. With none, it is imported.
+        folder: TensorFlow's package.
+        lists: Whether to list ops and kernels through the C API. An import always lists them.
+        forks: Whether to serve many tests, each in a copy of this process.
+    """
+    if _IS_POSIX:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    # TensorFlow's start makes much that lasts and little garbage. The collector would search all
+    # of that again and again, also as the process ends.
+    gc.disable()
+    tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
+    own_ops, own_kernels = _list_registered(tensorflow)
+    gc.freeze()
+    gc.enable()
+    if forks:
+        _fork_for_each_test()
+    else:
+        sys.stdin.read()
+    with open(WORK) as file:
+        work = json.load(file)
+    run_test(tensorflow, own_ops, own_kernels, **work)
+
+
 if __name__ == "__main__":
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         del sys.path[0]  # Or the files in this folder would hide modules of the same names.
-    with open(sys.argv[1]) as request:
-        main(**json.load(request))
+    main(**json.loads(sys.argv[1]))

@@ -8,7 +8,6 @@ import json
 import os
 import re
 import signal
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from typing import Any, NamedTuple
 from tfop.errors import TfopError
 from tfop.facts import Failure, Function, Kernel, Loaded, LoadTest, TensorFlow
 from tfop.in_target import loader, run_load_test
-from tfop.probe import python
+from tfop.probe import python, standby
 from tfop.util import process
 
 LIMIT = 30  # Seconds for one library to load. Most take a hundredth of one.
@@ -104,6 +103,31 @@ def _list_native_libraries(target: TensorFlow) -> list[str]:
     return [path for path in paths if path and os.path.exists(path)]
 
 
+def describe_launch(
+    target: TensorFlow,
+    *,
+    quick: bool,
+    lists: bool = False,
+    folders: Sequence[Path] = (),
+    variables: Mapping[str, str] = os.environ,
+) -> standby.Launch:
+    """Returns how the process of a test starts. `start` explains the arguments."""
+    chosen = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true", **variables}
+    chosen[loader.CPU_OVERRIDE] = "1"  # A wheel may be for newer CPUs than this one.
+    for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):
+        if entries := [str(entry) for entry in (*added, chosen.get(name)) if entry]:
+            chosen[name] = os.pathsep.join(entries)
+    quick = quick and target.operating_system.links != "nothing"
+    return standby.Launch(
+        python=target.python,
+        variables=chosen,
+        native=_list_native_libraries(target) if quick else [],
+        folder=str(Path(target.pywrap_library or target.framework).parents[1]),
+        lists=lists and quick,
+        timeout=600 + 2 * process.choose_timeout(LIMIT),
+    )
+
+
 @contextlib.contextmanager
 def start(
     target: TensorFlow,
@@ -114,6 +138,7 @@ def start(
     folders: Sequence[Path] = (),
     packages: Packages | None = None,
     xla: bool = False,
+    ready: standby.Standby | None = None,
 ) -> Iterator[Callable[[], LoadTest]]:
     """Starts TensorFlow. Yields a function that loads `libraries` in turn, and imports `packages`.
 
@@ -127,62 +152,53 @@ def start(
         folders: Where the libraries find the other libraries that they need.
         packages: The Python modules to import afterwards.
         xla: Whether to check that the XLA kernels match their ops.
+        ready: A standby to ask first. No process starts then until it has declined.
     """
-    quick = quick and target.operating_system.links != "nothing"
-    fix = f"Check that `{target.python} -c 'import tensorflow'` works, and that no import hangs."
     if packages:
         target = dataclasses.replace(target, python=packages.python, python_path="")
-    variables = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_FORCE_GPU_ALLOW_GROWTH": "true"}
-    variables.update(packages.variables if packages else os.environ)
-    variables[loader.CPU_OVERRIDE] = "1"  # A wheel may be for newer CPUs than this one.
-    for name, added in (("LD_LIBRARY_PATH", folders), ("PYTHONPATH", [target.python_path])):
-        if entries := [str(entry) for entry in (*added, variables.get(name)) if entry]:
-            variables[name] = os.pathsep.join(entries)
-    limit = process.choose_timeout(LIMIT)
+    variables = packages.variables if packages else os.environ
+    launch = describe_launch(target, quick=quick, lists=lists, folders=folders, variables=variables)
     paths = {name: str(path.absolute()) for name, path in libraries.items()}
-    request = {
-        "folder": str(Path(target.pywrap_library or target.framework).parents[1]),
+    work = {
         "libraries": paths,
         "packages": packages and packages.request,
         "xla": xla,
-        "lists": lists,
-        "limit": limit,
+        "limit": process.choose_timeout(LIMIT),
     }
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as children:
+    # ld.so remembers which folders it found, and TensorFlow itself may take a library from one.
+    # So a test that has such folders needs a process that starts after they were filled.
+    ready = None if folders else ready
 
-        def start_child(native: list[str], **changes: object) -> Callable[[], process.Result]:
-            text = json.dumps({**request, "native": native, **changes})
-            Path(scratch, "request.json").write_text(text)
-            # -S starts faster, but hides the installed packages, and the lists need protobuf.
-            flags = ["-B", "-S"] if native and not lists else ["-B"]
-            command = [target.python, *flags, run_load_test.__file__, "request.json"]
-            return children.enter_context(
-                process.start(command, fix=fix, timeout=600 + 2 * limit, env=variables, cwd=scratch)
-            )
+    def run_alone(launch: standby.Launch, **changes: object) -> process.Result:
+        with standby.start(launch) as do:
+            return do({**work, **changes})
 
-        def read_outcome(result: process.Result) -> LoadTest | None:
-            output = result.output
-            for name, path in paths.items():  # Messages name a library as the user knows it.
-                output = output.replace(path, json.dumps(name)[1:-1])
-            return _parse_events(result._replace(output=output))
+    def read_outcome(result: process.Result) -> LoadTest | None:
+        output = result.output
+        for name, path in paths.items():  # Messages name a library as the user knows it.
+            output = output.replace(path, json.dumps(name)[1:-1])
+        return _parse_events(result._replace(output=output))
 
-        def finish() -> LoadTest:
-            outcome = read_outcome(result := finish_first_child())
-            # TensorFlow is only half set up in a quick test, so an import confirms a bad end.
-            if quick and (not outcome or outcome.exit_fault):
-                outcome = read_outcome(result := start_child([])())
-            if not outcome and packages:
-                raise packages.explain_no_start(result)
-            if not outcome:
-                cause = f"TensorFlow {target.version} does not start (exit code {result.code})."
-                error = TfopError(cause + result.format_tail(), fix)
-                if target.platform:  # tfop installed that one, and each trial would take minutes.
-                    raise error
-                raise python.explain_failure(error, target.python, variables)
-            # The libraries are not to blame if this TensorFlow ends badly without them too.
-            if outcome.exit_fault and start_child([], libraries={}, packages=None)().code:
-                return dataclasses.replace(outcome, exit_fault="")
-            return outcome
+    def finish(result: process.Result) -> LoadTest:
+        outcome, importing = read_outcome(result), launch._replace(native=[])
+        # TensorFlow is only half set up in a quick test, so an import confirms a bad end.
+        if launch.native and (not outcome or outcome.exit_fault):
+            outcome = read_outcome(result := run_alone(importing))
+        if not outcome and packages:
+            raise packages.explain_no_start(result)
+        if not outcome:
+            cause = f"TensorFlow {target.version} does not start (exit code {result.code})."
+            error = TfopError(cause + result.format_tail(), launch.fix)
+            if target.platform:  # tfop installed that one, and each trial would take minutes.
+                raise error
+            raise python.explain_failure(error, target.python, launch.variables)
+        # The libraries are not to blame if this TensorFlow ends badly without them too.
+        if outcome.exit_fault and run_alone(importing, libraries={}, packages=None).code:
+            return dataclasses.replace(outcome, exit_fault="")
+        return outcome
 
-        finish_first_child = start_child(_list_native_libraries(target) if quick else [])
-        yield finish
+    if ready:
+        yield lambda: finish(ready(launch, work) or run_alone(launch))
+    else:
+        with standby.start(launch) as do:
+            yield lambda: finish(do(work))
