@@ -52,7 +52,7 @@ def _build(arguments: argparse.Namespace) -> dict[str, object]:
     timer.start()
     try:
         with events.send_to(reporter.show):
-            built = rebuild.rebuild(install, arguments.python, reporter.announce)
+            built = rebuild.rebuild(install, arguments.python, on_change=reporter.announce)
     finally:
         timer.cancel()
     if added := sorted(set(built.list_modules()) - set(install.modules)):

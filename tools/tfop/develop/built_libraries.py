@@ -13,6 +13,7 @@ from tfop.develop.rebuild import Build
 from tfop.develop.records import Install, LastBuild
 from tfop.facts import TensorFlow
 from tfop.probe import load_test
+from tfop.probe.standby import Standby
 from tfop.util import events
 from tfop.wheel import type_stubs, verify
 from tfop.workspace import git_excludes, state, write
@@ -43,7 +44,9 @@ def _write_stubs(
     return list(map(str, places))
 
 
-def check_and_describe(install: Install, build: Build, last: LastBuild) -> LastBuild:
+def check_and_describe(
+    install: Install, build: Build, last: LastBuild, standby: Standby | None
+) -> LastBuild:
     """Refuses libraries that do not work together. Returns `last`, with what it learnt of them."""
     target = state.load(build.generated).tensorflow
     contents, supplied = read_contents(build)
@@ -61,6 +64,7 @@ def check_and_describe(install: Install, build: Build, last: LastBuild) -> LastB
         supplied=supplied,
         must_register=[name for name in roles if roles[name] == "op"],
         skips_sanitized=True,
+        standby=standby,
     )
     refuse(checked.findings, f"The ops would not work on {target.title}.", "bazel")
     # Only an imported TensorFlow gives what the stubs say, and that takes seconds. Most edits

@@ -1,9 +1,8 @@
-"""Builds a project, and writes the wheel that installs its import hook. It holds no package."""
+"""Writes the wheel that installs a built project's import hook. It holds no package."""
 
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import shutil
 import sys
 import tempfile
@@ -16,24 +15,23 @@ from pyproject_metadata import StandardMetadata
 
 from tfop import pins, releases
 from tfop.binary.contents import list_files
-from tfop.develop import built_libraries, configuring, rebuild
+from tfop.develop import built_libraries, first_build, rebuild
 from tfop.develop.records import Install
-from tfop.errors import InputError, TfopError, translate_os_errors
+from tfop.errors import TfopError, translate_os_errors
 from tfop.in_target import editable_hook
-from tfop.probe import bazel, repository, tensorflow
+from tfop.probe import tensorflow
 from tfop.settings import Settings
-from tfop.util import events, locks, marks, resources, textfiles
+from tfop.util import resources, textfiles
 from tfop.wheel import (
     archive,
     frontends,
     metadata,
     payload,
     pinning,
-    session,
     source_files,
     stability,
 )
-from tfop.workspace import choices, old_links, state
+from tfop.workspace import state
 
 _TAG = Tag("py3", "none", "any")
 
@@ -44,50 +42,9 @@ class Editable(NamedTuple):
     is_sanitized: bool
 
 
-def _describe_install(root: Path, flags: Settings, python: str, configs: list[str]) -> Install:
-    """Resolves the settings, and configures a workspace that was never configured."""
-    stored = choices.read_stored(root)
-    named = configuring.name_python(python, stored)
-    request = choices.resolve(dataclasses.replace(flags, python=named), root)
-    request.report_remembered()
-    if not stored:
-        with locks.lock_folder(root):
-            configuring.apply(request, root, python)
-    values = request.choices.values
-    usual = stored.values if stored else values
-    # An empty value makes the install forget a setting of the workspace's.
-    own = {
-        name: values.get(name, "") for name in usual | values if values.get(name) != usual.get(name)
-    }
-    version = {"bazel_version": flags.bazel_version} if flags.bazel_version else {}
-    try:
-        program = bazel.find()
-    except bazel.AbsentError:
-        program = ""
-    label, tool = session.name_target(request), repository.describe_tfop()
-    key = hashlib.sha256(ascii([python, label]).encode()).hexdigest()[:12]
-    return Install(
-        workspace=str(root),
-        folder=str(root / marks.FOLDER / "installs" / key),
-        label=label,
-        configs=configs,
-        own_settings=own | version,
-        all_settings=values | version,
-        bazel=program,
-        tfop_python=tool.python,
-        tfop_path=tool.path,
-    )
-
-
-def build(root: Path, flags: Settings, python: str, configs: list[str]) -> Editable:
-    """Builds for the TensorFlow of `python`, with these configs of Bazel's."""
-    tensorflow.refuse_windows(sys.platform)
-    if flags.target:
-        raise InputError("An editable install is for this machine.", "Leave out `target`.")
-    old_links.remove(root)
-    events.report("step", f"Building for {tensorflow.probe(Settings(python=python)).title}")
-    install = _describe_install(root, flags, python, configs)
-    built = rebuild.rebuild(install, python)
+def describe(install: Install, built: rebuild.Build) -> Editable:
+    """Completes an install with what only its first build tells."""
+    root = Path(install.workspace)
     configuration, manifest = state.load(built.generated), built.manifest
     payload.require_packable(configuration, manifest)
     if not (modules := built.list_modules()):
@@ -139,7 +96,7 @@ def build_for_frontend(root: Path, flags: Settings, folder: Path) -> Path:
     settings = frontends.resolve_for_wheel(root, flags).settings
     is_isolated = frontends.is_isolated()
     python = tensorflow.probe(settings).python if is_isolated else sys.executable
-    editable = build(root, flags, python, [])
+    editable = describe(*first_build.build(root, flags, python, []))
     if is_isolated:
         editable = _bring_tfop(editable, root, bool(settings.hermetic))
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,21 +5,28 @@ Only Bazel knows whether anything must be built, so it runs every time.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import hashlib
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfop.develop.records import Install, LastBuild
 from tfop.errors import TfopError
-from tfop.formats import Manifest
-from tfop.util import events, locks, marks, stored_json, terminal
+from tfop.facts import TensorFlow
+from tfop.util import background, events, locks, marks, stored_json, terminal
 from tfop.util.files import hash_files, read_if_present
-from tfop.wheel import checksums, runfiles
+from tfop.wheel import runfiles
 from tfop.workspace import bazel_runner, state, write
 
+if TYPE_CHECKING:
+    from tfop.formats import Manifest
+    from tfop.probe.standby import Standby
+
+_IDLE_SECONDS = 0.3  # A Bazel that takes longer is probably compiling.
 _LAST_BUILD = "last_build.json"
 _DELETE = "Delete it."
 
@@ -112,11 +119,10 @@ def _save(install: Install, last: LastBuild) -> None:
     write.replace_file(Path(install.folder, _LAST_BUILD), stored_json.serialize(last).encode())
 
 
-def _build(install: Install, python: str, last: LastBuild) -> tuple[Build, LastBuild]:
-    was_configured = _is_configured(install, python, last)
-    if not was_configured:
-        last = _configure(install, python, last)
-        _save(install, last)
+def _build(
+    install: Install, python: str, last: LastBuild, was_configured: bool
+) -> tuple[Build, LastBuild]:
+    background.import_modules("tfop.wheel.checksums")
     outcome = _run_bazel(install, Path(last.generated))
     if outcome.code and was_configured:
         # Configure reads more than the digest covers, such as MODULE.bazel and Bazel's version.
@@ -128,11 +134,48 @@ def _build(install: Install, python: str, last: LastBuild) -> tuple[Build, LastB
         is_shown = events.LISTENER.get() is terminal.show
         raise bazel_runner.explain_failure("run", outcome.code, outcome.log, is_shown)
     folder, manifest = runfiles.locate(install.label, Path(install.folder))
+    from tfop.wheel import checksums
+
     return Build(Path(last.generated), folder, checksums.read_manifest(folder / manifest)), last
 
 
-def rebuild(install: Install, python: str, on_change: Callable[[], None] = lambda: None) -> Build:
-    """Builds the project for the TensorFlow of `python`.
+@contextlib.contextmanager
+def _prepare_check(target: TensorFlow) -> Iterator[Callable[[], Standby | None]]:
+    """Starts TensorFlow for the check of the libraries, once Bazel seems to be building some.
+
+    Yields a function that returns this process, if there is one.
+    """
+    started: list[Standby] = []
+
+    def start() -> None:
+        from tfop.probe import load_test, standby
+
+        launch = load_test.describe_launch(target, quick=True, lists=True)
+        with contextlib.suppress(TfopError, OSError):  # The check itself will say so.
+            started.append(stack.enter_context(standby.keep_one(launch)))
+        background.import_modules("tfop.develop.built_libraries")
+
+    def take() -> Standby | None:
+        timer.cancel()
+        timer.join()
+        return started[0] if started else None
+
+    with contextlib.ExitStack() as stack:
+        timer = threading.Timer(_IDLE_SECONDS, start)
+        timer.start()
+        try:
+            yield take
+        finally:
+            take()
+
+
+def rebuild(
+    install: Install,
+    python: str,
+    on_start: Callable[[TensorFlow], None] = lambda _: None,
+    on_change: Callable[[], None] = lambda: None,
+) -> Build:
+    """Builds the project for the TensorFlow of `python`, which `on_start` gets before Bazel runs.
 
     If a library changed, it calls `on_change`, and then checks the libraries.
     """
@@ -144,8 +187,16 @@ def rebuild(install: Install, python: str, on_change: Callable[[], None] = lambd
         )
     if os.path.isfile(install.bazel):
         os.environ.setdefault("TFOP_BAZEL", install.bazel)
-    with locks.lock_folder(root):
-        build, last = _build(install, python, _read_last_build(install))
+    with locks.lock_folder(root), contextlib.ExitStack() as stack:
+        last = _read_last_build(install)
+        was_configured = _is_configured(install, python, last)
+        if not was_configured:
+            last = _configure(install, python, last)
+            _save(install, last)
+        target = state.load(Path(last.generated)).tensorflow
+        on_start(target)
+        take_standby = stack.enter_context(_prepare_check(target))
+        build, last = _build(install, python, last, was_configured)
         digests = build.manifest.digests
         binaries = {
             name: digests[name] for name in digests if ".so" in PurePosixPath(name).suffixes
@@ -155,7 +206,7 @@ def rebuild(install: Install, python: str, on_change: Callable[[], None] = lambd
             from tfop.develop import built_libraries
 
             on_change()
-            last = built_libraries.check_and_describe(install, build, last)
+            last = built_libraries.check_and_describe(install, build, last, take_standby())
             last = dataclasses.replace(last, libraries=libraries)
         _save(install, last)
     return build._replace(is_sanitized=last.is_sanitized)

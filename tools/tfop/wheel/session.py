@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tfop.configure import workflow
-from tfop.plan.configuration import Plan
 from tfop.probe import bazel
-from tfop.toolchain import user_cache
-from tfop.toolchain.selection import ToolFinder
 from tfop.util import marks
 from tfop.workspace import bazel_runner, choices, state, write
+
+if TYPE_CHECKING:
+    from tfop.plan.configuration import Plan
 
 
 class Workspace:
@@ -27,6 +27,8 @@ class Workspace:
         # Only configure makes a --target the workspace's own.
         differs = stored.values != wanted[0] if stored else "target" in wanted[0]
         if not elsewhere and (len(wanted) > 1 or differs):
+            from tfop.toolchain import user_cache
+
             self.elsewhere = user_cache.make_workspace_folder(root) / marks.FOLDER
         if self.elsewhere:
             self.elsewhere.mkdir(exist_ok=True)
@@ -34,6 +36,10 @@ class Workspace:
         self.generated = self.elsewhere or root / marks.FOLDER
 
     def configure(self, request: choices.Resolved) -> Plan:
+        # These take a tenth of a second, and `tfop develop` seldom needs them.
+        from tfop.configure import workflow
+        from tfop.toolchain.selection import ToolFinder
+
         settings = request.settings
         if not settings.bazel_version and not ToolFinder(settings).needs_bazel():
             settings = dataclasses.replace(settings, bazel_version=bazel.ask_version(self.root))

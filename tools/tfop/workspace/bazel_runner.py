@@ -14,9 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.check.findings import make_error
 from tfop.errors import TfopError, tells_of_full_disk
-from tfop.plan.workspace_files import IMPORT
 from tfop.probe.bazel import find
 from tfop.util import events, quoting, signals, terminal, textfiles
 from tfop.workspace import write
@@ -54,6 +52,7 @@ def _quote_errors(log: Sequence[str]) -> str:
 def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
     """Returns the error for a failed command. It quotes the log, unless that `is_shown` already."""
     from tfop.check import log_causes
+    from tfop.check.findings import make_error
 
     quote = "" if is_shown else _quote_errors(log)
     cause = f"`bazel {command}` failed (exit {code}).{quote}"
@@ -79,6 +78,8 @@ def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool)
 
 def _redirect(root: Path, elsewhere: Path) -> list[str]:
     """Returns Bazel's program, and options that swap `elsewhere` for the generated folder."""
+    from tfop.plan.workspace_files import IMPORT
+
     line = os.fsencode(f"import {quoting.quote_rc(str(elsewhere / 'bazelrc'))}")
     own = textfiles.read_bytes(root / ".bazelrc")
     swapped = re.sub(IMPORT.pattern.encode() + rb".*", lambda _: line, own)
