@@ -21,7 +21,7 @@ import signal
 import sys
 import types
 from collections import Counter
-from typing import Any, Callable, NoReturn, Union
+from typing import Any, Callable, NoReturn, Sequence, Union
 
 MARKER = "@tfop-load-test@"
 ENDED = "@tfop-fork-ended@"
@@ -126,6 +126,27 @@ class _NativeTensorFlow:
     def describe_functions(self, ops: list[Any]) -> list[dict[str, Any]]:
         """Returns nothing, because functions that were made with stubs are not the real ones."""
         return []
+
+
+class _Watcher:
+    """Finds nothing, and notes the names of the modules and distributions that are looked for."""
+
+    def __init__(self) -> None:
+        self._names = {"sitecustomize", "usercustomize"}  # Python looked for these as it started.
+        self._saw_all = False
+
+    def find_spec(self, name: str, *arguments: object, **keywords: object) -> None:
+        self._names.add(name.lower())
+
+    def find_distributions(self, context: Any = None) -> list[Any]:
+        name = getattr(context, "name", None)
+        self._saw_all |= not name
+        self._names.add(re.sub("[-_.]+", "_", name or "").lower())
+        return []
+
+    def would_have_seen(self, names: Sequence[str]) -> bool:
+        saw_all = self._saw_all or "pkg_resources" in sys.modules  # It lists all at its import.
+        return any(saw_all or name.lower() in self._names for name in names)
 
 
 class _ImportedTensorFlow:
@@ -384,8 +405,11 @@ def main(native: list[str], folder: str, lists: bool, forks: bool) -> None:
     # TensorFlow's start makes much that lasts and little garbage. The collector would search all
     # of that again and again, also as the process ends.
     gc.disable()
+    watcher = _Watcher()
+    sys.meta_path.insert(0, watcher)
     tensorflow = _NativeTensorFlow(native, folder, lists) if native else _ImportedTensorFlow()
     own_ops, own_kernels = _list_registered(tensorflow)
+    sys.meta_path.remove(watcher)
     gc.freeze()
     gc.enable()
     if forks:
@@ -394,6 +418,10 @@ def main(native: list[str], folder: str, lists: bool, forks: bool) -> None:
         sys.stdin.read()
     with open(WORK) as file:
         work = json.load(file)
+    # These were installed after this process started. See tfop/wheel/early_import.py.
+    if watcher.would_have_seen(work.pop("latecomers", [])):
+        os._exit(0)
+    importlib.invalidate_caches()
     run_test(tensorflow, own_ops, own_kernels, **work)
 
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfop import pins, releases
-from tfop.configure import workflow
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
@@ -19,7 +18,7 @@ from tfop.settings import NOTHING, Settings
 from tfop.toolchain import environments, nightly
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks
-from tfop.wheel import runfiles, tags
+from tfop.wheel import early_import, pinning, runfiles, tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
 from tfop.wheel.session import Workspace, name_target
@@ -35,6 +34,8 @@ def _build_payload(
     options: WheelOptions,
 ) -> Payload:
     """Configures and builds for one TensorFlow, and lays the files out in `scratch`."""
+    from tfop.configure import workflow  # Not before TensorFlow's import has started.
+
     plan, label = workspace.configure(request), name_target(request)
     events.report("step", f"Building for {plan.tensorflow.title}")
     events.report("detail", workflow.summarize(plan))
@@ -67,10 +68,12 @@ def _require_pin(
     targets: list[TensorFlow],
     options: WheelOptions,
 ) -> None:
-    """Refuses TensorFlows that no pin can admit together, before minutes go into their builds."""
+    """Refuses TensorFlows that the pin cannot admit, before minutes go into their builds."""
+    exclusion = pinning.foresee_refusal(workspace.root / "pyproject.toml", targets)
     with contextlib.suppress(TfopError):
         pins.choose_pin(targets)
-        return  # The usual pin serves, so Bazel need not be asked.
+        if not exclusion:
+            return  # The usual pin serves, so Bazel need not be asked.
     workspace.configure(request)
     label = name_target(request)
 
@@ -83,6 +86,13 @@ def _require_pin(
     # Of a library from another rule, only the built file tells. The packager checks again.
     may_be_stable = not finds(f'kind("^checked_library rule", deps({label}))')
     pins.choose_pin(targets, may_be_stable, is_optional=is_optional)
+    is_certain = not may_be_stable and not is_optional
+    if (
+        exclusion
+        and is_certain
+        and finds(f'filter("^@*//:pyproject.toml$", labels(pyproject, {label}))')
+    ):
+        raise exclusion
 
 
 def build(
@@ -94,7 +104,10 @@ def build(
     _require_distinct([finder.find_own_tensorflow() for finder in finders])
     targets = [finder.find_tensorflow() for finder in finders]
     tags.require_fitting_policy(options.plat, targets[0])
-    with tempfile.TemporaryDirectory() as name:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        early_import.start(targets if options.verify else []) as early,
+    ):
         scratch = Path(name).resolve()
         payloads: list[Payload] = []
         with locks.lock_folder(root):
@@ -107,7 +120,7 @@ def build(
                     folder = scratch / str(index)
                     payload = _build_payload(workspace, request, folder, options)
                 payloads.append(payload)
-        return write_wheel(payloads, scratch, output, options)
+        return write_wheel(payloads, scratch, output, options, early)
 
 
 @translate_os_errors()

@@ -50,14 +50,15 @@ class CleanEnvironment:
     def __init__(self, folder: Path, root: Path, requirements: Requirements) -> None:
         self._folder, self._requirements, self._target = folder, requirements, requirements.target
         # PYTHONPATH may name the project's sources, and pip isolates its builds with it.
-        self._variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+        self.variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         # A requirement that `tfop develop` installed must keep building for its own environment.
-        self._variables["TFOP_EDITABLE_PYTHON"] = self._target.python
-        self._python = environments.locate_interpreter(folder)
+        self.variables["TFOP_EDITABLE_PYTHON"] = self._target.python
+        self.python = environments.locate_interpreter(folder)
         self._extras = folder / "extras"
         self._extras.mkdir(parents=True)
         self._replaced: list[Installation] = []  # What TensorFlow got in another version.
         self._clashes = ""
+        self.has_fetched = False  # Whether the installer ran.
         self.unmet: list[Need] = []  # What neither a link nor the installer could supply.
         self.site = copy_as_installed(root, self._create())
 
@@ -65,7 +66,7 @@ class CleanEnvironment:
         """Makes the empty environment, and returns where its packages will lie."""
         target, site = self._target, self._folder / "site-packages"
         if target.platform and target.python:
-            emulators.write_launcher(target.platform, target.python_version, site, self._python)
+            emulators.write_launcher(target.platform, target.python_version, site, self.python)
         elif target.python:
             site = self._make_venv(self._folder, "--without-pip")
             site.rmdir()
@@ -75,7 +76,7 @@ class CleanEnvironment:
         command = [self._target.python, "-m", "venv", *options, str(folder)]
         fix = "Correct what it reports, or pass --no-verify."
         result = process.run(
-            command, fix=fix, timeout=120, env=self._variables, cwd=str(self._extras)
+            command, fix=fix, timeout=120, env=self.variables, cwd=str(self._extras)
         )
         if result.code:
             cause = f"{self._target.python} cannot make an environment to verify the wheel in."
@@ -99,16 +100,16 @@ class CleanEnvironment:
         arguments = ("--only-binary=:all:", *arguments)
         has_uv = importlib.util.find_spec("uv") or shutil.which("uv")
         if has_uv and "pip" not in self._requirements.installed:
-            return Index(str(self._python)).install(*arguments)
+            return Index(str(self.python)).install(*arguments)
         # The first three override settings with which pip would install somewhere else.
         options = ["--no-user", "--target=", f"--prefix={self._folder}"]
         options += ["--retries=1", "--no-compile", "--progress-bar=off"]
         options += ["--disable-pip-version-check", "--no-warn-conflicts"]
         result = process.run(
-            [str(self._python), "-m", "pip", "install", *options, *arguments],
+            [str(self.python), "-m", "pip", "install", *options, *arguments],
             fix=f"Install what the wheel requires for {target.python}.",
             timeout=1800,
-            env=self._variables | {"PYTHONPATH": str(self._pip_folder)},
+            env=self.variables | {"PYTHONPATH": str(self._pip_folder)},
             cwd=str(self._extras),
         )
         # --quiet would hide which requirements conflict, so the progress and advice are cut here.
@@ -206,6 +207,7 @@ class CleanEnvironment:
         if closure.unmet:
             names = ", ".join(dict.fromkeys(need.format() for need in closure.unmet))
             events.report("step", f"Fetching {names}, to verify the wheel")
+            self.has_fetched = True
             with self._stand_in():
                 is_lacking = requirements.follow(needs).unmet
                 accepted = self._install_required(needs) if is_lacking else list(needs)
@@ -277,5 +279,5 @@ class CleanEnvironment:
                 if entry.group in ("console_scripts", "gui_scripts") and entry.attr
             ],
         }
-        python, variables = str(self._python), dict(self._variables)
+        python, variables = str(self.python), dict(self.variables)
         return load_test.Packages(root, python, variables, request, self._explain_no_start)

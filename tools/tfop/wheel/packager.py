@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from tfop.probe import python, repository, tensorflow
 from tfop.util import events, stored_json
 from tfop.wheel import (
     archive,
+    early_import,
     exclusion,
     extensions,
     loader_parts,
@@ -35,7 +37,7 @@ from tfop.wheel import (
     verify,
 )
 from tfop.wheel.payload import Payload, WheelOptions, prepare, warn_of_plain_loads
-from tfop.workspace import choices
+from tfop.workspace import choices, state
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,11 @@ def _deliver(root: Path, info: Path, destination: Path) -> Path:
 
 
 def write_wheel(
-    payloads: Sequence[Payload], scratch: Path, folder: Path, options: WheelOptions
+    payloads: Sequence[Payload],
+    scratch: Path,
+    folder: Path,
+    options: WheelOptions,
+    early: Mapping[str, early_import.EarlyImport],
 ) -> Wheel:
     """Writes one wheel for the TensorFlows of all `payloads` into `folder`."""
     _require_publishable(payloads)
@@ -104,7 +110,9 @@ def write_wheel(
     provenance.write(info, workspace, [payload.manifest for payload in payloads])
     sources = [workspace, workspace / stage.read_prefix(manifest)]
     environments = [
-        verify.Environment(payload.target, payload.excluded, sources)
+        verify.Environment(
+            payload.target, payload.excluded, sources, early.get(payload.target.python)
+        )
         for payload in payloads
         if options.verify
     ]
@@ -118,10 +126,11 @@ def pack(
     generated: Path, runfiles: Path, manifest_name: str, folder: Path, options: WheelOptions
 ) -> Wheel:
     """Writes the wheel of an op_wheel that Bazel has built into `folder`."""
-    with tempfile.TemporaryDirectory() as name:
+    targets = [state.load(generated).tensorflow] if options.verify else []
+    with tempfile.TemporaryDirectory() as name, early_import.start(targets) as early:
         scratch = Path(name).resolve()
         payload = prepare(generated, runfiles, manifest_name, scratch, options)
-        return write_wheel([payload], scratch, folder, options)
+        return write_wheel([payload], scratch, folder, options, early)
 
 
 @translate_os_errors()
@@ -134,7 +143,7 @@ def repair_wheel(
     workspace = repository.find_root()
     resolved = choices.resolve(flags, workspace).settings
     patterns = [*options.exclude, *settings.read_excluded(workspace / "pyproject.toml")]
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         root = Path(name).resolve() / "wheel"
         archive.unpack(original, root)
         info, contents = archive.find_dist_info(root), scan(root)
@@ -144,7 +153,9 @@ def repair_wheel(
         if options.verify:
             stage.require_not_sanitized(contents)
             target = tensorflow.probe(resolved)
-            suffix, environments = target.extension_suffix, [verify.Environment(target, excluded)]
+            early = stack.enter_context(early_import.start([target])).get(target.python)
+            suffix = target.extension_suffix
+            environments = [verify.Environment(target, excluded, early=early)]
         else:  # The wheel may be for any Python, so its extensions' names come first.
             own = python.ask(python.find(resolved.python), "locate")["extension_suffix"]
             suffix, environments = extensions.find_named_suffix(contents.files) or own, []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from pyproject_metadata import StandardMetadata
 
 from tfop import pins, releases
 from tfop.binary.contents import Contents
-from tfop.errors import InputError
+from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest
 from tfop.util import events, version_ranges
@@ -52,6 +53,30 @@ def _require_admitted(
             )
 
 
+def _add_within_range(
+    project: StandardMetadata,
+    chosen: str,
+    extra: str,
+    targets: Sequence[TensorFlow],
+    is_stable: bool,
+) -> None:
+    pin = metadata.add_pin(project, chosen, extra)
+    group = project.optional_dependencies[extra] if extra else project.dependencies
+    _require_admitted([one for one in group if one.name == pin.name], targets, is_stable)
+
+
+def foresee_refusal(pyproject: Path, targets: Sequence[TensorFlow]) -> InputError | None:
+    """Returns what `pin_project` would raise for the range of a wheel that is not stable."""
+    # The packager will give the warnings, and any other error.
+    with events.send_to(lambda _: None), contextlib.suppress(TfopError):
+        project, chosen = metadata.read(pyproject), pins.choose_pin(targets)
+        try:
+            _add_within_range(project, chosen, "", targets, is_stable=False)
+        except InputError as error:
+            return error
+    return None
+
+
 def pin_project(
     project: StandardMetadata,
     targets: Sequence[TensorFlow],
@@ -66,11 +91,11 @@ def pin_project(
     requested = options.tensorflow_requirement or manifest.tensorflow_requirement
     extra = options.tensorflow_extra or manifest.tensorflow_extra
     chosen = pins.choose_pin(targets, is_stable, requested, is_optional=bool(extra))
-    pin = metadata.add_pin(project, chosen, extra, keeps_range=not requested)
     if not requested:
-        group = project.optional_dependencies[extra] if extra else project.dependencies
-        _require_admitted([one for one in group if one.name == pin.name], targets, is_stable)
-    elif unfit := pins.list_unfit_releases(pin, [one.version for one in targets], is_stable):
+        _add_within_range(project, chosen, extra, targets, is_stable)
+        return
+    pin = metadata.add_pin(project, chosen, extra, keeps_range=False)
+    if unfit := pins.list_unfit_releases(pin, [one.version for one in targets], is_stable):
         shown = ", ".join(unfit[:3]) + (" and more" if unfit[3:] else "")
         events.report(
             "warning",

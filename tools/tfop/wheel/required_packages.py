@@ -36,7 +36,7 @@ class Installation:
     def version(self) -> str:
         return self._reader.version
 
-    @property
+    @functools.cached_property
     def has_version(self) -> bool:
         """Whether its version is one that installers accept. Some of Debian's are not."""
         try:
@@ -132,15 +132,23 @@ def describe_python(target: TensorFlow) -> tuple[list[str], dict[str, str]]:
 
 
 class Requirements:
-    """The requirements of the wheel whose .dist-info is `info`, on the target's Python."""
+    """The requirements of the wheel whose .dist-info is `info`, on the target's Python.
 
-    def __init__(self, info: Path, target: TensorFlow) -> None:
+    What `earlier` has read of the installed distributions is not read again.
+    """
+
+    def __init__(self, info: Path, target: TensorFlow, earlier: Requirements | None = None) -> None:
         self.wheel, self.target = Installation(info), target
         path, self._markers = describe_python(target)
-        self.installed = list_installations([*path, *target.site_folders])
+        known = {one.info: one for one in earlier.installed.values()} if earlier else {}
+        found = list_installations([*path, *target.site_folders])
+        self.installed: dict[str, Installation] = {
+            name: known.get(one.info, one) for name, one in found.items()
+        }
         # An installed or editable copy of the project would supply what the wheel lacks.
         self.installed.pop(self.wheel.name, None)
-        self.tensorflow = list_installations(target.site_folders[:1])[target.distribution]
+        tensorflow = list_installations(target.site_folders[:1])[target.distribution]
+        self.tensorflow: Installation = known.get(tensorflow.info, tensorflow)
 
     def _list_needs(self, user: Installation, extras: Collection[str]) -> Iterator[Need]:
         places = [self._markers | {"extra": extra} for extra in {"", *extras}]

@@ -21,6 +21,7 @@ from tfop.toolchain import emulators
 from tfop.util import events
 from tfop.wheel import archive, extensions, imports
 from tfop.wheel.clean_environment import CleanEnvironment
+from tfop.wheel.early_import import EarlyImport
 from tfop.wheel.required_packages import Need, Requirements
 
 
@@ -30,6 +31,7 @@ class Environment(NamedTuple):
     target: TensorFlow
     excluded: Sequence[Path]  # The libraries that the wheel leaves out.
     sources: Sequence[Path] = ()  # The folders with the project's modules, packed or not.
+    early: EarlyImport | None = None
 
 
 def _guess_role(library: elf.Library, needed: set[str]) -> Role | None:
@@ -138,6 +140,7 @@ def _verify(
     def check(place: CleanEnvironment, optional: Sequence[Need] = ()) -> library_check.Checked:
         if target.python:
             place.fill(optional)
+        standby = environment.early.take_over(place) if environment.early and not optional else None
         return library_check.check_libraries(
             target,
             {name: place.site / name for name in names},
@@ -145,6 +148,7 @@ def _verify(
             must_register=[name for name, role in roles.items() if role == "op"],
             has_all_ops=not unchecked,
             packages=place.describe_packages(sources, modules),
+            standby=standby,
         )
 
     checked, required = check(clean), requirements.list_own()
@@ -201,7 +205,8 @@ def verify_wheel(root: Path, environment: Environment) -> list[Loaded]:
     verb = "Loading the wheel into" if target.python else "Auditing the wheel against"
     events.report("step", f"{verb} {target.title}")
     with tempfile.TemporaryDirectory() as scratch:
-        requirements = Requirements(archive.find_dist_info(root), target)
+        earlier = environment.early.requirements if environment.early else None
+        requirements = Requirements(archive.find_dist_info(root), target, earlier)
         environment = environment._replace(target=target)
         loaded = _verify(root, Path(scratch).resolve(), requirements, environment)
     if target.platform and not target.python:
