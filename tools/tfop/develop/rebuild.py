@@ -185,8 +185,8 @@ def rebuild(
             f"It was installed from {root}, which is gone.",
             "Run `tfop develop` in the project's new folder, or uninstall it with pip.",
         )
-    if os.path.isfile(install.bazel):
-        os.environ.setdefault("TFOP_BAZEL", install.bazel)
+    if os.path.isfile(install.bazel) and not os.environ.get("TFOP_BAZEL"):
+        os.environ["TFOP_BAZEL"] = install.bazel
     with locks.lock_folder(root), contextlib.ExitStack() as stack:
         last = _read_last_build(install)
         was_configured = _is_configured(install, python, last)
