@@ -114,8 +114,9 @@ def test_the_worker_follows_a_configure_that_bazel_does_not_see(tmp_path, librar
 
 
 RULES = """load("@tfop//:defs.bzl", "custom_op_library", "op_wheel")
-custom_op_library(name = "größe.so", srcs = ["op.cc"], copts = ["-DNAME='\\"Probe\\"'"])
-op_wheel(name = "build_pip_pkg", deps = [":größe.so"], pyproject = "pyproject.toml")
+COPTS = ["-DNAME='\\"Probe\\"'"]
+[custom_op_library(name = name, srcs = ["op.cc"], copts = COPTS) for name in ["op.so", "größe.so"]]
+op_wheel(name = "build_pip_pkg", deps = [":op.so"], pyproject = "pyproject.toml")
 """
 PROJECT = '[project]\nname = "ops"\nversion = "1"\ndependencies = ["tensorflow<2.20"]\n'
 
@@ -124,10 +125,10 @@ def test_bazel_checks_in_the_worker_or_without_and_an_excluded_release_is_not_bu
     python = testbed.tensorflow(RELEASE)
     with helpers.warm_workspace({"BUILD": RULES, "op.cc": OP, "pyproject.toml": PROJECT}) as space:
         space.configure(python)
-        assert "2 worker" in space.bazel("build", "build_pip_pkg").stderr
+        assert "2 worker" in space.bazel("build", "build_pip_pkg", "größe.so").stderr
         helpers.replace(space.root / "op.cc", "(NAME)", '("Relu")')
         log = space.bazel("build", "--spawn_strategy=local", "build_pip_pkg", code=1).stderr
-        assert "größe.so would not" in log and "[op-name-taken]" in log
+        assert "op.so would not" in log and "[op-name-taken]" in log
         refusal = space.tfop("wheel", "--python", python, "--python", newest, code=2)
         assert "`dependencies` exclude" in refusal.stderr and "Building" not in refusal.stdout
 
