@@ -46,7 +46,7 @@ def remove(*paths):
 
 
 def expunge(folder, keep=()):
-    """Does what `bazel clean --expunge` would do for each workspace in `folder` but those in `keep`.
+    """Does what `bazel clean --expunge` would do for the workspaces in `folder`, except `keep`.
 
     That command takes seconds, starts a server if none runs, and fails if Bazel refuses the
     workspace's options. Returns the workspaces whose server ran.

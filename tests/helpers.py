@@ -208,8 +208,9 @@ def warm_workspace(files=None, bazel=provide.PINNED_BAZEL):
         yield Workspace(write(root, files or {}), bazel)
     finally:
         # The folder itself stays, since it is the server's working directory.
-        leftovers = list(root.iterdir())
+        leftovers = [*root.iterdir(), *(path for path in root.parent.iterdir() if path != root)]
         for base in bazel_servers.find_output_bases(root):
+            leftovers += base.glob("execroot/*/bazel-out/_coverage")
             for kind in ("bin", "testlogs"):
                 outputs = base.glob(f"execroot/*/bazel-out/*/{kind}/*")
                 leftovers += [path for path in outputs if path.name != "external"]

@@ -3,8 +3,9 @@
 import pytest
 
 import helpers
-import testbed
 from helpers import run, tfop
+
+pytestmark = pytest.mark.tools
 
 HEADER = '#include "tensorflow/core/framework/op.h"\n'
 OP = HEADER + 'REGISTER_OP("Probe").Input("x: float");\n'
@@ -127,7 +128,6 @@ NEWEST = {
         "",
     ),
     "relu": (HEADER + 'REGISTER_OP("Relu").Input("x: float");', ""),
-    "unwrappable": (UNWRAPPABLE, ""),
     "proto": (SECOND_DESCRIPTOR, ""),
 }
 
@@ -140,7 +140,8 @@ def vendor(folder):
     return str(folder)
 
 
-def build_all(folder, python, cases):
+def build_all(space, python, cases):
+    folder = space.root
     rules = ['load("@tfop//:defs.bzl", "custom_op_library")', LIBRARIES]
     helpers.write(folder, {"kernels.cc": KERNELS, "seven.s": ".text\n.globl seven\nseven: ret\n"})
     for name, (source, attributes) in cases.items():
@@ -148,18 +149,19 @@ def build_all(folder, python, cases):
         sources = "" if "srcs" in attributes else f'srcs = ["{name}.cc"], '
         rules.append(f'custom_op_library(name = "{name}", {sources}{attributes})')
     helpers.write(folder, {"BUILD": "\n".join(rules).replace("VENDOR", vendor(folder / "vendor"))})
-    with helpers.workspace(folder) as space:
-        space.configure(python)
-        log = space.bazel("build", "-k", "--action_env=TFOP_TIMEOUT=5", *cases, code=1).stderr
-        built = {name for name in cases if (folder / f"bazel-bin/{name}.so").exists()}
+    space.configure(python)
+    log = space.bazel("build", "-k", "--action_env=TFOP_TIMEOUT=5", *cases, code=1).stderr
+    built = {name for name in cases if (folder / f"bazel-bin/{name}.so").exists()}
     reports = [part.split("To build it anyway")[0] for part in log.split("\nerror: ")[1:]]
     return built, {report.split(".so")[0]: report for report in reports}
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory, oldest, newest):
-    built, reports = build_all(tmp_path_factory.mktemp("old"), oldest, OLDEST)
-    more = build_all(tmp_path_factory.mktemp("new"), newest, NEWEST)
+def results(oldest, newest):
+    with helpers.warm_workspace() as space:
+        built, reports = build_all(space, oldest, OLDEST)
+    with helpers.warm_workspace() as space:
+        more = build_all(space, newest, NEWEST)
     return built | more[0], reports | more[1]
 
 
@@ -207,23 +209,23 @@ def test_only_sound_and_excused_libraries_are_built(results):
 
 
 @pytest.mark.matrix
-def test_every_check_names_the_parts_that_python_cannot_take(results, tmp_path):
+def test_every_check_names_the_parts_that_python_cannot_take(space, newest, tmp_path):
+    _, reports = build_all(space, newest, {"unwrappable": (UNWRAPPABLE, "")})
     helpers.write(tmp_path, {"op.cc": UNWRAPPABLE})
     built = tfop("build", "op.cc", cwd=tmp_path, code=1).stderr
     flags = tfop("flags", "--cflags", "--ldflags").stdout
     run("sh", "-c", f"g++ -shared op.cc -o op.so {flags}", cwd=tmp_path)
     examined = tfop("doctor", "--load", "--verbose", "op.so", cwd=tmp_path, code=1).stdout
-    for report in (results[1]["unwrappable"], built, examined):
+    for report in (reports["unwrappable"], built, examined):
         assert "[bad-python-wrapper]" in report and "Fine" not in report
         assert [fault for fault in FAULTS if fault not in report] == [], report
     load = "import tensorflow as tf; tf.load_op_library('./op.so')"
-    python = testbed.tensorflow(testbed.NEWEST)
-    assert "SyntaxError" in helpers.call(python, load, cwd=tmp_path, code=1).stderr
+    assert "SyntaxError" in helpers.call(newest, load, cwd=tmp_path, code=1).stderr
 
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("flag", ["--no-hermetic", "--hermetic"])
-def test_a_missing_return_is_an_error_in_the_project_s_own_sources(tmp_path, oldest, flag):
+def test_a_missing_return_is_an_error_in_the_project_s_own_sources(oldest, flag):
     source = "int Shape(int* rank) { *rank = 1; }\n"
     rule = 'cc_library(name = "{}", srcs = ["shape.cc"], {})\n'
     files = {
@@ -232,8 +234,7 @@ def test_a_missing_return_is_an_error_in_the_project_s_own_sources(tmp_path, old
         "vendor/BUILD": rule.format("theirs", ""),
         "vendor/WORKSPACE": "",
     }
-    helpers.write(tmp_path, files | {"shape.cc": source, "vendor/shape.cc": source})
-    with helpers.workspace(tmp_path) as space:
+    with helpers.warm_workspace(files | {"shape.cc": source, "vendor/shape.cc": source}) as space:
         space.add_repository("vendor", "vendor")
         space.configure(oldest, flag, "--adopt", "--offline")
         space.bazel("build", "meant", "@vendor//:theirs")

@@ -12,6 +12,8 @@ import testbed
 from helpers import refused, run, write
 from tfop.toolchain import environments
 
+pytestmark = pytest.mark.platforms
+
 RULES = """load("@tfop//:defs.bzl", "custom_op_library", "op_py_test")
 custom_op_library(name = "op.so", srcs = ["op.cc"])
 op_py_test(name = "t", srcs = ["t.py"], data = ["op.so"])
@@ -53,7 +55,7 @@ def test_python_the_compiler_and_the_driver_may_need_a_library_path(tmp_path, ol
         "op.cc": "",
         "t.py": "import ctypes\nctypes.CDLL('libcuda.so.1').cuInit",
     }
-    with helpers.workspace(write(tmp_path / "ops", files)) as space:
+    with helpers.workspace(write(tmp_path / "ops", files), cache=False) as space:
         space.env["LD_LIBRARY_PATH"] = module / "lib"
         space.configure(python, "--compiler", compiler)
         space.bazel("build", "op.so")

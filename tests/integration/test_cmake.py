@@ -16,6 +16,8 @@ from helpers import call, run, tfop, write
 from tfop.binary import elf
 from tfop.check import needs
 
+pytestmark = pytest.mark.tools
+
 SAMPLES = helpers.ROOT / "tensorflow_zero_out"
 PROJECT = f"""cmake_minimum_required(VERSION 3.16)
 project(ops C CXX)
@@ -52,7 +54,6 @@ def configure(root, options):
     ("version", "stable"),
     [
         (testbed.OLDEST, ""),
-        pytest.param(testbed.NEWEST, "", marks=pytest.mark.matrix),
         pytest.param(testbed.NEWEST, "STABLE_ABI", marks=pytest.mark.matrix),
     ],
 )

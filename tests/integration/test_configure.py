@@ -216,7 +216,7 @@ def test_links_to_gcc_in_other_folders(tmp_path, oldest):
         (tmp_path / f"bin{hop}/gcc").symlink_to(link)
         link = tmp_path / f"bin{hop}/gcc"
     files = {"BUILD": 'cc_binary(name = "a", srcs = ["a.cc"])', "a.cc": "int main() {}"}
-    with helpers.workspace(write(tmp_path / "space", files)) as space:
+    with helpers.workspace(write(tmp_path / "space", files), cache=False) as space:
         space.configure(oldest, "--compiler", link)
         assert space.compiled("a") == ["a.cc"]
 

@@ -9,6 +9,8 @@ import helpers
 import testbed
 from helpers import run, write
 
+pytestmark = pytest.mark.platforms
+
 OP = """#include "tensorflow/core/framework/op.h"
 REGISTER_OP("SumOf@").Output("y: int32");
 int Sum(const int*, int);
@@ -33,18 +35,19 @@ def on_cpu(model, *command, **options):
 )
 def packed(request, tmp_path_factory, oldest):
     """Each package's wheel, and the packager's warnings."""
-    root, wheels = tmp_path_factory.mktemp("cpu"), {}
-    for name in ("eager", "careful"):
-        files = {"BUILD": RULES.format(name == "careful"), "sum.cc": SUM}
-        files["op.cc"] = OP.replace("@", name)
-        files["__init__.py"] = "from ._tfop_loader import load\nload('_op.so')"
-        write(root / name, files | {"project.toml": f'[project]\nname = "{name}"\nversion = "1"'})
-    with helpers.workspace(root) as space:
+    folder, wheels = tmp_path_factory.mktemp("cpu"), {}
+    with helpers.warm_workspace() as space:
+        for name in ("eager", "careful"):
+            files = {"BUILD": RULES.format(name == "careful"), "sum.cc": SUM}
+            files["op.cc"] = OP.replace("@", name)
+            files["__init__.py"] = "from ._tfop_loader import load\nload('_op.so')"
+            files["project.toml"] = f'[project]\nname = "{name}"\nversion = "1"'
+            write(space.root / name, files)
         space.configure(oldest, request.param)
         space.bazel("build", "//...")
         for name in ("eager", "careful"):
-            warnings = run(root / f"bazel-bin/{name}/wheel", root / "out", "--no-verify").stderr
-            wheels[name] = next(root.glob(f"out/{name}-*.whl")), warnings
+            warnings = run(space.root / f"bazel-bin/{name}/wheel", folder, "--no-verify").stderr
+            wheels[name] = next(folder.glob(f"{name}-*.whl")), warnings
     return wheels
 
 
@@ -76,15 +79,14 @@ def test_the_doctor_asks_the_cpu(packed, oldest, model, name, codes):
 
 
 @pytest.mark.matrix
-def test_a_library_from_tfop_build_brings_its_features_into_the_wheel(tmp_path, oldest):
+def test_a_library_from_tfop_build_brings_its_features_into_the_wheel(space, tmp_path, oldest):
     rules = [line for line in RULES.splitlines() if line.startswith(("load", "op_"))]
     files = {"BUILD": "\n".join(rules), "op.cc": OP.replace("@", ""), "sum.cc": SUM}
     files |= {"__init__.py": "", "project.toml": '[project]\nname = "prebuilt"\nversion = "1"'}
     words = ["op.cc", "sum.cc", "--copt=-mavx2", "-o", "_op.so", "--python", oldest]
-    helpers.tfop("build", *words, cwd=write(tmp_path / "prebuilt", files))
-    with helpers.workspace(tmp_path) as space:
-        space.configure(oldest)
-        space.bazel("build", "//prebuilt:wheel")
-        wheel = space.pack(tmp_path / "out", "--no-verify", target="prebuilt/wheel")
+    helpers.tfop("build", *words, cwd=write(space.root / "prebuilt", files))
+    space.configure(oldest)
+    space.bazel("build", "//prebuilt:wheel")
+    wheel = space.pack(tmp_path / "out", "--no-verify", target="prebuilt/wheel")
     (build,) = json.loads(helpers.wheel_files(wheel)["prebuilt/_tfop_build.json"])["builds"]
     assert build["libraries"][0]["cpu_features"] == ["avx2"]

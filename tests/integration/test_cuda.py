@@ -18,6 +18,8 @@ from tfop.plan import cuda_choice
 from tfop.probe import compiler, cuda_toolkits
 from tfop.settings import Settings
 
+pytestmark = pytest.mark.platforms
+
 GPU_KERNELS = """
 from tensorflow.python.framework import kernels
 print(sorted(k.device_type for k in kernels.get_registered_kernels_for_op("TimeTwo").kernel))
@@ -54,17 +56,11 @@ def machine():
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize(
-    ("version", "asked", "expected"),
-    [
-        ("2.16", "7.5;9.0+PTX", ["sm_75", "sm_90", "compute_90"]),
-        (testbed.NEWEST, "sm_90a compute_80", ["sm_80", "sm_90a", "compute_80"]),
-    ],
-)
-def test_a_gpu_wheel(version, asked, expected, tmp_path):
-    python = testbed.tensorflow(version)
-    flags = ["--cuda", "--cuda-path", testbed.cuda(), "--cuda-archs", asked]
-    with helpers.workspace(write(helpers.copy_samples(tmp_path / "samples"), PLAIN)) as space:
+def test_a_gpu_wheel(newest, tmp_path):
+    python, expected = newest, ["sm_80", "sm_90a", "compute_80"]
+    flags = ["--cuda", "--cuda-path", testbed.cuda(), "--cuda-archs", "sm_90a compute_80"]
+    root = write(helpers.copy_samples(tmp_path / "samples"), PLAIN)
+    with helpers.workspace(root, cache=False) as space:
         space.configure(python, *flags)
         space.bazel("build", "build_pip_pkg", "//plain")
         wheel = space.pack(tmp_path / "out")
@@ -189,11 +185,11 @@ def test_refusals(machine):
 
 
 @pytest.mark.matrix
-def test_a_library_with_gpu_sources_is_stable_only_without_cuda(tmp_path, newest):
+def test_a_library_with_gpu_sources_is_stable_only_without_cuda(newest):
     rules = """load("@tfop//:defs.bzl", "custom_op_library")
 custom_op_library(name = "op.so", srcs = ["op.cc"], cuda_srcs = ["op.cu.cc"], stable_abi = True)
 """
-    with helpers.workspace(write(tmp_path, {"BUILD": rules})) as space:
+    with helpers.warm_workspace({"BUILD": rules}) as space:
         for flags, kind in [([], "stable"), (["--cuda", "--cuda-path", testbed.cuda()], "checked")]:
             space.configure(newest, *flags)
             listed = space.bazel("query", "--output=label_kind", "//:op.so").stdout

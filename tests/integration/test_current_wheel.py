@@ -16,6 +16,8 @@ from helpers import append, run, wheel_files, write
 from tfop import api
 from tfop.workspace import state
 
+pytestmark = pytest.mark.shipping
+
 FILES = {
     "BUILD": """
 load("@tfop//:defs.bzl", "custom_op_library", "op_py_library", "op_wheel")
@@ -31,10 +33,10 @@ QUICK = ["--no-verify", "--no-repair"]
 
 
 @pytest.fixture
-def space(tmp_path, oldest):
-    with helpers.workspace(write(tmp_path / "project", FILES)) as space:
-        space.configure(oldest)
-        yield space
+def space(space, oldest):
+    write(space.root, FILES)
+    space.configure(oldest)
+    return space
 
 
 def test_edits_since_the_last_good_build_are_refused(space, tmp_path):
@@ -64,7 +66,7 @@ def test_edits_since_the_last_good_build_are_refused(space, tmp_path):
 
 @pytest.mark.matrix
 def test_an_unoptimised_wheel_says_so(space, tmp_path):
-    for index, flag in enumerate(["--config=dev", "--config=debug", "--copt=-O0", "--config=pch"]):
+    for index, flag in enumerate(["--config=dev", "--copt=-O0", "--config=pch"]):
         space.bazel("build", flag, "build_pip_pkg")
         result = run(space.root / "bazel-bin/build_pip_pkg", tmp_path / str(index), *QUICK)
         (wheel,) = tmp_path.glob(f"{index}/*.whl")

@@ -63,12 +63,12 @@ def add_inputs_of_each_kind(space):
 
 
 @pytest.fixture(scope="module")
-def developed(tmp_path_factory, oldest, caching_bazel):
+def developed(tmp_path_factory, oldest):
     """A project that is installed into the active environment. Tests undo their edits."""
     folder = tmp_path_factory.mktemp("develop")
     python = helpers.overlay(folder / "env", oldest)
     tfop("new", "ops", "--op=Scale", "--python", oldest, cwd=folder)
-    with helpers.workspace(folder / "ops", caching_bazel) as space:
+    with helpers.workspace(folder / "ops") as space:
         root, space.python = space.root, python
         space.configure(python, "--hermetic")
         add_inputs_of_each_kind(space)

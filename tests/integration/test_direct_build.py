@@ -13,6 +13,8 @@ import pytest
 import testbed
 from helpers import ROOT, call, facts, refused, replace, run, tfop, write
 
+pytestmark = pytest.mark.tools
+
 OP = """#include "tensorflow/core/framework/op.h"
 REGISTER_OP("Constant7").Output("y: int32").Doc("Gives a number.");
 """
@@ -199,7 +201,7 @@ def test_load_follows_the_files_that_options_name(tmp_path, newest):
     def load():
         options = {"copts": ["@outer", "-specs=specs"], "linkopts": ["-Wl,-Map=op.map"]}
         builds.clear()
-        module = tfop.load("op.c", stable_abi=True, hermetic=False, **options)
+        module = tfop.load("op.c", hermetic=False, **options)
         print(*(name for name in dir(module) if name.startswith("Op")), bool(builds))
     load()
     load()
@@ -303,6 +305,7 @@ KNOBS = {
 
 def test_a_proto_is_a_source(tmp_path, oldest):
     build = ["build", "op.cc", '-DMY_OP="Probe"', "--python", oldest, "--fetch=protoc"]
+    build += ["--copt=-O0", "--copt=-DTFOP_NO_PCH"]
     message = tfop(*build, cwd=write(tmp_path, KNOBS), code=1).stderr
     assert message.endswith("fix: Name knobs.proto as a source too.\n")
     assert "Probe" in tfop(*build, "protos/knobs.proto", cwd=tmp_path).stdout

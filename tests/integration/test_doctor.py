@@ -17,6 +17,8 @@ from helpers import doctor, findings, make_wheel, refused, run, shared_library, 
 from tfop.binary import elf
 from tfop.plan import compile_flags
 
+pytestmark = pytest.mark.releases
+
 LINES = (helpers.ROOT / "tests/fixtures/load-cases.tsv").read_text().splitlines()
 CASES = [
     pytest.param(

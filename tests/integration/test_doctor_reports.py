@@ -9,6 +9,8 @@ import provide
 import testbed
 from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
 
+pytestmark = pytest.mark.tools
+
 OP = """#include <cstdio>
 #include <cstdlib>
 #include "tensorflow/core/framework/op_kernel.h"
@@ -144,15 +146,13 @@ def test_harmless_warnings_are_no_finding_and_excuse_no_unknown_error():
     assert "no error that the doctor knows, besides" in unknown
 
 
-def test_a_failed_wheel_explains_bazel_s_log(tmp_path):
-    tfop("new", "sums", cwd=tmp_path)
-    with helpers.workspace(tmp_path / "sums") as space:
-        space.ran = True
-        (build,) = (
-            path for path in space.root.rglob("BUILD") if "_op_library(" in path.read_text()
-        )
-        deps = '_op_library(\n    deps = ["@com_google_absl//absl/strings"],\n'
-        helpers.replace(build, "_op_library(\n", deps)
-        message = space.tfop("wheel", code=1).stderr
+def test_a_failed_wheel_explains_bazel_s_log(space, oldest):
+    rules = """load("@tfop//:defs.bzl", "custom_op_library", "op_wheel")
+custom_op_library(name = "op", srcs = ["op.cc"], deps = ["@com_google_absl//absl/strings"])
+op_wheel(name = "build_pip_pkg", pyproject = "pyproject.toml", deps = ["op"])
+"""
+    project = '[project]\nname = "op"\nversion = "1"\n'
+    helpers.write(space.root, {"BUILD": rules, "op.cc": "", "pyproject.toml": project})
+    message = space.tfop("wheel", "--python", oldest, code=1).stderr
     assert "[missing-repository] @com_google_absl" in message
     assert "@local_config_tf//:absl" in message.rpartition("fix: ")[2]

@@ -16,6 +16,8 @@ from tfop.errors import TfopError
 from tfop.toolchain import environments, nightly, user_cache
 from tfop.util import events
 
+pytestmark = pytest.mark.releases
+
 SAVE = """import tensorflow as tf
 inputs = tf.keras.Input((1,))
 tf.keras.Model(inputs, tf.keras.layers.Dense(1)(inputs)).save("model.keras")

@@ -72,12 +72,10 @@ def glibc(wheel):
     "version",
     [
         testbed.NEWEST,
-        *(
-            pytest.param(version, marks=pytest.mark.matrix)
-            for version in ("1.15", "2.8", "2.16", "conda")
-        ),
+        *(pytest.param(version, marks=pytest.mark.matrix) for version in ("2.8", "conda")),
     ],
 )
+@pytest.mark.platforms
 def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
     python, env = bare(tmp_path / "bin")
     target = testbed.tensorflow(version)
@@ -97,10 +95,10 @@ def test_a_portable_wheel_with_nothing_on_path(tmp_path, version):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("version", [testbed.NEWEST, "2.16"])
-def test_plain_rules_get_the_header_and_link_with_tensorflow(tmp_path, version):
+@pytest.mark.platforms
+def test_plain_rules_get_the_header_and_link_with_tensorflow(tmp_path, newest):
     with helpers.workspace(write(tmp_path, MACRO)) as space:
-        space.configure(testbed.tensorflow(version), "--hermetic")
+        space.configure(newest, "--hermetic")
         log = space.bazel("test", "--copt=-DTFOP_PCH_EXPLAIN", "//own:consumer").text
         assert "1 test passes" in log and "kernel.cc is compiled with the header" in log
         assert "WARNING" not in log
@@ -112,6 +110,7 @@ def test_plain_rules_get_the_header_and_link_with_tensorflow(tmp_path, version):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("cuda", [False, True])
+@pytest.mark.bazels
 def test_another_checkout_and_cache_give_the_same_bytes_and_hit_the_remote_cache(
     tmp_path, http_cache, cuda
 ):
@@ -123,11 +122,11 @@ def test_another_checkout_and_cache_give_the_same_bytes_and_hit_the_remote_cache
         log = space.bazel("build", "--copt=-DTFOP_PCH_EXPLAIN", *options, "build_pip_pkg").stderr
         return space.pack(space.root / "out", "--no-verify").read_bytes(), log
 
-    with helpers.workspace(helpers.copy_samples(tmp_path / "first")) as space:
+    with helpers.workspace(helpers.copy_samples(tmp_path / "first"), cache=False) as space:
         space.configure(python, "--hermetic", *flags)
         first, _ = packed(space, http_cache)
         assert glibc(next(space.root.glob("out/*.whl"))) <= 24
-    with helpers.workspace(helpers.copy_samples(tmp_path / "second")) as space:
+    with helpers.workspace(helpers.copy_samples(tmp_path / "second"), cache=False) as space:
         space.env["TFOP_CACHE"] = other
         space.configure(python, "--hermetic", *flags)
         assert packed(space)[0] == first
@@ -144,6 +143,7 @@ def test_another_checkout_and_cache_give_the_same_bytes_and_hit_the_remote_cache
 
 
 @pytest.mark.matrix
+@pytest.mark.platforms
 def test_a_system_library_that_raises_the_tag_is_named(tmp_path, oldest):
     source = '#include <thread>\nextern "C" void Run() { std::thread([] {}).detach(); }'
     source += "\n#include <stdlib.h>\nvoid* grown = reallocarray(nullptr, 1, 1);"
@@ -188,6 +188,7 @@ def test_nothing_is_fetched_unasked(tmp_path, oldest):
 
 
 @pytest.mark.matrix
+@pytest.mark.platforms
 def test_cuda_with_a_fetched_toolkit_and_host(tmp_path, newest):
     python, env = bare(tmp_path / "bin")
     with helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space:

@@ -9,6 +9,8 @@ import helpers
 import testbed
 from helpers import append, replace, run, tfop, write
 
+pytestmark = pytest.mark.shipping
+
 CALL = """import tensorflow as tf
 tf.compat.v1.enable_eager_execution()
 import ops
@@ -33,12 +35,12 @@ def type_hint(printed, space):
     return run("bash", "-c", command, cwd=space.root.parent, env=space.env).stdout
 
 
-def test_from_a_new_project_to_a_wheel_with_openmp(tmp_path, oldest, caching_bazel):
-    root, folder = tmp_path / "ops", tmp_path / "ops/ops/scale_op"
-    with helpers.workspace(root, caching_bazel) as space:
+def test_from_a_new_project_to_a_wheel_with_openmp(tmp_path, oldest):
+    with helpers.warm_workspace() as space:
+        root, folder = space.root, space.root / "ops/scale_op"
         space.env["TFOP_HERMETIC"] = 1
         python = helpers.overlay(tmp_path / "env", oldest)
-        made = tfop("new", "ops", "--op=Scale", "--python", python, cwd=tmp_path, env=space.env)
+        made = tfop("new", "ops", "--op=Scale", "--python", python, cwd=root.parent, env=space.env)
         run("sh", "-c", "git init -q && git add -A", cwd=root)
         assert "Run `tfop develop`" in run(python, "-c", CALL, cwd=root, code=1).stderr
         type_hint(made.stdout, space)
@@ -74,11 +76,11 @@ def test_the_hint_of_configure_fetches_bazel_where_there_is_none(tmp_path, oldes
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("version", ["2.16", testbed.NEWEST])
-def test_every_template_passes_its_tests_without_a_warning(tmp_path, version, caching_bazel):
+def test_every_template_passes_its_tests_without_a_warning(tmp_path, version):
     python = testbed.tensorflow(version)
     tfop("new", tmp_path / "ops", "--op=Table", "--template=resource", "--python", python)
     append(tmp_path / "ops/.bazelrc", "build --per_file_copt=^//@-Wall,-Wextra,-Werror\n")
-    with helpers.workspace(tmp_path / "ops", caching_bazel) as space:
+    with helpers.workspace(tmp_path / "ops") as space:
         # The tutorial's test has the ordinary build of this template on the newest release.
         abi = ["--stable-abi"] if version == testbed.NEWEST else []
         space.tfop("add-op", "Gate", "--template=differentiable", *abi, "--python", python)

@@ -25,13 +25,13 @@ SKIPS = "import pytest\npytest.importorskip('absent')\ndef test_it():\n    asser
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, oldest, caching_bazel):
-    root = tmp_path_factory.mktemp("tested") / "ops"
-    tfop("new", root, "--op", "Scale", "--python", oldest)
-    write(root, {"rules.bzl": RULES, "a.txt": "", "ops/scale_op/unused.h": "", "notes.txt": ""})
-    replace(root / "BUILD", "op_wheel(", BUILD + 'op_wheel(data = ["table.txt"],')
-    replace(root / "ops/scale_op/BUILD", '"op.cc",', '"op.cc", "unused.h",')
-    with helpers.workspace(root, caching_bazel) as space:
+def project(oldest):
+    with helpers.warm_workspace() as space:
+        root = space.root
+        tfop("new", root, "--op", "Scale", "--python", oldest)
+        write(root, {"rules.bzl": RULES, "a.txt": "", "ops/scale_op/unused.h": "", "notes.txt": ""})
+        replace(root / "BUILD", "op_wheel(", BUILD + 'op_wheel(data = ["table.txt"],')
+        replace(root / "ops/scale_op/BUILD", '"op.cc",', '"op.cc", "unused.h",')
         space.tfop("wheel", "--python", oldest, "--hermetic")
         (space.wheel,) = root.glob("dist/*.whl")
         yield space

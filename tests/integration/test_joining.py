@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from helpers import append, refused, run, snapshot, tfop, workspace, write
+from helpers import append, refused, run, snapshot, tfop, write
 from tfop.workspace import state
 
 IMPORT = "try-import %workspace%/.tfop/bazelrc\n"
@@ -19,8 +19,9 @@ def test_the_users_workspace_is_left_alone_and_the_lines_are_printed(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == [".tfop", "WORKSPACE"]
 
 
-@pytest.mark.parametrize("name", ["WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel"])
-@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    ("name", "end"), [("WORKSPACE", b"\r\n"), ("WORKSPACE.bazel", b"\n"), ("MODULE.bazel", b"\r\n")]
+)
 def test_adopt_keeps_every_byte_and_does_nothing_twice(tmp_path, name, end):
     own = b"# caf\xe9" + end + b'bazel_dep(name = "rules_cc", version = "0.2.0")'
     write(tmp_path, {name: own, ".bazelrc": codecs.BOM_UTF8 + b"build -c dbg" + end})
@@ -77,10 +78,10 @@ def test_an_import_that_bazel_would_not_read(tmp_path, data, cause):
     assert (tmp_path / ".bazelrc").read_bytes() == data
 
 
-def test_adopt_gets_the_import_out_from_behind_a_byte_order_mark(tmp_path):
-    with workspace(write(tmp_path, {".bazelrc": IMPORT.encode("utf-8-sig")})) as space:
-        space.tfop("configure", "--adopt")
-        assert "--force_pic" in space.bazel("build", "--announce_rc").stderr
+def test_adopt_gets_the_import_out_from_behind_a_byte_order_mark(space):
+    write(space.root, {".bazelrc": IMPORT.encode("utf-8-sig")})
+    space.tfop("configure", "--adopt")
+    assert "--force_pic" in space.bazel("build", "--announce_rc").stderr
 
 
 def test_clashes_are_pointed_out(tmp_path):

@@ -8,6 +8,8 @@ import helpers
 import testbed
 from tfop.check import catalogue, log_causes
 
+pytestmark = pytest.mark.releases
+
 DATA = helpers.ROOT / "tests/fixtures"
 LINES = [line for line in (DATA / "logs.tsv").read_text().splitlines() if line[0] != "#"]
 ROWS = list(csv.DictReader(LINES, delimiter="\t", restval="", quoting=csv.QUOTE_NONE))

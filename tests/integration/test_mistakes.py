@@ -36,9 +36,10 @@ cc_library(name = "forgot", srcs = ["op.cc"], deps = ["@local_config_tf//:protob
 @pytest.mark.parametrize(
     "bazel", ["8.7.0", *(pytest.param(old, marks=pytest.mark.matrix) for old in ("6.6.0", "7.7.1"))]
 )
+@pytest.mark.bazels
 def test_protos_and_extensions(tmp_path, oldest, bazel):
     other = write(tmp_path / "bin", {"protoc": "#!/bin/sh\necho libprotoc 25.1\n"})
-    with helpers.workspace(write(tmp_path / "project", FILES), bazel) as space:
+    with helpers.warm_workspace(FILES, bazel) as space:
         space.configure(oldest, "--fetch=protoc")
         errors = space.bazel("build", "-k", "//...", code=1).stderr
         for text in (
@@ -71,9 +72,9 @@ def test_xla_is_refused_where_its_headers_do_not_ship(tmp_path, oldest):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("version", ["2.16", testbed.NEWEST])
-def test_a_new_xla_kernel_runs_and_a_misnamed_one_is_refused(tmp_path, version):
-    python = testbed.tensorflow(version)
+@pytest.mark.releases
+def test_a_new_xla_kernel_runs_and_a_misnamed_one_is_refused(tmp_path):
+    python = testbed.tensorflow("2.16")  # test_opcheck.py has the newest release.
     tfop("new", tmp_path / "ops", "--xla", "--python", python)
     with helpers.workspace(tmp_path / "ops") as space:
         space.configure(python, "--hermetic")

@@ -7,6 +7,8 @@ from helpers import doctor, make_wheel, refused, run, tfop, write
 from tfop.probe import saved_models, tensorflow
 from tfop.settings import Settings
 
+pytestmark = pytest.mark.shipping
+
 # Each op's definition when the model was saved, and now.
 PLAIN = '.Input("x: float").Output("y: float")'
 TYPED = '.Input("x: T").Output("y: T").Attr("T: %s")'

@@ -13,6 +13,9 @@ import testbed
 from helpers import run, write
 from tfop.binary import elf
 
+pytestmark = pytest.mark.bazels
+
+UV = [sys.executable, "-m", "uv", "-q"]
 ABSEIL = {
     "WORKSPACE": 'load("@tfop//:repositories.bzl", "tensorflow_abseil")\n',
     "MODULE.bazel": "tensorflow_abseil = "
@@ -27,14 +30,19 @@ print(float(acme.shift.shift(2.0)), float(scale.scale(2.0)), acme.shift.NOTE)
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """tfop from a wheel built here, on the oldest Python that it supports."""
-    folder = tmp_path_factory.mktemp("installed")
-    uv = [sys.executable, "-m", "uv", "-q"]
-    run(*uv, "build", "-o", folder, helpers.ROOT)  # The wheel is made from the sdist.
-    run(*uv, "venv", "--python", testbed.python("3.9"), folder / "env")
-    run(*uv, "pip", "install", "--python", folder / "env", next(folder.glob("*.whl")))
-    return folder / "env/bin/tfop"
+def tfop_wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    run(*UV, "build", "-o", folder, helpers.ROOT)  # The wheel is made from the sdist.
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, tfop_wheel):
+    """tfop from its wheel, on the oldest Python that it supports."""
+    folder = tmp_path_factory.mktemp("installed") / "env"
+    run(*UV, "venv", "--python", testbed.python("3.9"), folder)
+    run(*UV, "pip", "install", "--python", folder, tfop_wheel)
+    return folder / "bin/tfop"
 
 
 def monorepo(folder, setup):
@@ -59,8 +67,8 @@ def adopt(space, tfop, setup, *flags):
     [
         ("6.6.0", "WORKSPACE", testbed.OLDEST),
         ("7.7.1", "WORKSPACE", testbed.OLDEST),
-        ("7.7.1", "MODULE.bazel", testbed.NEWEST),
-        ("8.7.0", "MODULE.bazel", testbed.NEWEST),
+        ("7.7.1", "MODULE.bazel", testbed.OLDEST),
+        ("8.7.0", "MODULE.bazel", testbed.OLDEST),
         ("9.0.0", "MODULE.bazel", testbed.NEWEST),
     ],
 )
@@ -90,14 +98,13 @@ def test_two_wheels_from_one_workspace(installed, tmp_path, bazel, setup, versio
         assert not any(b"_solib" in data for data in helpers.wheel_files(wheel).values())
 
 
-def test_tfops_wheel_carries_every_template(installed):
-    (wheel,) = installed.parents[2].glob("*.whl")
-    packed = {name.removeprefix("tfop/data/") for name in helpers.wheel_files(wheel)}
+def test_tfops_wheel_carries_every_template(tfop_wheel):
+    packed = {name.removeprefix("tfop/data/") for name in helpers.wheel_files(tfop_wheel)}
     templates = [*helpers.ROOT.glob("*.tmpl"), *(helpers.ROOT / "third_party").rglob("*")]
     assert {str(p.relative_to(helpers.ROOT)) for p in templates if p.is_file()} <= packed
 
 
-def test_a_stub_never_shadows_the_users_repository(tmp_path, oldest):
+def test_a_stub_never_shadows_the_users_repository(oldest):
     files = {
         "WORKSPACE": 'load("//:deps.bzl", "deps")\ndeps()\n',
         "BUILD": "",
@@ -106,7 +113,7 @@ def test_a_stub_never_shadows_the_users_repository(tmp_path, oldest):
         "own/WORKSPACE": "",
         "own/BUILD": 'filegroup(name = "mine")',
     }
-    with helpers.workspace(write(tmp_path, files), "7.7.1") as space:
+    with helpers.warm_workspace(files, "7.7.1") as space:
         space.configure(oldest, "--adopt", "--offline")
         assert "//:mine" in space.bazel("query", "@rules_python//:all").stdout
 
@@ -125,8 +132,8 @@ def test_the_remote_cache_follows_tensorflow_and_not_its_place(
         actions = [part for part in log.read_text().split("}{") if '"CppCompile"' in part]
         return ['"cacheHit": true' in action for action in actions]
 
-    with helpers.workspace(helpers.copy_samples(tmp_path / "first")) as space:
+    with helpers.workspace(helpers.copy_samples(tmp_path / "first"), cache=False) as space:
         assert compiles(space, oldest) == [False] * 3
-    with helpers.workspace(helpers.copy_samples(tmp_path / "second")) as space:
+    with helpers.workspace(helpers.copy_samples(tmp_path / "second"), cache=False) as space:
         assert compiles(space, helpers.copy_of_oldest(tmp_path / "mövéd 漢")) == [True] * 3
         assert compiles(space, newest) == [False] * 3

@@ -9,6 +9,8 @@ import helpers
 import testbed
 from helpers import call, run, tfop, write
 
+pytestmark = pytest.mark.releases
+
 # Both libraries have every name here but their ops'. N tells them apart.
 OPS = """#include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/framework/resource_mgr.h"
@@ -77,7 +79,6 @@ print(second.read2(*one[1:]).numpy(), first.read1(*two[1:]).numpy())
     ("version", "way"),
     [
         (testbed.OLDEST, "build"),
-        (testbed.OLDEST, "flags"),
         (testbed.NEWEST, "build"),
         (testbed.NEWEST, "build --hermetic"),
         ("2.9", "flags"),

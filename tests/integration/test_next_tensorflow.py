@@ -10,6 +10,8 @@ import pytest
 import helpers
 from helpers import call, refused, run, tfop, write
 
+pytestmark = pytest.mark.releases
+
 # It needs TensorFlow's new options, and a header from a renamed folder.
 OP = """#include "tensorflow/core/framework/op.h"
 #include "tensorflow/core/platform/fingerprint.h"
@@ -60,12 +62,12 @@ def test_tfop_builds_for_it_with_no_change(tmp_path, newest):
     compiling = ["-funsigned-char", "-D", "TF_LATER=7", f"-I{headers}"]
     python = make_later(tmp_path / "env", newest, compiling, ["-Wl,-z,nodelete"])
     files = {"BUILD": BUILD, "op.cc": OP, "stable.cc": STABLE}
-    with helpers.workspace(write(tmp_path / "ops", files)) as space:
+    with helpers.warm_workspace(files) as space:
         space.env["TFOP_CACHE"] = tmp_path / "cache"  # It has no proof from an earlier run.
         first, second = (space.configure(python).text for _ in range(2))
         assert "tries a tiny op" in first and "tries a tiny op" not in second
         assert "-funsigned-char -Wl,-z,nodelete, as TensorFlow asks" in second
-        space.bazel("build", "-c", "fastbuild", "//:op.so", "//:stable.so")
+        space.bazel("build", "-c", "fastbuild", "--copt=-DTFOP_NO_PCH", "//:op.so", "//:stable.so")
         library = space.root / "bazel-bin/op.so"
         assert "NODELETE" in run("readelf", "-d", library).stdout
         loading = f"import tensorflow as tf; print(tf.load_op_library('{library}').later.__doc__)"
@@ -86,7 +88,7 @@ def test_a_known_release_is_neither_imported_nor_tried(tmp_path):
 def test_where_only_the_cxx_api_fails_stable_ops_still_build(tmp_path, newest):
     python = make_later(tmp_path / "env", newest, ["-fno-such-option"])
     files = {"BUILD": BUILD, "op.cc": STABLE, "stable.cc": STABLE}
-    with helpers.workspace(write(tmp_path / "ops", files)) as space:
+    with helpers.warm_workspace(files) as space:
         warning = space.configure(python).stderr
         error = space.bazel("build", "//:op.so", code=1).stderr
         space.bazel("build", "//:stable.so")

@@ -10,6 +10,8 @@ import provide
 from helpers import write
 from tfop.releases import WORKSPACE_BAZEL
 
+pytestmark = pytest.mark.bazels
+
 LOADS = """load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("@rules_python//python:defs.bzl", "py_binary", "py_library", "py_test")
 """
@@ -85,9 +87,9 @@ def read_verdicts(result):
 @pytest.mark.parametrize("loads", [False, True])
 @pytest.mark.parametrize("bazel", [WORKSPACE_BAZEL, provide.PINNED_BAZEL])
 def test_plain_rules_run_and_can_fail(tmp_path, oldest, bazel, loads):
-    root = write(tmp_path / "ops", FILES | {"BUILD": (LOADS if loads else "") + RULES})
+    files = FILES | {"BUILD": (LOADS if loads else "") + RULES}
     (tmp_path / "registry").mkdir()
-    with helpers.workspace(root, bazel) as space:
+    with helpers.warm_workspace(files, bazel) as space:
         assert "offline" in space.configure(oldest).stdout
         empty = f"--registry={(tmp_path / 'registry').as_uri()}"
         assert read_verdicts(space.bazel("test", empty, "//...", code=3)) == VERDICTS
@@ -95,8 +97,8 @@ def test_plain_rules_run_and_can_fail(tmp_path, oldest, bazel, loads):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("bazel", [WORKSPACE_BAZEL, provide.PINNED_BAZEL])
-def test_plain_tests_are_measured(tmp_path, oldest, bazel):
-    with helpers.workspace(write(tmp_path, FILES | {"BUILD": RULES}), bazel) as space:
+def test_plain_tests_are_measured(oldest, bazel):
+    with helpers.warm_workspace(FILES | {"BUILD": RULES}, bazel) as space:
         space.configure(oldest)
         result = space.bazel("coverage", "--combined_report=lcov", "//...", code=3)
         report = (space.root / "bazel-out/_coverage/_coverage_report.dat").read_text()
@@ -104,7 +106,7 @@ def test_plain_tests_are_measured(tmp_path, oldest, bazel):
 
 
 @pytest.mark.matrix
-def test_a_rule_without_a_stub_fails_with_its_fix(tmp_path, oldest):
+def test_a_rule_without_a_stub_fails_with_its_fix(oldest):
     rules = """
 filegroup(name = "unaffected")
 java_test(name = "java", srcs = ["A.java"])
@@ -119,7 +121,7 @@ cc_library(name = "cc", deps = ["@bazel_tools//tools/cpp/runfiles"])
         "python": "@rules_python//python/runfiles",
         "cc": "@rules_cc//cc/runfiles",
     }
-    with helpers.workspace(write(tmp_path, {"BUILD": rules})) as space:
+    with helpers.warm_workspace({"BUILD": rules}) as space:
         space.configure(oldest)
         space.bazel("build", "unaffected")
         for name, cause in causes.items():
@@ -183,7 +185,7 @@ folder(name = "near", path = "{near}", build_file_content =
     'cc_library(name = "near", hdrs = ["near.h"], visibility = ["//visibility:public"])')
 """
     files = {"BUILD": rule, "a.cc": '#include "near.h"\n'}
-    with helpers.workspace(helpers.write(tmp_path / "ops", files)) as space:
+    with helpers.warm_workspace(files) as space:
         space.configure(oldest)
         helpers.append(space.root / "MODULE.bazel", module)
         assert "offline" in space.configure(oldest).stdout

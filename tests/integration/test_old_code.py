@@ -9,8 +9,10 @@ import pytest
 
 import helpers
 import testbed
-from helpers import call, run, tfop, write
+from helpers import call, run, tfop
 from tfop import releases
+
+pytestmark = pytest.mark.releases
 
 IDIOMS = helpers.ROOT / "tests/fixtures/idioms.cc"
 CALL = """import tensorflow as tf
@@ -128,18 +130,18 @@ def test_what_headers_include_from_external_is_on_the_path(version):
     assert len(wanted) > 400 and absent & endings == set()
 
 
-def test_a_migrated_repository_builds_with_its_old_flags(tmp_path, newest):
-    write(tmp_path, LEGACY | {"op/idioms.cc": IDIOMS.read_text()})
-    with helpers.workspace(tmp_path, releases.WORKSPACE_BAZEL) as space:
+def test_a_migrated_repository_builds_with_its_old_flags(newest):
+    files = LEGACY | {"op/idioms.cc": IDIOMS.read_text()}
+    with helpers.warm_workspace(files, releases.WORKSPACE_BAZEL) as space:
         report = space.tfop("migrate", "--write", "--python", newest).stderr
         assert "Ready to build:\n  //op:idioms.so\n" in report
         space.configure(newest, "--fetch=protoc")
         log = space.bazel("test", "-c", "fastbuild", "//...").stderr
         assert log.count("warning: op/idioms.cc is compiled with TensorFlow's") == 1
         assert (
-            call(newest, CALL.format(tmp_path / "bazel-bin/op/idioms.so")).stdout == "b'absent'\n"
+            call(newest, CALL.format(space.root / "bazel-bin/op/idioms.so")).stdout == "b'absent'\n"
         )
-        assert (tmp_path / "bazel-bin/protos/a_pb2.py").exists()
+        assert (space.root / "bazel-bin/protos/a_pb2.py").exists()
         log = space.bazel("build", "-k", "//op:lacking", "//op:meant", code=1).stderr
     assert re.search(r"TensorFlow ships \S+, but not llvm/\S+, which that includes", log)
     assert "C++ versions less than C++17" in log and "more characters are left out" in log
@@ -169,8 +171,7 @@ def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, ol
         "unrelated/BUILD": "unknown_macro()",
         **dict.fromkeys(["a.cc", "broken/a.cc"], ""),
     }
-    with helpers.workspace(write(tmp_path / "ops", files), bazel) as space:
-        space.ran = True
+    with helpers.warm_workspace(files, bazel) as space:
         report = space.tfop("migrate", "--write", "--offline", "--python", oldest, code=1).stderr
     ready, far, lost, near, no_header, no_input, broken = report.split("Not ready:\n")
     assert ready.endswith("Ready to build:\n  //:ready.so\n")

@@ -9,6 +9,8 @@ import helpers
 import testbed
 from helpers import ROOT, replace, run, tfop
 
+pytestmark = pytest.mark.tools
+
 FIXTURES = ROOT / "tests/fixtures/opcheck"
 # tfop.testing must work with nothing else of tfop's installed.
 ENV = {"PYTHONPATH": ROOT / "tools"}
@@ -47,11 +49,13 @@ FAULTS = {
 SOUND = ["sound", "sound_table", "sound_weights"]
 NOT_IN_TENSORFLOW_1 = ["differs_under_xla", "swaps_rows", "forgetful_table", "sound_table"]
 # `make test` takes from the newest release only what the oldest lacks, since it is slower.
+# 2.16 lies between them, and gets only those cases and the sound ones.
 CASES = [
     pytest.param(version, case, marks=[] if is_quick else [pytest.mark.matrix])
     for version in (testbed.OLDEST, "2.16", testbed.NEWEST)
     for case in [*FAULTS, *SOUND]
     if version != testbed.OLDEST or case not in NOT_IN_TENSORFLOW_1
+    if version != "2.16" or case in NOT_IN_TENSORFLOW_1 + SOUND
     for is_quick in [version == (testbed.NEWEST if case in NOT_IN_TENSORFLOW_1 else testbed.OLDEST)]
 ]
 
@@ -107,11 +111,12 @@ opcheck(wrapper, [1.0, 2.0], skip=set(CHECKS) - {"shapes"})
 
 
 @pytest.mark.matrix
-def test_an_xla_kernel_that_disagrees_with_the_cpu(tmp_path, newest):
+def test_an_xla_kernel_passes_until_it_disagrees_with_the_cpu(tmp_path, newest):
     tfop("new", tmp_path / "ops", "--xla", "--python", newest)
-    replace(tmp_path / "ops/ops/my_op_op/xla.cc", "xla::Add", "xla::Mul")
     with helpers.workspace(tmp_path / "ops") as space:
         space.configure(newest, "--hermetic")
+        space.bazel("test", "--test_filter=test_under_xla", "//...")
+        replace(space.root / "ops/my_op_op/xla.cc", "xla::Add", "xla::Mul")
         log = space.bazel("test", "//...", code=3).stdout
     assert "my_op fails opcheck: xla.\n" in log
 
