@@ -1,6 +1,7 @@
 import os
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,19 @@ import testbed
 from helpers import write
 
 os.environ["TFOP_BAZEL"] = str(testbed.bazel())
+
+# A worker takes whole files in this order, and the rest after them. So the quick files come last,
+# and both workers finish together.
+SLOW_FILES = """develop samples projects stable_abi targets stable_wheel old_code direct_build
+hermetic production debugging opcheck release serving doctor packager build_check py_test cuda
+monorepo remote_execution next_tensorflow in_place run_tests installed_tests"""
+
+
+@pytest.hookimpl(trylast=True)  # After pytest has grouped the tests by their fixtures.
+def pytest_collection_modifyitems(items):
+    folder = Path(__file__).parent
+    ranks = {folder / f"test_{name}.py": rank for rank, name in enumerate(SLOW_FILES.split())}
+    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
 
 
 @pytest.fixture(scope="session")

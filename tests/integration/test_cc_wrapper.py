@@ -56,7 +56,7 @@ template <> struct Trait<Box> { static const int value = 20; };
 }
 OP = "#include <op.h>\n"
 DRIVER = "import sys; from tfop.cc_wrapper.main import main; sys.exit(main(sys.argv[1:]))"
-INPUTS = "-DTFOP_PCH_USE=op.pch,extra.pch,op.txt,extra.txt"
+INPUTS = "-DTFOP_PCH_USE=op.pch,extra.pch"
 
 
 def drive(root, compiler, source, output, *flags, code=0, standard="c++17"):
@@ -83,7 +83,6 @@ def make_chain(root, compiler):
     for name in ("op", "extra"):
         source = f"tf/precompiled/{name}.cc"
         drive(root, compiler, source, f"{name}.pch", "-DTFOP_PCH_MAKE", *below)
-        drive(root, compiler, source, f"{name}.txt", "-DTFOP_PCH_DESCRIBE")
         below = ["-DTFOP_PCH_USE=op.pch"] if compiler != "gcc" else []
     return root
 

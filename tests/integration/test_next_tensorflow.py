@@ -97,7 +97,7 @@ def test_where_only_the_cxx_api_fails_stable_ops_still_build(tmp_path, newest):
 
 
 def test_a_failed_proof_shows_the_real_error(tmp_path, newest):
-    python = make_later(tmp_path / "env", newest, ["-Dtensorflow=1"])
+    python = make_later(tmp_path / "env", newest, ["-Dtensorflow=1", "-fmax-errors=3"])
     root = write(tmp_path / "ops", {"BUILD": ""})
     message = tfop("configure", "--python", python, cwd=root, code=1).stderr
     assert "error: TensorFlow 2.40.0 is newer than this tfop" in message

@@ -62,18 +62,14 @@ def tensorflow(version: str) -> str:
 
 
 def bazel(version: str = provide.PINNED_BAZEL) -> Path:
-    """Returns a Bazel that is tuned for short tests, which Java's optimiser would only slow.
-
-    Like Bazel 7, it does not scan TensorFlow's header folders each time that its server starts.
-    """
+    """Returns a Bazel that, like Bazel 7, does not scan TensorFlow's headers at each start."""
     if releases.parse_release(version)[0] >= 9:  # Bazel 9 builds nothing without a registry.
         return newer_bazels.bazel(version)
     real = shlex.quote(str(provide.conda_bazel(version)))
     return provide.write_script(
-        provide.CACHE / f"short-lived-bazel-{version}/bazel",
+        provide.CACHE / f"test-bazel-{version}/bazel",
         f'[ "$1" != --version ] || exec {real} "$1"\n'
-        f"exec {real} --host_jvm_args=-XX:TieredStopAtLevel=1 "
-        '--host_jvm_args=-DBAZEL_TRACK_SOURCE_DIRECTORIES=0 "$@"',
+        f'exec {real} --host_jvm_args=-DBAZEL_TRACK_SOURCE_DIRECTORIES=0 "$@"',
     )
 
 
