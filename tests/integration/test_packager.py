@@ -1,12 +1,15 @@
 """The packager, which sees all of a wheel's libraries and Python at once."""
 
 import json
+import re
 
 import pytest
 
 import helpers
 import testbed
 from helpers import run, write
+
+pytestmark = pytest.mark.shipping
 
 OPS = '#include "tensorflow/core/framework/op.h"\n'
 KERNEL = """#include "tensorflow/core/framework/op_kernel.h"
@@ -77,7 +80,7 @@ cc_binary(
 )
 """
 # Name to its `ops`, its `data`, and its package's __init__.py. Each has an unpacked util.py.
-WHEELS = {
+PACKAGES = {
     "sound": (
         "op kernel allowed gpu selected unchecked",
         ["libhelper.so", "empty", "notes.so.txt", "table.so"],
@@ -85,7 +88,6 @@ WHEELS = {
     ),
     "two_ops": ("op op_again", [], ""),
     "no_kernel": ("op_again", [], ""),
-    "split": ("op_again kernel", [], ""),
     "orphan": ("kernel", [], ""),
     "two_kernels": ("op kernel kernel_again", [], ""),
     "mismatch": ("op odd", [], ""),
@@ -99,15 +101,14 @@ WHEELS = {
     "undeclared": ("op", [], "import other_thing"),
     "declared": ("op", [], "import absent_thing"),
     "broken": ("op", [], "1 / 0"),
-    "installed": ("op", [], "import pip"),
     "by_name": ("op", [], "import importlib\nimportlib.import_module('pip._internal')"),
     "alike": ("op", [], "import thing"),
-    "of_tensorflow": ("op", [], "import numpy, google.protobuf, json"),
-    "guarded": ("op", [], "try:\n    import pip\nexcept ImportError:\n    pip = None"),
+    "of_tensorflow": ("op_again kernel", [], "import numpy, google.protobuf, json"),
+    "guarded": ("kernel", [], "try:\n    import pip\nexcept ImportError:\n    pip = None"),
     "syntax": ("op", ["syntax/unused.py"], ""),
     "inner": ("op", ["inner/unused.py"], ""),
     "misspelt": ("op", ["misspelt/unused.py"], ""),
-    "script": ("op", ["script/train.py", "script/train_test.py"], ""),
+    "script": ("kernel", ["script/train.py", "script/train_test.py"], ""),
     "optional": ("op", ["optional/plots.py"], ""),
     "excused": ("op", ["excused/plots.py"], ""),
     "renamed": ("op", ["renamed/plots.py"], ""),
@@ -119,13 +120,22 @@ WHEELS = {
     "impossible": ("op", [], ""),
     "foreign": ("op", ["@bazel_tools//tools/test:test-setup.sh"], ""),
 }
+# Each load of a wheel imports TensorFlow, so packages that one load can judge share a wheel. Every
+# other package has a wheel of its own name.
+SHARED_WHEELS = {
+    "top_level": "undeclared declared alike broken by_name eager no_data syntax",
+    "below": "inner misspelt",
+    "survivors": "of_tensorflow guarded script",  # Its op and its kernel lie in two libraries.
+    "fetching": "declared alike",
+    "extras": "optional layered",
+}
 REQUIREMENTS = {
-    "optional": 'optional-dependencies = {plots = ["plotter"]}',
+    "top_level": 'dependencies = ["absent-thing"]\noptional-dependencies = {more = ["pip"]}',
+    "fetching": 'dependencies = ["absent-thing"]',
+    "extras": '[project.optional-dependencies]\nplots = ["plotter"]\n'
+    'all = ["extras[more]"]\nmore = ["pip"]',
     "excused": 'optional-dependencies = {plots = ["plotter"]}',
     "renamed": 'optional-dependencies = {plots = ["plotter"]}',
-    "layered": 'optional-dependencies = {all = ["layered[more]"], more = ["pip"]}',
-    "eager": 'optional-dependencies = {more = ["pip"]}',
-    **dict.fromkeys(["undeclared", "declared", "alike"], 'dependencies = ["absent-thing"]'),
     "older": 'dependencies = ["pip<2"]',
     "impossible": 'dependencies = ["gast>9"]',
 }
@@ -143,21 +153,37 @@ def index(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="module")
 def space(tmp_path_factory, oldest):
+    """It is built with the oldest Bazel, which no other test of `make test` builds ops with."""
     root = write(tmp_path_factory.mktemp("packager"), FILES)
     rules = [f'custom_op_library(name = "{name}", {rest})' for name, rest in LIBRARIES.items()]
-    for name, (ops, data, index) in WHEELS.items():
-        requirements = REQUIREMENTS.get(name, "")
-        project = f'[project]\nname = "{name}"\nversion = "1"\n{requirements}\n'
-        write(root, {f"{name}.toml": project, f"{name}/__init__.py": index, f"{name}/util.py": ""})
+    for name, (ops, data, index) in PACKAGES.items():
+        write(root, {f"{name}/__init__.py": index, f"{name}/util.py": ""})
         listed = f"ops = {json.dumps(ops.split())}, data = {json.dumps(data)}"
-        rules += [
-            f'op_py_library(name = "{name}_py", srcs = ["{name}/__init__.py"], {listed})',
-            f'op_wheel(name = "{name}_wheel", pyproject = "{name}.toml", deps = ["{name}_py"])',
-        ]
-    with helpers.workspace(write(root, {"BUILD": RULES + "\n".join(rules)})) as space:
-        space.configure(oldest)
+        rules += [f'op_py_library(name = "{name}_py", srcs = ["{name}/__init__.py"], {listed})']
+    sharing = " ".join(SHARED_WHEELS.values()).split()
+    wheels = SHARED_WHEELS | {name: name for name in PACKAGES if name not in sharing}
+    for name, packages in wheels.items():
+        project = f'[project]\nname = "{name}"\nversion = "1"\n{REQUIREMENTS.get(name, "")}\n'
+        write(root, {f"{name}.toml": project})
+        deps = json.dumps([f"{package}_py" for package in packages.split()])
+        rules += [f'op_wheel(name = "{name}_wheel", pyproject = "{name}.toml", deps = {deps})']
+    write(root, {"BUILD": RULES + "\n".join(rules)})
+    with helpers.workspace(root, testbed.BAZELS[0], cache=False) as space:
+        space.configure(oldest, "--hermetic")
         space.bazel("build", "//...")
         yield space
+
+
+def refuse(space, name, folder):
+    message = run(space.root / f"bazel-bin/{name}_wheel", folder, "--no-repair", code=1).stderr
+    assert not list(folder.iterdir())
+    return message
+
+
+def list_failed_imports(message):
+    """Returns the finding for each module that does not import, with its code and its fix."""
+    findings = re.split(r"(?m)^(?=\[[a-z-]+\] )", message)[1:]
+    return {re.search(r"`import (\S+)` fails", finding)[1]: finding for finding in findings}
 
 
 @pytest.mark.parametrize(
@@ -175,26 +201,48 @@ def space(tmp_path_factory, oldest):
         ("unpacked", ["[module-not-packed]", "unpacked.util"]),
         ("lazy", ["[module-not-packed]", "lazy.util"]),
         ("behind", ["[module-not-packed]", "behind.util"]),
-        ("undeclared", ["[module-not-packed]", "other_thing", "`dependencies`"]),
-        ("broken", ["[import-failed]", "ZeroDivisionError"]),
-        ("installed", ["[module-not-packed]", "It needs pip", "`dependencies`"]),
-        ("by_name", ["[module-not-packed]", "It needs pip"]),
-        ("alike", ["[module-not-packed]", "It needs thing"]),
-        ("declared", ["It needs absent_thing", "If absent-thing has it, install that"]),
-        ("syntax", ["[import-failed]", "syntax.unused", "SyntaxError"]),
-        ("inner", ["`import inner.unused` fails. It needs pip"]),
-        ("misspelt", ["[import-failed]", "absent_name"]),
         ("excused", ["`import excused.plots` fails. It needs toolz"]),
-        ("eager", ["`import eager` fails. It needs pip"]),
-        ("no_data", ["table.json", "`data`"]),
         ("impossible", ["requires gast>9", "TensorFlow requires gast==0.2.2"]),
         ("foreign", ["@bazel_tools/tools/test/test-setup.sh is a file of another repository"]),
     ],
 )
 def test_refused_by_name(space, tmp_path, name, texts):
-    message = run(space.root / f"bazel-bin/{name}_wheel", tmp_path, "--no-repair", code=1).stderr
+    message = refuse(space, name, tmp_path)
     assert [text for text in texts if text not in message] == [], message
-    assert message.count("fix: ") == 1 and not list(tmp_path.iterdir())
+    assert message.count("fix: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "top_level",
+            {
+                "undeclared": ["[module-not-packed]", "other_thing", "`dependencies`"],
+                "declared": ["It needs absent_thing", "If absent-thing has it, install that"],
+                "alike": ["[module-not-packed]", "It needs thing"],
+                "broken": ["[import-failed]", "ZeroDivisionError"],
+                "by_name": ["[module-not-packed]", "It needs pip"],
+                "eager": ["[module-not-packed]", "It needs pip"],
+                "no_data": ["table.json", "`data`"],
+                "syntax.unused": ["[import-failed]", "SyntaxError"],
+            },
+        ),
+        (
+            "below",
+            {
+                "inner.unused": ["[module-not-packed]", "It needs pip", "`dependencies`"],
+                "misspelt.unused": ["[import-failed]", "absent_name"],
+            },
+        ),
+    ],
+)
+def test_each_import_that_fails_gets_its_cause_and_fix(space, tmp_path, name, expected):
+    failures = list_failed_imports(refuse(space, name, tmp_path))
+    assert failures.keys() == expected.keys()
+    for module, finding in failures.items():
+        assert [text for text in expected[module] if text not in finding] == [], finding
+        assert finding.count("fix: ") == 1
 
 
 def test_what_is_sound_is_packed_and_passes_the_doctor(space, tmp_path, oldest):
@@ -205,23 +253,23 @@ def test_what_is_sound_is_packed_and_passes_the_doctor(space, tmp_path, oldest):
     assert helpers.findings(helpers.doctor(oldest, wheel, code=0)) == {}
 
 
-@pytest.mark.parametrize("name", ["split", "of_tensorflow", "guarded", "script", "layered"])
-def test_imports_that_every_install_survives_are_sound(space, tmp_path, name):
-    assert space.pack(tmp_path, "--no-repair", target=f"{name}_wheel").is_file()
+def test_imports_that_every_install_survives_are_sound(space, tmp_path):
+    assert space.pack(tmp_path, "--no-repair", target="survivors_wheel").is_file()
 
 
 def test_an_absent_requirement_is_fetched_and_excuses_only_its_own_modules(
     space, tmp_path, index, oldest
 ):
     helpers.make_wheel(index, {"absent_thing.py": ""}, "numpy", "absent_thing")
-    assert space.pack(tmp_path, "--no-repair", target="declared_wheel").is_file()
-    refusal = run(space.root / "bazel-bin/alike_wheel", tmp_path, "--no-repair", code=1).stderr
+    refusal = refuse(space, "fetching", tmp_path)
+    assert list(list_failed_imports(refusal)) == ["alike"]
     assert "It needs thing" in refusal and "absent-thing has it" not in refusal
     helpers.call(oldest, "import absent_thing", code=1)
 
 
-def test_a_module_for_an_absent_extra_is_named_as_unchecked(space, tmp_path):
-    space.pack(tmp_path, "--no-repair", target="optional_wheel")
+def test_only_a_module_for_an_absent_extra_is_named_as_unchecked(space, tmp_path):
+    space.pack(tmp_path, "--no-repair", target="extras_wheel")
+    assert space.packed.count("not checked") == 1
     assert "optional.plots: not checked. It needs plotter" in space.packed
 
 
@@ -248,7 +296,7 @@ def test_a_requirement_is_verified_in_a_version_that_fits(space, tmp_path, index
 
 
 def test_a_module_that_is_left_out_is_named(space, tmp_path):
-    pack = [space.root / "bazel-bin/guarded_wheel", tmp_path, "--no-repair", "--no-verify"]
+    pack = [space.root / "bazel-bin/survivors_wheel", tmp_path, "--no-repair", "--no-verify"]
     assert "The wheel leaves out guarded/table.json, guarded/util.py" in run(*pack).stderr
 
 
@@ -273,7 +321,7 @@ REGISTER_XLA_OP(Name("Fact"), Kernel);
 }
 """,
     }
-    with helpers.workspace(write(tmp_path / "xla", files)) as space:
+    with helpers.warm_workspace(files) as space:
         space.configure(testbed.tensorflow("2.16"))
         space.bazel("build", "build_pip_pkg")
         space.pack(tmp_path / "out")

@@ -5,6 +5,8 @@ import pytest
 import helpers
 import testbed
 
+pytestmark = pytest.mark.releases
+
 KERNEL = '#include "tensorflow/core/framework/op_kernel.h"\n'
 SOURCES = {
     "overload": """#include "tensorflow/core/framework/tensor.h"
@@ -27,10 +29,10 @@ RULE = """cc_library(
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("version", [testbed.OLDEST, testbed.NEWEST])
-def test_the_header_changes_no_overload_and_no_macro(tmp_path, version):
+def test_the_header_changes_no_overload_and_no_macro(version):
     files = {f"{name}.cc": source for name, source in SOURCES.items()}
     files["BUILD"] = "".join(map(RULE.format, SOURCES))
-    with helpers.workspace(helpers.write(tmp_path, files)) as space:
+    with helpers.warm_workspace(files) as space:
         space.configure(testbed.tensorflow(version), "--hermetic")
         log = space.bazel("build", "-k", "--copt=-DTFOP_PCH_EXPLAIN", *SOURCES).stderr
         space.bazel("build", "-k", "--copt=-DTFOP_NO_PCH", *SOURCES)

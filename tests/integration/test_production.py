@@ -3,7 +3,6 @@
 import re
 import shutil
 import sys
-import tarfile
 from xml.etree import ElementTree
 
 import pytest
@@ -12,6 +11,8 @@ import helpers
 import testbed
 from helpers import call, run, write
 from tfop.workspace import render
+
+pytestmark = pytest.mark.shipping
 
 NUMBERS = {"archive": 10, "shared": 100, "driver": 1000, "licence": 10000}
 SONAMES = {"shared": "libshared.so.1", "driver": "libdriver.so.1", "licence": "liblicence.so.3"}
@@ -85,19 +86,10 @@ def check_contents(wheel):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize(
-    ("version", "flag"),
-    [
-        (testbed.NEWEST, "--hermetic"),
-        (testbed.NEWEST, "--fetch=protoc"),
-        ("2.16", "--hermetic"),
-        ("2.16", "--fetch=protoc"),
-    ],
-)
-def test_from_bazel_test_to_an_installed_wheel(tmp_path, version, flag, caching_bazel):
-    python = testbed.tensorflow(version)
-    with helpers.workspace(project(tmp_path / "tally"), caching_bazel) as space:
-        space.configure(python, "--offline", flag)
+def test_from_bazel_test_to_an_installed_wheel_with_gcc(tmp_path):
+    python = testbed.tensorflow("2.16")
+    with helpers.workspace(project(tmp_path / "tally")) as space:
+        space.configure(python, "--offline", "--fetch=protoc")
         space.bazel("test", "//...")
         report = ElementTree.parse(space.root / "bazel-testlogs/tally/tally_test/test.xml")
         wheel = space.pack(tmp_path / "out")
@@ -108,22 +100,13 @@ def test_from_bazel_test_to_an_installed_wheel(tmp_path, version, flag, caching_
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("flag", ["--hermetic", "--fetch=protoc"])
-def test_one_wheel_for_two_tensorflows(tmp_path, flag, caching_bazel):
+def test_one_hermetic_wheel_for_two_tensorflows(tmp_path):
     pythons = [testbed.tensorflow(version) for version in ("2.16", testbed.NEWEST)]
-    with helpers.workspace(project(tmp_path / "tally"), caching_bazel) as space:
-        space.tfop("wheel", "--offline", flag, *(f"--python={python}" for python in pythons))
+    with helpers.workspace(project(tmp_path / "tally")) as space:
+        space.tfop(
+            "wheel", "--offline", "--hermetic", *(f"--python={python}" for python in pythons)
+        )
     (wheel,) = space.root.glob("dist/*.whl")
     check_contents(wheel)
     for index, python in enumerate(pythons):
         check_installed(wheel, python, tmp_path / str(index), space.root / "third_party")
-
-
-def test_the_sdist_has_the_version_even_from_an_ignored_file(tmp_path):
-    folder = write(project(tmp_path / "tally"), {".gitignore": "version.py\n"})
-    run("sh", "-c", "git init -q && git add -A", cwd=folder)
-    hook = "import tfop.backend as b; b.build_sdist('..', {'offline': 'true'})"
-    run(sys.executable, "-c", hook, cwd=folder)
-    with tarfile.open(tmp_path / "tally-1.4.0.tar.gz") as sdist:
-        assert "tally-1.4.0/tally/version.py" in sdist.getnames()
-        assert b"\nVersion: 1.4.0\n" in sdist.extractfile("tally-1.4.0/PKG-INFO").read()

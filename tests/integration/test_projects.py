@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import sys
-import tarfile
 
 import pytest
 
 import helpers
 import testbed
 from helpers import call, refused, run, snapshot, tfop, write
+
+pytestmark = pytest.mark.shipping
 
 CALL = """
 import tensorflow as tf
@@ -23,118 +24,90 @@ STEPS = re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S)
 
 
 @pytest.fixture(scope="module")
-def tutorial(tmp_path_factory, newest, caching_bazel):
-    """What the tutorial leaves, starting from an empty folder. Tests only read it."""
-    folder = tmp_path_factory.mktemp("tutorial")
-    source = helpers.copy_checkout(tmp_path_factory.mktemp("tfop"))
-    python = helpers.overlay(tmp_path_factory.mktemp("env"), newest)
-    script = "".join(STEPS[:-2])  # The matrix takes the rest.
-    with helpers.workspace(folder, caching_bazel) as space:
-        space.env["PATH"] = f"{python.parent}:{caching_bazel.parent}:{os.environ['PATH']}"
-        space.env["TFOP_SOURCE"] = source
-        space.root, space.python, space.source = folder / "my_ops", python, source
-        space.printed = run("bash", "-euc", script, cwd=folder, env=space.env).stdout
-    return space
+def fresh(tmp_path_factory, oldest):
+    root = tmp_path_factory.mktemp("fresh") / "ops"
+    tfop("new", root, "--op", "Scale", "--python", oldest)
+    return root
 
 
 @pytest.fixture
-def project(tutorial, tmp_path_factory, caching_bazel):
-    """A configured copy of the tutorial's project, with the one op that every release builds."""
-    root = tmp_path_factory.mktemp("project") / "my_ops"
-    ignored = shutil.ignore_patterns("bazel-*", ".tfop", "_tfop_*", "*.so", "gate_op")
-    shutil.copytree(tutorial.root, root, ignore=ignored)
-    write(root, {"my_ops/__init__.py": "from .scale_op import scale as scale\n"})
-    helpers.replace(root / "pyproject.toml", '"tensorflow>=2.16"', "")
-    with helpers.workspace(root, caching_bazel) as space:
-        space.env, space.python = tutorial.env, tutorial.python
-        run(space.python, "configure.py", "--hermetic", cwd=root, env=space.env)
-        yield space
+def root(fresh, tmp_path):
+    """A new project, for a test that starts no Bazel."""
+    return shutil.copytree(fresh, tmp_path / "ops")
 
 
-def test_the_tutorial(tutorial):
-    assert "[2. 4.]\n" in tutorial.printed
+def test_the_tutorial(tmp_path, newest):
+    """test_release.py takes its last step, which publishes."""
+    source = helpers.copy_checkout(tmp_path / "tfop")
+    python = helpers.overlay(tmp_path / "env", newest)
+    with helpers.workspace(tmp_path / "my_ops") as space:
+        path = f"{python.parent}:{space.program.parent}:{os.environ['PATH']}"
+        env = space.env | {"PATH": path, "TFOP_SOURCE": source}
+        printed = run("bash", "-euc", "".join(STEPS[:-1]), cwd=tmp_path, env=env).stdout
+    assert "[2. 4.]\n" in printed
     report = re.search(r"(?s)```text\n(.*?)```", TUTORIAL)[1]
-    assert " ".join(report.split()) in " ".join(re.sub("(?m)^E ", "", tutorial.printed).split())
-    assert "2 tests pass" in tutorial.printed
-    assert tutorial.printed.splitlines()[-1] == "[2. 4.] [0.]"
-    pyproject = (tutorial.root / "pyproject.toml").read_text()
-    assert re.search(rf'"tfop @ git\+file://localhost{tutorial.source}@[0-9a-f]{{40}}"', pyproject)
-    assert not list(tutorial.root.glob("my_ops/**/*.bzl"))
+    assert " ".join(report.split()) in " ".join(re.sub("(?m)^E ", "", printed).split())
+    assert "2 tests pass" in printed and "\n[2. 4.] [0.]\n" in printed
+    pyproject = (space.root / "pyproject.toml").read_text()
+    assert re.search(rf'"tfop @ git\+file://localhost{source}@[0-9a-f]{{40}}"', pyproject)
+    assert not list(space.root.glob("my_ops/**/*.bzl"))
+    assert (space.root / ".github/workflows/wheels.yml").is_file()
 
 
 @pytest.mark.matrix
-def test_a_new_subpackage_is_packed_and_new_tests_run(project, tmp_path):
+def test_a_new_subpackage_is_packed_and_new_tests_run(fresh, oldest, tmp_path):
     failing = "def test_it():\n    assert False\n"
-    tests = ["my_ops/layers/dense_test", "my_ops/scale_op/test_more", "tests/test_whole"]
-    modules = ["my_ops/layers/__init__.py", "my_ops/layers/dense.py", "my_ops/scale_op/a/b.py"]
-    write(project.root, {f"{test}.py": failing for test in tests} | dict.fromkeys(modules, ""))
-    log = project.bazel("test", "--test_filter=test_it", "//...", code=3).stdout
-    assert log.count("assert False\n") >= 3
+    tests = ["ops/layers/dense_test", "ops/scale_op/test_more", "tests/test_whole"]
+    modules = ["ops/layers/__init__.py", "ops/layers/dense.py", "ops/scale_op/a/b.py"]
+    files = {f"{test}.py": failing for test in tests} | dict.fromkeys(modules, "")
+    with helpers.warm_workspace(files) as space:
+        shutil.copytree(fresh, space.root, dirs_exist_ok=True)
+        space.configure(oldest, "--hermetic")
+        log = space.bazel("test", "//...", code=3).stdout
+        packed = helpers.wheel_files(space.pack(tmp_path, "--no-verify", "--no-repair"))
+    assert log.count("assert False\n") >= 3 and "op_test " in log
     failed = re.findall(r"^//(\S+) +FAILED", log, re.M)
-    assert {*tests} <= {label.replace(":", "/").lstrip("/") for label in failed}
-    packed = helpers.wheel_files(project.pack(tmp_path, "--no-verify", "--no-repair"))
+    assert {*tests} == {label.replace(":", "/").lstrip("/") for label in failed}
     assert {*modules} <= {*packed} and not [name for name in packed if "test" in name]
 
 
 @pytest.mark.parametrize("provider", ["github", "kokoro"])
-def test_ci_files_pass_their_linters(project, provider):
-    project.tfop(
-        "generate-ci",
-        provider,
-        "--all-platforms",
-        "--tfop-requirement",
-        url := "git+https://example.com/a'$b",
-    )
-    printed = run(sys.executable, "ci/tfop_requirement.py", cwd=project.root).stdout
+def test_ci_files_pass_their_linters(root, provider):
+    url = "git+https://example.com/a'$b"
+    tfop("generate-ci", provider, "--all-platforms", "--tfop-requirement", url, cwd=root)
+    printed = run(sys.executable, "ci/tfop_requirement.py", cwd=root).stdout
     assert printed.replace(" @", "@") == f"tfop[hermetic,uv]@ {url}\n"
-    scripts = [*project.root.glob("ci/*.sh"), *project.root.glob("kokoro/*.sh")]
-    run(testbed.find_tool("shellcheck"), *scripts, cwd=project.root)
+    scripts = [*root.glob("ci/*.sh"), *root.glob("kokoro/*.sh")]
+    run(testbed.find_tool("shellcheck"), *scripts, cwd=root)
     if provider == "github":
-        run(testbed.linter("actionlint"), project.root / ".github/workflows/wheels.yml")
-    assert "never overwrites" in refused("generate-ci", provider, cwd=project.root)
+        run(testbed.linter("actionlint"), root / ".github/workflows/wheels.yml")
+    assert "never overwrites" in refused("generate-ci", provider, cwd=root)
+
+
+def test_kokoro_releases_into_an_empty_folder_among_its_artifacts(root, tmp_path):
+    tfop("generate-ci", "kokoro", cwd=root)
+    write(tmp_path, {"wheels/release/old.whl": ""})
+    env = {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": "2.16", "RELEASE": 1}
+    refusal = run("kokoro/run.sh", cwd=root, env=env, code=1).stderr
+    assert f"{tmp_path}/wheels/release holds files" in refusal
 
 
 @pytest.mark.matrix
-def test_the_tutorial_ends_at_a_published_wheel(project, tmp_path):
-    with helpers.package_index(tmp_path / "index") as url:
-        env = {
-            "INDEX": url,
-            "TWINE_USERNAME": "-",
-            "TWINE_PASSWORD": "-",
-            "CI_CACHE": tmp_path / "cache",
-        }
-        run("bash", "-euc", "".join(STEPS[-2:]), cwd=project.root, env=project.env | env)
-        python = helpers.overlay(tmp_path / "env", testbed.tensorflow("2.20"))
-        run(python, "-m", "pip", "install", "-q", "--index-url", f"{url}/simple/", "my-ops")
-    assert call(python, CALL).stdout.strip() == "[2.]"
-
-
-@pytest.mark.matrix
-@pytest.mark.parametrize(("release", "made"), [(0, ["2.22"]), (1, ["release", "release"])])
-def test_kokoro_s_script_runs_locally(project, tmp_path, release, made):
-    project.tfop("generate-ci", "kokoro")
-    env = {"CI_VENV": project.python.parent.parent, "CI_CACHE": tmp_path / "cache"}
-    env |= {"KOKORO_ARTIFACTS_DIR": tmp_path, "TENSORFLOW_VERSIONS": testbed.NEWEST}
-    log = run("kokoro/run.sh", cwd=project.root, env=project.env | env | {"RELEASE": release}).text
-    assert "\x1b" not in log and len(list(tmp_path.glob("wheels/*/*manylinux*.whl"))) == 1
-    assert [path.parent.name for path in tmp_path.glob("wheels/*/*")] == made
+def test_the_ci_script_takes_an_environment_as_it_is(tmp_path):
+    tfop("new", tmp_path / "my_ops", "--op", "Scale")
+    env = {"CI_VENV": sys.prefix, "CI_CACHE": tmp_path / "cache"}
+    with helpers.workspace(tmp_path / "my_ops") as space:
+        space.tfop("generate-ci", "github")
+        run("ci/build.sh", cwd=space.root, env=space.env | env | {"TENSORFLOW": "own"})
+    (wheel,) = space.root.glob("dist/own/*manylinux*.whl")
+    assert f"tensorflow=={testbed.NEWEST}.*" in helpers.wheel_metadata(wheel)
+    assert not list(tmp_path.glob("cache/venv-*"))
 
 
 def test_this_repositorys_workflow_runs_the_tests():
     (workflow,) = helpers.ROOT.glob(".github/workflows/*.yml")
     run(testbed.linter("actionlint"), workflow)
     assert "- run: make test\n" in workflow.read_text()
-
-
-def test_one_wheel_for_two_tensorflows(project, oldest, newest, tmp_path):
-    before = (project.root / ".tfop/bazelrc").read_text()
-    project.tfop("wheel", "-o", tmp_path / "out", "--python", newest, "--python", oldest)
-    assert (project.root / ".tfop/bazelrc").read_text() == before
-    (wheel,) = tmp_path.glob("out/*.whl")
-    for index, python in enumerate([oldest, newest]):
-        installed = helpers.install(wheel, python, tmp_path / str(index))
-        assert call(installed, CALL).stdout.strip() == "[2.]"
-        assert len(helpers.doctor(python, wheel, code=0)["libraries"]) == 1
 
 
 @pytest.mark.parametrize("requirement", ["", '"tensorflow>=2.1",'])
@@ -150,14 +123,6 @@ def test_an_isolated_build_does_not_guess_its_tensorflow(tmp_path, requirement):
     helpers.make_wheel(tmp_path / "links", {}, "packaging", "tensorflow", "99")
     command = [sys.executable, "-m", "pip", "wheel", "-f", tmp_path / "links", tmp_path / "app"]
     assert "--no-build-isolation" in run(*command, cwd=tmp_path, code=1).text
-
-
-def test_the_sdist_holds_the_sources_alone(project, tmp_path):
-    run(project.python, "-m", "build", "-nxs", "-o", tmp_path, cwd=project.root)
-    with tarfile.open(tmp_path / "my_ops-0.1.0.tar.gz") as sdist:
-        names = {name.partition("/")[2] for name in sdist.getnames()}
-    assert {"PKG-INFO", ".bazelrc", "my_ops/scale_op/kernel.cc"} <= names
-    assert not [name for name in names if re.match(r"\.tfop|bazel-|WORKSPACE|dist/", name)]
 
 
 @pytest.mark.parametrize(
@@ -192,9 +157,8 @@ def test_names_are_checked(tmp_path, oldest, arguments, message):
         ("Shift", {"ops/__init__.py": None}, "__init__.py is missing"),
     ],
 )
-def test_add_op_takes_no_name_that_is_in_use(tmp_path, oldest, name, files, message):
-    tfop("new", tmp_path / "ops", "--op", "Scale", "--python", oldest)
-    root = write(tmp_path / "ops", {name: text or "" for name, text in files.items()})
+def test_add_op_takes_no_name_that_is_in_use(root, oldest, name, files, message):
+    write(root, {name: text or "" for name, text in files.items()})
     if None in files.values():
         (root / "ops/__init__.py").unlink()
     before = snapshot(root)
@@ -203,36 +167,32 @@ def test_add_op_takes_no_name_that_is_in_use(tmp_path, oldest, name, files, mess
 
 
 @pytest.mark.matrix
-def test_one_wheel_runs_on_three_releases_and_is_refused_on_a_fourth(tmp_path):
-    with helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space:
-        space.tfop("wheel", "--tensorflow", "2.16,2.20,2.22")
-    (wheel,) = tmp_path.glob("samples/dist/*.whl")
-    for version in ("2.16", "2.20", "2.22"):
+def test_one_wheel_runs_on_three_releases_and_is_refused_on_a_fourth(tmp_path, oldest):
+    """The oldest release has another Python, string ABI and soname than the others."""
+    versions = [testbed.OLDEST, "2.16", testbed.NEWEST]
+    tfop("new", tmp_path / "my_ops", "--op", "Scale", "--python", oldest)
+    with helpers.workspace(tmp_path / "my_ops") as space:
+        pythons = [f"--python={testbed.tensorflow(version)}" for version in versions]
+        space.tfop("wheel", "--hermetic", *pythons)
+    (wheel,) = space.root.glob("dist/*.whl")
+    for version in versions:
         python = helpers.install(wheel, testbed.tensorflow(version), tmp_path / version)
-        assert call(python, helpers.CALL_SAMPLES).stdout.strip() == helpers.SAMPLE_RESULTS
-    python = helpers.overlay(tmp_path / "2.19", testbed.tensorflow("2.19"))
+        assert call(python, CALL).stdout.strip() == "[2.]"
+        assert len(helpers.doctor(python, wheel, code=0)["libraries"]) == 1
+    python = helpers.overlay(tmp_path / "2.20", testbed.tensorflow("2.20"))
     pip = [python, "-m", "pip", "install", "--no-index", wheel]
-    assert re.search("conflict|No matching", run(*pip, "tensorflow==2.19.*", code=1).text)
+    assert re.search("conflict|No matching", run(*pip, "tensorflow==2.20.*", code=1).text)
     run(*pip, "--no-deps")
-    message = call(python, "import tensorflow_zero_out", code=1).stderr
-    assert re.search(
-        r"ImportError: .* 2\.16\.\d, 2\.20\.\d, 2\.22\.\d, but TensorFlow 2\.19", message
-    )
+    message = call(python, "import my_ops", code=1).stderr
+    expected = r"ImportError: .* 1\.15\.\d, 2\.16\.\d, 2\.22\.\d, but TensorFlow 2\.20"
+    assert re.search(expected, message)
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize(
-    "frontend",
-    [
-        ["build", "--installer=uv"],
-        ["uv", "build", "-Chermetic=true"],
-        ["pip", "wheel", "--no-deps", "-wdist", "."],
-    ],
-)
-def test_an_isolated_build_uses_the_pinned_tensorflow(tmp_path, frontend):
+def test_an_isolated_build_of_an_sdist_and_its_wheel_uses_the_pinned_tensorflow(tmp_path):
     tfop("new", tmp_path / "my_ops", "--op", "Scale", "--python", testbed.tensorflow("2.16"))
     with helpers.workspace(tmp_path / "my_ops") as space:
-        run(sys.executable, "-m", *frontend, cwd=space.root, env=space.env)
+        run(sys.executable, "-m", "uv", "build", "-Chermetic=true", cwd=space.root, env=space.env)
     (wheel,) = tmp_path.glob("my_ops/dist/*.whl")
     python = helpers.install(wheel, testbed.tensorflow("2.16"), tmp_path / "env")
     assert call(python, CALL).stdout.strip() == "[2.]"
@@ -258,18 +218,16 @@ def test_an_isolated_editable_install_of_a_namespace_package_below_src(tmp_path)
 
 
 @pytest.mark.matrix
-def test_a_cuda_project_through_the_ci_script_from_nothing(tmp_path):
-    tfop("new", tmp_path / "my_ops", "--cuda", "--op", "Conv2DScale")
-    assert "from 2.15 on" in refused(
-        "generate-ci", "github", "--tensorflow=2.8", cwd=tmp_path / "my_ops"
-    )
-    with helpers.workspace(tmp_path / "my_ops") as space:
-        space.tfop("generate-ci", "github")
-        env = {
-            "TENSORFLOW": "2.16",
-            "PYTHON": testbed.python("3.11"),
-            "CI_CACHE": tmp_path / "cache",
-        }
-        env |= {"TF_CUDA_COMPUTE_CAPABILITIES": "8.0"}
-        log = run("ci/build.sh", cwd=space.root, env=space.env | env).stdout
-    assert "Conv2DScale (CPU, GPU)" in log
+def test_a_cuda_project_through_kokoro_s_script_from_nothing(tmp_path):
+    root = tmp_path / "my_ops"
+    tfop("new", root, "--cuda", "--op", "Conv2DScale")
+    assert "from 2.15 on" in refused("generate-ci", "github", "--tensorflow=2.8", cwd=root)
+    env = {"TENSORFLOW_VERSIONS": "2.16", "TF_CUDA_COMPUTE_CAPABILITIES": "8.0"}
+    env |= {"PYTHON": testbed.python("3.11"), "CI_CACHE": tmp_path / "cache"}
+    env |= {"KOKORO_ARTIFACTS_DIR": tmp_path}
+    with helpers.workspace(root) as space:
+        space.tfop("generate-ci", "kokoro")
+        log = run("kokoro/run.sh", cwd=root, env=space.env | env).text
+    assert "Conv2DScale (CPU, GPU)" in log and "\x1b" not in log
+    (wheel,) = tmp_path.glob("wheels/*/*")
+    assert wheel.parent.name == "2.16" and "manylinux" in wheel.name

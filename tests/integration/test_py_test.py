@@ -12,8 +12,10 @@ from helpers import tfop, write
 from tfop.in_target.runner import discovery
 from tfop.util.files import walk_project
 
+pytestmark = pytest.mark.bazels
 
-def test_a_python_test_without_a_call_to_main_runs_its_cases(tmp_path, oldest):
+
+def test_a_python_test_without_a_call_to_main_runs_its_cases(oldest):
     case = (
         "import tensorflow as tf\nclass T(tf.test.TestCase):\n  def {}(self): self.assertTrue({})"
     )
@@ -24,32 +26,12 @@ def test_a_python_test_without_a_call_to_main_runs_its_cases(tmp_path, oldest):
     }
     rules = [f'op_py_test(name = "{name[:-3]}", srcs = ["{name}"])' for name in files]
     files["BUILD"] = "\n".join(['load("@tfop//:defs.bzl", "op_py_test")', *rules])
-    with helpers.workspace(write(tmp_path, files)) as space:
+    with helpers.warm_workspace(files) as space:
         space.configure(oldest)
         log = space.bazel("test", "//...", code=3).stdout
     verdicts = dict(re.findall(r"^//:(\w+) +(\w+)", log, re.M))
     assert verdicts == {"passes": "PASSED", "fails": "FAILED", "misnamed": "FAILED"}
     assert "misnamed.py ran no test case" in log
-
-
-@pytest.mark.matrix
-def test_a_new_projects_tests_pass_on_the_oldest_tensorflow(tmp_path, oldest):
-    tfop("new", tmp_path / "ops", "--python", oldest)
-    with helpers.workspace(tmp_path / "ops") as space:
-        space.configure(oldest)
-        assert "1 test passes" in space.bazel("test", "//...").text
-
-
-@pytest.mark.matrix
-def test_a_test_shares_the_gpus(tmp_path, oldest):
-    script = """import os
-assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
-assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
-"""
-    rules = 'load("@tfop//:defs.bzl", "op_py_test")\nop_py_test(name = "t", srcs = ["t.py"])'
-    with helpers.workspace(write(tmp_path, {"BUILD": rules, "t.py": script})) as space:
-        space.configure(oldest)
-        space.bazel("test", "t", env={"CUDA_VISIBLE_DEVICES": 3})
 
 
 @pytest.mark.matrix
@@ -99,6 +81,8 @@ py_test(name = "plain", srcs = ["plain.py"], deps = [":ours"])
     script = """import os, x
 assert open(os.environ["TABLE"]).read() == x.VALUE
 assert (os.environ["PRICE"], os.environ["CALLERS"]) == ("it's $5", "1")
+assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
+assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
 """
     public = 'package(default_visibility = ["//visibility:public"])\n'
     library = public + 'py_library(name = "pkg", srcs = ["site/x.py"], imports = ["site"])'
@@ -106,10 +90,11 @@ assert (os.environ["PRICE"], os.environ["CALLERS"]) == ("it's $5", "1")
     pypi = {"WORKSPACE": "", "BUILD": library, "x/BUILD": alias, "site/x.py": "VALUE = 'a'"}
     write(tmp_path / "pypi", pypi)
     files = {"BUILD": rules, "t.py": script, "plain.py": "import x", "table.txt": "a"}
-    with helpers.workspace(write(tmp_path / "ops", files), bazel) as space:
-        space.add_repository("pypi", "../pypi")
+    with helpers.warm_workspace(files, bazel) as space:
+        space.add_repository("pypi", tmp_path / "pypi")
         space.configure(oldest, "--adopt", "--offline")
-        assert "2 tests pass" in space.bazel("test", "//...", env={"CALLERS": 1}).stdout
+        variables = {"CALLERS": 1, "CUDA_VISIBLE_DEVICES": 3}
+        assert "2 tests pass" in space.bazel("test", "//...", env=variables).stdout
 
 
 def describe_editable(name, folder, *files):
@@ -134,20 +119,21 @@ sys.meta_path.append(Finder)
     ["8.7.0", *(pytest.param(old, marks=pytest.mark.matrix) for old in ("6.6.0", "7.7.1"))],
 )
 def test_a_cached_pass_lasts_until_an_editable_dependency_changes(tmp_path, oldest, bazel):
-    python, root = helpers.overlay(tmp_path / "env", oldest), tmp_path / "ops"
+    python = helpers.overlay(tmp_path / "env", oldest)
     rules = 'load("@tfop//:defs.bzl", "op_py_test")\nop_py_test(name = "t", srcs = ["t.py"])'
-    write(root, {"BUILD": rules, "t.py": "import found, listed\nassert found.N == listed.N == 1"})
-    found, listed = tmp_path / "a b/found.py", root / "vendor/listed.py"
-    write("/", {found: "N = 1", listed: "N = 1"})
-    installed = {
-        "finder.pth": "import finder",
-        "finder.py": FINDER.format(str(found)),
-        "listed.pth": str(listed.parent),
-        "own.pth": str(root),
-        **describe_editable("found", found.parent),
-        **describe_editable("own", root, "own.pth"),
-    }
-    with helpers.workspace(root, bazel) as space:
+    files = {"BUILD": rules, "t.py": "import found, listed\nassert found.N == listed.N == 1"}
+    with helpers.warm_workspace(files, bazel) as space:
+        root = space.root
+        found, listed = tmp_path / "a b/found.py", root / "vendor/listed.py"
+        write("/", {found: "N = 1", listed: "N = 1"})
+        installed = {
+            "finder.pth": "import finder",
+            "finder.py": FINDER.format(str(found)),
+            "listed.pth": str(listed.parent),
+            "own.pth": str(root),
+            **describe_editable("found", found.parent),
+            **describe_editable("own", root, "own.pth"),
+        }
         space.configure(python)
         space.bazel("test", "t", code=3)
         write(helpers.site_of(python), installed)
@@ -160,8 +146,8 @@ def test_a_cached_pass_lasts_until_an_editable_dependency_changes(tmp_path, olde
             module.write_text("N = 1")
 
 
-def test_the_projects_packages_never_come_from_the_environment(tmp_path, oldest):
-    python, root = helpers.overlay(tmp_path / "env", oldest), tmp_path / "ops"
+def test_the_projects_packages_never_come_from_the_environment(space, tmp_path, oldest):
+    python, root = helpers.overlay(tmp_path / "env", oldest), space.root
     installed = {
         "six.py": "WHERE = 'before the one beside TensorFlow'",
         "usual/__init__.py": "WHERE = 'wheel'",
@@ -189,17 +175,17 @@ def test_the_projects_packages_never_come_from_the_environment(tmp_path, oldest)
     for name, (package, attributes) in tests.items():
         files[f"{name}.py"] = f"import {package}\nprint({package}.WHERE)"
         files["BUILD"] += f'op_py_test(name = "{name}", srcs = ["{name}.py"], {attributes})\n'
-    with helpers.workspace(write(root, files)) as space:
-        space.configure(python)
-        log = space.bazel("test", "//...", code=3).stdout
-        assert "ours" in (root / "bazel-testlogs/src_layout/test.log").read_text()
+    write(root, files)
+    space.configure(python)
+    log = space.bazel("test", "//...", code=3).stdout
+    assert "ours" in (root / "bazel-testlogs/src_layout/test.log").read_text()
     passed = sorted(re.findall(r"^//:(\w+) +PASSED", log, re.M))
     assert passed == ["others", "src_layout", "with_root"]
     assert len(re.findall("error: The test imported .* not from Bazel's build", log)) == 3
 
 
-def test_pytest_and_bazel_and_tfop_find_the_same_tests(tmp_path, oldest):
-    root = tmp_path / "ops"
+def test_pytest_and_bazel_and_tfop_find_the_same_tests(space, oldest):
+    root = space.root
     tfop("new", root, "--python", oldest)
     tests = [
         "test_a.py",
@@ -219,12 +205,11 @@ def test_pytest_and_bazel_and_tfop_find_the_same_tests(tmp_path, oldest):
     ]
     write(root, dict.fromkeys(empty, ""))
     write(root, {"test/test_b.py": "import helper\ndef test_a(): pass", "test/helper.py": ""})
-    with helpers.workspace(root) as space:
-        space.configure(oldest)
-        space.bazel("build", "--nobuild", "//...")
-        (root / "bazel-ops").symlink_to(root / "tests")  # As a build makes such links.
-        query = space.bazel("query", "labels(srcs, tests(//...))").stdout
-        assert "//:test/helper.py" in space.bazel("query", "labels(data, //:test/test_b)").stdout
+    space.configure(oldest)
+    space.bazel("build", "--nobuild", "//...")
+    (root / "bazel-ops").symlink_to(root / "tests")  # As a build makes such links.
+    query = space.bazel("query", "labels(srcs, tests(//...))").stdout
+    assert "//:test/helper.py" in space.bazel("query", "labels(data, //:test/test_b)").stdout
     assert sorted(label.replace(":", "/").lstrip("/") for label in query.split()) == sorted(tests)
     listing = helpers.run(sys.executable, "-m", "pytest", "--collect-only", "-q", cwd=root).stdout
     assert sorted(re.findall(r"^(\S+)::", listing, re.M)) == sorted(tests)

@@ -8,6 +8,8 @@ import helpers
 import testbed
 from helpers import replace, run, write
 
+pytestmark = pytest.mark.bazels
+
 FILES = {
     "BUILD": """
 load("@tfop//:defs.bzl", "custom_op_library")
@@ -41,18 +43,34 @@ int main() {
 }
 """,
 }
+HEADERS = "tensorflow_core/include/tensorflow/core/framework"
+BUILD_INFO = "tensorflow_core/python/platform/build_info.py"
+EDITED = [f"{HEADERS}/op.h", f"{HEADERS}/op_def_util.h", BUILD_INFO]
 
 
-@pytest.fixture
-def space(tmp_path):
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
     """Odd paths in the temporary folder, with a TensorFlow of its own to change."""
-    root = write(tmp_path / "work's $pace", FILES)
-    with helpers.workspace(root) as space:
+    root = write(tmp_path_factory.mktemp("rebuilds") / "work's $pace", FILES)
+    with helpers.workspace(root, cache=False) as space:
         space.python = helpers.copy_of_oldest(root / "env" / 'it\'s "a" $HOME')
         space.site = helpers.site_of(space.python)
         write(space.site, {"stray/BUILD": "not Starlark"})
-        space.configure(space.python)
         yield space
+
+
+@pytest.fixture
+def space(shared):
+    """The shared workspace. A test may change its sources, the version and what EDITED lists."""
+    originals = {name: (shared.site / name).read_bytes() for name in EDITED}
+    shared.configure(shared.python, "--fresh")
+    yield shared
+    shutil.rmtree(shared.root / "early", ignore_errors=True)
+    for upgraded in shared.site.glob("tensorflow-1.15.6.dist-info"):
+        replace(upgraded / "METADATA", "Version: 1.15.6", "Version: 1.15.5")
+        upgraded.rename(shared.site / "tensorflow-1.15.5.dist-info")
+    write(shared.root, FILES)
+    write(shared.site, originals)
 
 
 def value(space):
@@ -68,14 +86,14 @@ def test_an_environment_inside_the_workspace_and_a_cxx_consumer(space):
 
 @pytest.mark.parametrize("mode", ["fastbuild", "dbg"])
 def test_tensorflows_flags_hold_in_every_mode(space, mode):
+    helpers.append(space.root / "tiny.cc", f"int in_{mode};\n")  # No other test has compiled this.
     assert "tiny.cc" in space.compiled("-c", mode, "tiny")
 
 
 @pytest.mark.matrix
 def test_a_changed_header_flag_or_compiler_rebuilds(space, tmp_path):
     space.bazel("build", "tiny", "op")
-    with (space.site / "tensorflow_core/include/tensorflow/core/framework/op.h").open("a") as file:
-        file.write("// changed\n")
+    helpers.append(space.site / HEADERS / "op.h", "// changed\n")
     assert space.compiled("tiny", "op") == ["op.cc"]
     assert "tiny.cc" in space.compiled("--copt=-DFLAG", "tiny")
     wrapper = write(tmp_path, {"cc": '#!/bin/sh\nexec gcc "$@"\n'}) / "cc"
@@ -99,7 +117,7 @@ def test_the_precompiled_header_keeps_the_meaning_and_follows_changes(space, fla
     assert build() == (1, True)
     replace(space.root / "value.h", "1", "2")
     assert space.compiled(*flags, "--copt=-DTFOP_PCH_EXPLAIN", "op") == ["op.cc"]
-    header = space.site / "tensorflow_core/include/tensorflow/core/framework/op_def_util.h"
+    header = space.site / HEADERS / "op_def_util.h"
     replace(header, "namespace tensorflow {", "#define FROM_TENSORFLOW 10\nnamespace tensorflow {")
     assert build() == (12, True)
     shadow = "early/tensorflow/core/framework/op_def_util.h"
@@ -115,23 +133,24 @@ def test_after_an_upgrade_the_build_stops_until_configure(space):
     assert "run configure again" in space.bazel("build", "tiny", code=1).stderr
     space.configure(space.python)
     assert "tiny.cc" in space.compiled("tiny")
-    (space.site / "tensorflow_core/python/platform/build_info.py").write_text("other = 1")
+    (space.site / BUILD_INFO).write_text("other = 1")
     assert "TensorFlow changed" in space.bazel("build", "tiny", code=1).stderr
 
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("flag", ["--no-hermetic", "--hermetic"])
-def test_gdb_breaks_in_a_kernel(tmp_path, oldest, flag):
-    with helpers.workspace(helpers.copy_samples(tmp_path)) as space:
+def test_gdb_breaks_in_a_kernel(oldest, flag):
+    code = (
+        "import tensorflow as tf; tf.enable_eager_execution();"
+        "tf.load_op_library('bazel-bin/tensorflow_zero_out/_zero_out_ops.so').zero_out([1])"
+    )
+    steps = ["set breakpoint pending on", "break zero_out_kernels.cc:15", "run", "info args"]
+    steps += ["print input"]
+    command = [testbed.find_tool("gdb"), "-batch", *(f"-ex={step}" for step in steps)]
+    with helpers.warm_workspace() as space:
+        helpers.copy_samples(space.root)
         space.configure(oldest, flag)
         space.bazel("build", "--config=debug", "//tensorflow_zero_out:_zero_out_ops.so")
-        code = (
-            "import tensorflow as tf; tf.enable_eager_execution();"
-            "tf.load_op_library('bazel-bin/tensorflow_zero_out/_zero_out_ops.so').zero_out([1])"
-        )
-        steps = ["set breakpoint pending on", "break zero_out_kernels.cc:15", "run", "info args"]
-        steps += ["print input"]
-        command = [testbed.find_tool("gdb"), "-batch", *(f"-ex={step}" for step in steps)]
-        log = run(*command, "--args", oldest, "-c", code, cwd=tmp_path).stdout
+        log = run(*command, "--args", oldest, "-c", code, cwd=space.root).stdout
     assert "ZeroOutOp<int>::Compute" in log and "context = 0x" in log
     assert "shape_ = " in log and "buf_ = 0x" in log

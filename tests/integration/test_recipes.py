@@ -7,6 +7,8 @@ import pytest
 import testbed
 from helpers import ROOT, call, replace, run, tfop
 
+pytestmark = pytest.mark.platforms
+
 PAGE = (ROOT / "docs/recipes.md").read_text()
 LOAD = """import tensorflow as tf
 tf.compat.v1.enable_eager_execution()

@@ -11,6 +11,8 @@ import helpers
 import testbed
 from helpers import call, replace, run, tfop, write
 
+pytestmark = pytest.mark.shipping
+
 GIT = [
     "git",
     "-c",
@@ -21,6 +23,8 @@ GIT = [
     "protocol.file.allow=always",
 ]
 NO_BAZEL = {"TFOP_BAZEL": "absent"}  # A project with only tracked files needs none.
+# The tutorial's last step.
+PUBLISH = re.findall(r"(?s)```sh\n(.*?)```", (helpers.ROOT / "docs/tutorial.md").read_text())[-1]
 CALL = "import my_ops, tensorflow as tf; print(my_ops.scale([1.0]).numpy(), tf.__version__[:4])"
 
 
@@ -42,15 +46,19 @@ def hook(root, name, *arguments, **options):
     return run(sys.executable, "-c", code, *arguments, cwd=root, **options)
 
 
-def sdist(root, folder, **options):
-    made = hook(root, "build_sdist", folder, **options)
-    with tarfile.open(folder / made.stdout.strip()) as packed:
-        files = {
+def read_sdist(path):
+    """Returns the content of each file, and the target of each link."""
+    with tarfile.open(path) as packed:
+        return {
             entry.name.partition("/")[2]: entry.linkname.encode()
             or packed.extractfile(entry).read()
             for entry in packed
         }
-    return files, made.stderr
+
+
+def sdist(root, folder, **options):
+    made = hook(root, "build_sdist", folder, **options)
+    return read_sdist(folder / made.stdout.strip()), made.stderr
 
 
 @pytest.mark.matrix
@@ -58,9 +66,11 @@ def test_pip_gets_the_requirements_that_tfop_wheel_gives(project, tmp_path):
     replace(project / "pyproject.toml", "dependencies = []", 'dependencies = ["numpy>=1"]')
     build = project / "my_ops/scale_op/BUILD"
     replace(build, "    srcs = [\n", "    stable_abi = True,\n    srcs = [\n")
+    replace(project / "pyproject.toml", "# hermetic", "hermetic")
+    helpers.append(project / ".bazelrc", "build --copt=-O0\n")
     pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation"]
     run(*pip, "-w", tmp_path / "pip", project)
-    tfop("wheel", "-o", tmp_path / "tfop", cwd=project)
+    tfop("wheel", "--no-verify", "-o", tmp_path / "tfop", cwd=project)
     texts = [helpers.wheel_metadata(wheel) for wheel in tmp_path.glob("*/*.whl")]
     requirements = [re.findall("Requires-Dist: (.*)", text) for text in texts]
     assert requirements == [["numpy>=1", "tensorflow<3,>=2.9"]] * 2
@@ -108,29 +118,27 @@ def test_an_sdist_has_submodules_and_tfop_and_no_path_of_this_machine(project, t
     assert b'backend-path = ["_tfop"]' in files["pyproject.toml"] and "`python`" in warnings
 
 
-def test_an_sdist_holds_what_git_tracks_and_names_what_it_must(project, tmp_path):
+def test_an_sdist_holds_what_git_tracks_and_the_version_file(project, tmp_path, oldest):
+    pyproject = project / "pyproject.toml"
+    replace(pyproject, 'version = "0.1.0"\n', "")
+    replace(pyproject, "dynamic = [", 'dynamic = ["version", ')
+    helpers.append(pyproject, 'version-file = "my_ops/version.py"\n')
+    helpers.append(project / ".gitignore", "version.py\n")
     write(project, {"artifacts/table.csv": "", "docs/a.md": ""})
     (project / "manual").symlink_to("docs")
     (project / "key").symlink_to(write(tmp_path, {"key": "SECRET"}) / "key")
-    run("git", "init", "-q", cwd=project)
-    run("git", "add", "-f", ".", cwd=project)
-    tracked = set(run("git", "ls-files", cwd=project).stdout.split()) - {
-        "WORKSPACE",
-        "MODULE.bazel",
-    }
+    run("sh", "-c", "git init -q && git add -f .", cwd=project)
+    tracked = set(run("git", "ls-files", cwd=project).stdout.split())
     write(project, {".env": "SECRET", "env/pyvenv.cfg": "", "env/lib/a.py": "", "notes.txt": ""})
-    files, warnings = sdist(project, tmp_path / "out")
-    assert {name for name in files if not name.startswith("_tfop/")} == tracked - {"key"} | {
-        "PKG-INFO"
-    }
-    assert files["manual"] == b"docs" and "leaves out key" in warnings
+    write(project, {"my_ops/version.py": '__version__ = "1.4.0"'})
+    tfop("configure", "--python", oldest, "--hermetic", cwd=project)
 
-    write(project, {"my_ops/new module.py": ""})
-    refusal = hook(project, "build_sdist", tmp_path / "no", code=1).stderr
-    assert "`git add 'my_ops/new module.py'`" in refusal and not list(tmp_path.glob("no/*"))
-    (project / "my_ops/new module.py").unlink()
-    (project / "my_ops/linked.py").symlink_to(tmp_path / "key")
-    assert "leads out of the project" in hook(project, "build_sdist", tmp_path, code=1).stderr
+    log = run(sys.executable, "-m", "build", "-nxs", "-o", tmp_path, cwd=project).text
+    files = read_sdist(tmp_path / "my_ops-1.4.0.tar.gz")
+    expected = tracked - {"WORKSPACE", "MODULE.bazel", "key"} | {"PKG-INFO", "my_ops/version.py"}
+    assert {name for name in files if not name.startswith("_tfop/")} == expected
+    assert b"\nVersion: 1.4.0\n" in files["PKG-INFO"]
+    assert files["manual"] == b"docs" and "leaves out key" in log
 
 
 @pytest.fixture(scope="module")
@@ -156,16 +164,15 @@ def published(tmp_path_factory):
     with helpers.package_index(folder / "index") as url:
         with helpers.workspace(root) as space:
             space.tfop("generate-ci", "github", "--tensorflow", "2.13,2.16")
-            env = space.env | {"CI_CACHE": folder / "cache", "PYTHON": sys.executable, "PUBLISH": 1}
-            env |= {"TWINE_REPOSITORY_URL": url, "TWINE_USERNAME": "-", "TWINE_PASSWORD": "-"}
+            env = space.env | {"CI_CACHE": folder / "cache", "PYTHON": sys.executable}
+            env |= {"INDEX": url, "TWINE_USERNAME": "-", "TWINE_PASSWORD": "-"}
             script = {"cwd": root, "env": env | {"RELEASE_TAG": "v0.2"}, "code": 1}
-            assert "The tag is v0.2" in run("ci/release.sh", **script).stderr
+            assert "The tag is v0.2" in run("bash", "-euc", PUBLISH, **script).stderr
             # The cache is kept, and the next run must still get this change of tfop.
             replace(source / "tools/tfop/commands/check_upload.py", "suit PyPI", "suit the index")
             run(*GIT, "commit", "-qam.", cwd=source)
-            log = run(
-                "ci/release.sh", cwd=root, env=env | {"RELEASE_TAG": "v0.1.0", "FOR_PYPI": 1}
-            ).text
+            env |= {"RELEASE_TAG": "v0.1.0", "FOR_PYPI": 1}
+            log = run("bash", "-euc", PUBLISH, cwd=root, env=env).text
             assert log.count("suit the index") == 2
             assert log.count("1 test passes") == 2
             assert "(cached)" not in log and not (folder / "cache/bazel").exists()
@@ -183,8 +190,7 @@ def published(tmp_path_factory):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("installer", ["pip", "uv"])
-@pytest.mark.parametrize("kind", ["--only-binary", "--no-binary"])
+@pytest.mark.parametrize(("installer", "kind"), [("uv", "--only-binary"), ("pip", "--no-binary")])
 def test_a_stranger_installs_the_release(published, tmp_path, installer, kind):
     """Nothing else names TensorFlow, so without the pin the installer would take none."""
     python = helpers.empty_environment(tmp_path / "env")

@@ -12,9 +12,10 @@ import pytest
 
 import build_farm
 import helpers
-import provide
 import testbed
 from helpers import append, refused, replace, tfop, write
+
+pytestmark = pytest.mark.bazels
 
 REMOTE = ["--hermetic", "--remote-execution"]
 EXPLAIN = "--copt=-DTFOP_PCH_EXPLAIN"
@@ -78,7 +79,7 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
     write(
         tmp_path, {"ops/ops/scale_op/op_test.py": "import ops\nassert ops.scale([1.0]) is not None"}
     )
-    with helpers.workspace(tmp_path / "ops") as space:
+    with helpers.workspace(tmp_path / "ops", cache=False) as space:
         space.configure(oldest, "--hermetic")
         log = space.bazel("build", farm.flag, EXPLAIN, "//...", code=1).stderr
         assert "fix: Run configure again with --remote-execution" in log
@@ -100,15 +101,14 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, "7.7.1"])
-def test_a_project_gives_the_same_wheel_on_the_farm_as_here(tmp_path, farm, newest, bazel):
-    with helpers.workspace(make_project(tmp_path / "remote/ops", newest), bazel) as space:
+def test_a_project_gives_the_same_wheel_on_the_farm_as_here(tmp_path, farm, newest):
+    with helpers.workspace(make_project(tmp_path / "remote/ops", newest), cache=False) as space:
         space.configure(newest, *REMOTE)
         log = space.bazel("test", farm.flag, "//...").text
         assert "1 test passes" in log
         remote = space.pack(tmp_path / "first")
         assert count_processes(log)["remote"] >= 16
-    with helpers.workspace(make_project(tmp_path / "local/ops", newest), bazel) as space:
+    with helpers.workspace(make_project(tmp_path / "local/ops", newest)) as space:
         space.configure(newest, "--hermetic")
         space.bazel("build", "build_pip_pkg")
         assert space.pack(tmp_path / "second").read_bytes() == remote.read_bytes()
@@ -117,14 +117,14 @@ def test_a_project_gives_the_same_wheel_on_the_farm_as_here(tmp_path, farm, newe
 @pytest.mark.matrix
 def test_cuda_on_a_bare_worker_and_the_same_keys_from_another_cache(tmp_path, farm):
     python, flags = testbed.tensorflow("2.16"), [*REMOTE, "--cuda", "--cuda-archs=8.0"]
-    with helpers.workspace(helpers.copy_samples(tmp_path / "first")) as space:
+    with helpers.workspace(helpers.copy_samples(tmp_path / "first"), cache=False) as space:
         space.configure(python, *flags)
         log = space.bazel("build", farm.flag, "build_pip_pkg").stderr
         assert "linux-sandbox" not in count_processes(log)
         remote = space.pack(tmp_path / "remote").read_bytes()
         report = helpers.doctor(python, *tmp_path.glob("remote/*"), code=0)
         assert report["libraries"][0]["cuda_architectures"] == ["sm_80"]
-    with helpers.workspace(helpers.copy_samples(tmp_path / "second")) as space:
+    with helpers.workspace(helpers.copy_samples(tmp_path / "second"), cache=False) as space:
         space.env["TFOP_CACHE"] = tmp_path / "another cache"
         space.configure(python, *flags)
         log = space.bazel("build", farm.flag, "build_pip_pkg").stderr
@@ -148,7 +148,11 @@ def wait_for_compiler(farm):
 def test_failures_of_the_farm_cost_only_time(tmp_path, farm, oldest):
     kernel = helpers.copy_samples(tmp_path / "samples") / "tensorflow_zero_out/zero_out_kernels.cc"
     build = ["build", farm.flag, "build_pip_pkg"]
-    with helpers.workspace(tmp_path / "samples") as space, ThreadPoolExecutor() as pool:
+    with (
+        # Bazel 8 builds a lost file again by itself, and Bazel 7 only with an option of tfop's.
+        helpers.workspace(tmp_path / "samples", "7.7.1", cache=False) as space,
+        ThreadPoolExecutor() as pool,
+    ):
         space.configure(oldest, *REMOTE)
         space.bazel(*build)
 
@@ -183,7 +187,7 @@ def test_the_machines_compiler_must_be_on_the_worker(tmp_path, farm, oldest):
     build = ["build", "--config=pch", "//tensorflow_zero_out"]
     with (
         build_farm.serve(tmp_path / "with_tools", Path("/")) as with_tools,
-        helpers.workspace(helpers.copy_samples(tmp_path / "samples")) as space,
+        helpers.workspace(helpers.copy_samples(tmp_path / "samples"), cache=False) as space,
     ):
         space.configure(oldest, "--compiler=gcc")
         log = space.bazel(*build, farm.flag, code=1).stderr

@@ -1,6 +1,5 @@
 """The main job, from configure to an installed wheel."""
 
-import contextlib
 import json
 import re
 import sys
@@ -13,31 +12,24 @@ from helpers import call, run
 from tfop.binary import elf
 from tfop.probe import python as target_python
 
-MATRIX = [pytest.param(version, marks=pytest.mark.matrix) for version in testbed.MATRIX]
+pytestmark = pytest.mark.releases
 
-
-@contextlib.contextmanager
-def built_checkout(folder, bazel):
-    """A copy of the checkout, built as the README says."""
-    with helpers.workspace(helpers.copy_checkout(folder), bazel) as space:
-        run(sys.executable, "configure.py", cwd=folder)
-        space.bazel("build", "build_pip_pkg")
-        yield space
+RELEASES = [
+    pytest.param(
+        version, marks=[] if version in (testbed.OLDEST, testbed.NEWEST) else pytest.mark.matrix
+    )
+    for version in testbed.MATRIX
+]
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory, caching_bazel):
-    """For tests that only read it."""
-    with built_checkout(tmp_path_factory.mktemp("checkout"), caching_bazel) as space:
+def built(tmp_path_factory):
+    """A copy of the checkout, built as the README says. A test leaves its sources as they are."""
+    with helpers.workspace(helpers.copy_checkout(tmp_path_factory.mktemp("checkout"))) as space:
+        run(sys.executable, "configure.py", cwd=space.root)
+        space.bazel("build", "build_pip_pkg")
         space.wheel = space.pack(space.root / "artifacts")
         space.printed = space.packed
-        yield space
-
-
-@pytest.fixture
-def own(tmp_path_factory, caching_bazel):
-    """For tests that change it, or run Bazel in it."""
-    with built_checkout(tmp_path_factory.mktemp("own"), caching_bazel) as space:
         yield space
 
 
@@ -52,8 +44,8 @@ def test_git_ignores_all_that_was_generated(built):
 
 
 @pytest.mark.matrix
-def test_the_samples_own_tests_pass_and_say_that_no_gpu_ran(own):
-    log = own.bazel("test", "//...", "--test_output=all").text
+def test_the_samples_own_tests_pass_and_say_that_no_gpu_ran(built):
+    log = built.bazel("test", "//...", "--test_output=all").text
     assert "2 tests pass" in log
     assert "the CUDA kernel was NOT run" in log or "OK ] TimeTwoTest.test_gpu" in log
 
@@ -73,10 +65,10 @@ def test_the_wheel_is_manylinux_pinned_and_free_of_this_machine(built, tmp_path)
 
 
 @pytest.mark.matrix
-def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built, own):
-    folder = own.root / "tensorflow_zero_out"
-    run(own.program, "run", "//:build_pip_pkg", "--", "../dist/a b", cwd=folder)
-    assert (own.root / "dist/a b" / built.wheel.name).read_bytes() == built.wheel.read_bytes()
+def test_bazel_run_from_a_subfolder_gives_the_same_bytes(built):
+    folder = built.root / "tensorflow_zero_out"
+    run(built.program, "run", "//:build_pip_pkg", "--", "../dist/a b", cwd=folder)
+    assert (built.root / "dist/a b" / built.wheel.name).read_bytes() == built.wheel.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -123,46 +115,54 @@ def test_the_doctor_finds_the_wheel_sound(built, newest):
 
 
 @pytest.mark.matrix
-def test_clangd_accepts_the_compile_commands(own):
-    own.tfop("compile-commands")
-    entries = json.loads((own.root / "compile_commands.json").read_text())
+def test_clangd_accepts_the_compile_commands(built):
+    built.tfop("compile-commands")
+    entries = json.loads((built.root / "compile_commands.json").read_text())
     assert len(entries) == 4
     for source in ("time_two/time_two_kernels.cc", "zero_out/zero_out_ops.cc"):
         check = [f"--check=tensorflow_{source}", "--tweaks=none"]
-        assert "0 errors" in run(testbed.find_tool("clangd-16"), *check, cwd=own.root).stderr
+        assert "0 errors" in run(testbed.find_tool("clangd-16"), *check, cwd=built.root).stderr
 
 
-def test_nothing_changed_runs_no_action(own):
-    own.bazel("build", "build_pip_pkg")
-    run(sys.executable, "configure.py", cwd=own.root)
-    assert "1 process: 1 internal" in own.bazel("build", "build_pip_pkg").stderr
+def test_nothing_changed_runs_no_action(built):
+    built.bazel("build", "build_pip_pkg")
+    run(sys.executable, "configure.py", cwd=built.root)
+    assert "1 process: 1 internal" in built.bazel("build", "build_pip_pkg").stderr
 
 
-def test_a_declared_library_that_is_missing_is_an_error(own, tmp_path):
-    (own.root / "bazel-bin/tensorflow_zero_out/_zero_out_ops.so").unlink()
-    message = run(own.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
+def test_a_declared_library_that_is_missing_is_an_error(built, tmp_path):
+    library = built.root / "bazel-bin/tensorflow_zero_out/_zero_out_ops.so"
+    aside = library.rename(library.with_name("aside"))
+    try:
+        message = run(built.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
+    finally:
+        aside.rename(library)
     assert "_zero_out_ops.so is declared for the wheel, but is missing" in message
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize(
-    ("version", "bazel"),
+    ("version", "bazel", "flags"),
     [
-        (testbed.OLDEST, "6.6.0"),
-        pytest.param("2.16", "6.5.0", marks=pytest.mark.matrix),
-        pytest.param(testbed.NEWEST, "7.7.1", marks=pytest.mark.matrix),
-        *(pytest.param(version, "8.7.0", marks=pytest.mark.matrix) for version in testbed.MATRIX),
+        (testbed.OLDEST, "6.5.0", []),
+        ("2.8", "8.7.0", []),
+        ("2.13", "7.7.1", []),
+        ("2.20", "9.0.0", ["--hermetic"]),
+        ("conda", "8.7.0", []),
     ],
 )
-def test_one_source_builds_installs_and_runs(version, bazel, tmp_path):
+def test_one_source_builds_installs_and_runs(version, bazel, flags, tmp_path):
+    """A release and a Bazel fail independently, so each needs only one row."""
     python = testbed.tensorflow(version)
-    with helpers.workspace(helpers.copy_samples(tmp_path / "samples"), bazel) as space:
-        space.configure(python)
-        space.bazel("test", "//...")
-        installed = helpers.install(space.pack(tmp_path / "out"), python, tmp_path / "env")
+    with helpers.workspace(helpers.copy_samples(tmp_path / "samples"), bazel, cache=False) as space:
+        space.configure(python, *flags)
+        assert "2 tests pass" in space.bazel("test", "//...").text
+        wheel = space.pack(tmp_path / "out")
+    installed = helpers.install(wheel, python, tmp_path / "env")
     assert call(installed, helpers.CALL_SAMPLES).stdout.strip() == helpers.SAMPLE_RESULTS
 
 
-@pytest.mark.parametrize("version", [testbed.OLDEST, testbed.NEWEST, *MATRIX])
+@pytest.mark.parametrize("version", RELEASES)
 def test_the_files_say_what_tensorflow_says(version):
     read = helpers.facts(version)
     asked = target_python.ask(read.python, "sysconfig")

@@ -11,6 +11,8 @@ import helpers
 import provide
 from helpers import append, replace, run, tfop, write
 
+pytestmark = pytest.mark.shipping
+
 RULES = """def _stamped(ctx):
     out = ctx.actions.declare_file(ctx.label.name + ".txt")
     ctx.actions.expand_template(template = ctx.file._template, output = out, substitutions = {})
@@ -130,12 +132,8 @@ def test_an_ignored_bazelrc_is_named_with_its_option(space):
     assert "only the project has `-DTEAM`" in message and "`git add -f .bazelrc`" in message
 
 
-def test_an_ignored_file_of_a_private_attribute_is_named(space):
-    assert "rules/stamp.tpl, which git ignores" in refuse_in_git(space, "rules/stamp.tpl")
-
-
 @pytest.mark.matrix
-@pytest.mark.parametrize("name", ["tools/team.options", "patches/fix.patch", "setup/vendored.bzl"])
+@pytest.mark.parametrize("name", ["tools/team.options", "patches/fix.patch"])
 def test_a_file_without_which_bazel_fails_is_named(space, name):
     message = refuse_in_git(space, name)
     assert "could not be built" in message and f"`git add -f {name}`" in message

@@ -14,6 +14,8 @@ from tfop.binary import elf
 from tfop.serving import preload
 from tfop.wheel import manylinux
 
+pytestmark = pytest.mark.shipping
+
 OP = """#include "tensorflow/core/framework/common_shape_fns.h"
 #include "tensorflow/core/framework/op_kernel.h"
 using namespace tensorflow;
@@ -48,6 +50,7 @@ int main(int count, char** words) {
   if (count > 1 && dlopen(words[1], RTLD_NOW | RTLD_GLOBAL)) fputs("loaded\\n", stderr);
 }
 """
+RELEASE = "2.16"  # It saves the models and tries the bundles, and imports sooner than the newest.
 AS_SERVER = ["-rdynamic", "-lstdc++", "-ldl"]
 
 
@@ -60,7 +63,7 @@ def build_library(folder, op, *flags):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, newest):
+def folder(tmp_path_factory):
     """Has a wheel with two stable libraries and their dependency, and models that use one."""
     folder = tmp_path_factory.mktemp("serving")
     offset = shared_library(folder / "libs/liboffset.so", 'extern "C" float Offset() { return 7; }')
@@ -68,9 +71,10 @@ def folder(tmp_path_factory, newest):
     make_wheel(folder, files | {"libs/liboffset.so": offset}, "tensorflow").rename(folder / "a.whl")
     idle = {"ops/Idle.so": files["ops/Idle.so"], "libs/liboffset.so": offset}
     make_wheel(folder, idle, "tensorflow").rename(folder / "idle.whl")
-    values = run(newest, "-c", SAVE, files["ops/Shift.so"], cwd=folder).stdout
+    python = testbed.tensorflow(RELEASE)
+    values = run(python, "-c", SAVE, files["ops/Shift.so"], cwd=folder).stdout
     write(folder, {"values.txt": values})
-    tfop("bundle", "model", "a.whl", "-o", "bundle", cwd=folder)
+    tfop("bundle", "model", "a.whl", "-o", "bundle", "--python", python, cwd=folder)
     return folder
 
 
@@ -233,15 +237,17 @@ def test_an_ordinary_library_has_no_copy_to_preload(folder, newest, host, tmp_pa
     ],
 )
 def test_a_bundle_that_would_not_work_is_not_written(folder, model, wheel, output, cause):
-    assert cause in refused("bundle", model, wheel, "-o", output, cwd=folder)
+    words = [model, wheel, "-o", output, "--python", testbed.tensorflow(RELEASE)]
+    assert cause in refused("bundle", *words, cwd=folder)
     assert not (folder / "new").exists()
 
 
 @pytest.mark.matrix
-def test_archives_for_serving_have_its_string_abi(tmp_path, newest):
-    with helpers.workspace(helpers.copy_samples(tmp_path)) as space:
+def test_archives_for_serving_have_its_string_abi(newest):
+    with helpers.warm_workspace() as space:
+        helpers.copy_samples(space.root)
         space.configure(newest, "--for-tf-serving")
         space.bazel("build", "--copt=-O0", "//tensorflow_zero_out:_zero_out_ops.so")
-        archives = list(tmp_path.glob("bazel-bin/tensorflow_zero_out/**/*_archives/*.a"))
+        archives = list(space.root.glob("bazel-bin/tensorflow_zero_out/**/*_archives/*.a"))
         names = run("nm", "--undefined-only", *archives).stdout
     assert "OpKernelRegistrar" in names and "cxx11" not in names

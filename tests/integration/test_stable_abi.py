@@ -15,6 +15,8 @@ from tfop import releases
 from tfop.binary import elf
 from tfop.check import stable_symbols
 
+pytestmark = pytest.mark.releases
+
 FOLDER = ROOT / "tests/fixtures/stable"
 SOURCES = sorted(FOLDER.glob("*.cc"))
 GENERATOR = runpy.run_path(str(FOLDER / "generate.py"))
@@ -26,10 +28,11 @@ ALL = [*VALUES, "shapes", "saved"]
 
 
 def build(folder, python, *flags, seed=1, count=16):
+    """Builds with clang, which is quicker, unless the flags say --no-hermetic."""
     folder.mkdir(exist_ok=True)
     write(folder, {"random.cc": GENERATOR["write_kernels"](seed, count)})
     words = [*SOURCES, "random.cc", f"-I{FOLDER}", "-o", "ops.so", "--copt=-O0", *flags]
-    tfop("build", *words, "--python", python, cwd=folder)
+    tfop("build", *words, "--python", python, cwd=folder, env={"TFOP_HERMETIC": 1})
     return folder / "ops.so"
 
 
@@ -116,12 +119,11 @@ def test_memory_does_not_grow(library, ordinary, newest):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("version", ["2.16", testbed.NEWEST])
-def test_more_kernels_are_the_same_under_address_sanitizer(tmp_path, version):
-    python, more = testbed.tensorflow(version), {"seed": 2, "count": 60}
+def test_more_kernels_are_the_same_with_gcc_under_address_sanitizer(tmp_path):
+    python, more = testbed.tensorflow("2.16"), {"seed": 2, "count": 60}
     flags = ["--copt=-fsanitize=address,undefined", "--linkopt=-fsanitize=address,undefined"]
     flags += ["--copt=-fno-sanitize-recover=all", "--copt=-fno-sanitize=pointer-overflow"]
-    library = build(tmp_path / "stable", python, *STABLE, *flags, **more)
+    library = build(tmp_path / "stable", python, *STABLE, "--no-hermetic", *flags, **more)
     names = ("libasan.so", "libstdc++.so")
     runtimes = [run("gcc", f"-print-file-name={name}").stdout.strip() for name in names]
     options = "detect_leaks=0:allocator_may_return_null=1"
@@ -133,8 +135,8 @@ def test_more_kernels_are_the_same_under_address_sanitizer(tmp_path, version):
 
 
 @pytest.mark.matrix
-def test_optimised_with_clang(tmp_path, newest, reference):
-    library = build(tmp_path, newest, *STABLE, "--hermetic", "--copt=-O2")
+def test_optimised_code_is_the_same(tmp_path, newest, reference):
+    library = build(tmp_path, newest, *STABLE, "--copt=-O2")
     assert list_differences(observe(newest, library, *ALL), reference, ALL) == []
 
 
@@ -157,10 +159,15 @@ def test_static_shapes_are_the_same_on_the_oldest_release(tmp_path, library):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("version", testbed.STABLE_MATRIX)
-def test_a_binary_from_the_newest_runs_on_every_release(library, reference, version):
-    """Messages differ by release, and with them the digits of floats in any text."""
+def test_every_release_has_the_stable_functions(version):
     framework = elf.Library(Path(facts(version).framework))
     assert [name for name in releases.read_stable_functions() if not framework.defines(name)] == []
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("version", ["2.9", "2.13", "conda"])
+def test_a_binary_from_the_newest_runs_on_the_other_releases(library, reference, version):
+    """Messages differ by release, and with them the digits of floats in any text."""
     parts = ["threads", "calls"]
 
     def simplify(report):
@@ -176,17 +183,19 @@ def test_a_binary_from_the_newest_runs_on_every_release(library, reference, vers
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("target", ["linux-aarch64", "windows-x86_64"])
-def test_another_platform_gives_the_values_of_this_one(tmp_path, library, newest, target):
+@pytest.mark.parametrize(
+    ("target", "version"), [("linux-aarch64", "2.16"), ("windows-x86_64", testbed.NEWEST)]
+)
+def test_another_platform_gives_the_values_of_this_one(tmp_path, library, newest, target, version):
+    """test_targets.py calls a stable op on each platform's other release."""
     built = build(tmp_path, newest, *STABLE, "--target", target, "--copt=-O1", "--no-check")
     parts = ["threads", "calls", "newer", "generated", "shapes", "saved"]
-    for version in ("2.16", testbed.NEWEST):
-        ours = observe(helpers.emulate(target, version), built, *parts)
-        theirs = observe(testbed.tensorflow(version), library, *parts)
-        for report in (ours, theirs) if "aarch64" in target else ():  # It lists x86's features.
-            for part in parts[:4]:
-                report[part] = [result for result in report[part] if result["op"] != "Processor"]
-        assert list_differences(ours, theirs, parts) == []
+    ours = observe(helpers.emulate(target, version), built, *parts)
+    theirs = observe(testbed.tensorflow(version), library, *parts)
+    for report in (ours, theirs) if "aarch64" in target else ():  # It lists x86's features.
+        for part in parts[:4]:
+            report[part] = [result for result in report[part] if result["op"] != "Processor"]
+    assert list_differences(ours, theirs, parts) == []
 
 
 KERNEL = """%s

@@ -4,6 +4,8 @@ import pytest
 
 from helpers import run, tfop, write
 
+pytestmark = pytest.mark.releases
+
 OP = '#include "tensorflow/core/framework/op.h"\n'
 OLD_PATHS = """#include "third_party/tensorflow/core/framework/op.h"
 #include "third_party/tensorflow/core/kernels/bounds_check.h"

@@ -8,6 +8,8 @@ import pytest
 import testbed
 from helpers import run, tfop
 
+pytestmark = pytest.mark.releases
+
 PREAMBLE = """
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"

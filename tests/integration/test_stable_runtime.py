@@ -1,18 +1,20 @@
 """The stable ABI's runtime is compiled once for each set of options, in every kind of build."""
 
 import os
+import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import build_farm
 import helpers
 import testbed
 from helpers import call, run, tfop, write
 from tfop.binary import elf
 from tfop.library import runtime
 from tfop.toolchain import user_cache
+
+pytestmark = pytest.mark.tools
 
 SAMPLE = "".join(path.read_text() for path in sorted(helpers.ROOT.glob("tensorflow_zero_out/*.cc")))
 HELPER = '#include "absl/strings/str_cat.h"\nint Help() { return absl::StrCat(1.5).size(); }\n'
@@ -85,7 +87,7 @@ target_link_libraries(op PRIVATE helper)
 
 
 @pytest.mark.matrix
-def test_bazel_gives_each_library_the_runtime_for_its_options(tmp_path, newest):
+def test_bazel_gives_each_library_the_runtime_for_its_options(newest):
     rules = """load("@rules_cc//cc:defs.bzl", "cc_binary")
 load("@tfop//:defs.bzl", "custom_op_library")
 cc_binary(name = "libhelper.so", srcs = ["helper.cc"], linkshared = True, tags = ["manual"],
@@ -95,25 +97,21 @@ custom_op_library(name = "op.so", srcs = ["op.cc", "libhelper.so"], stable_abi =
 custom_op_library(name = "plain.so", srcs = ["plain.cc"], stable_abi = True,
                   copts = ["-DTFOP_PCH_EXPLAIN", "-DGREETING='hello world' -I'a b'"])
 """
-    write(tmp_path, {"BUILD": rules, "op.cc": OP, "plain.cc": SAMPLE, "helper.cc": HELPER})
-    with helpers.workspace(tmp_path) as workspace:
+    files = {"BUILD": rules, "op.cc": OP, "plain.cc": SAMPLE, "helper.cc": HELPER}
+    with helpers.warm_workspace(files) as workspace:
         workspace.configure(newest, "--hermetic")
-        log = workspace.bazel("build", "op.so", "plain.so").text  # The build loads each.
+        log = workspace.bazel("build", "--copt=-O0", "op.so", "plain.so").text  # It loads each.
         assert "plain.cc is compiled with the header op_kernel.h" in log
-        assert call(newest, CALL.format(tmp_path / "bazel-bin/plain.so")).stdout == "[7 0]\n"
+        assert call(newest, CALL.format(workspace.root / "bazel-bin/plain.so")).stdout == "[7 0]\n"
 
 
 @pytest.mark.matrix
-def test_a_farm_compiles_the_runtime_once_for_two_libraries(tmp_path, newest):
+def test_bazel_compiles_the_runtime_once_for_two_libraries(newest):
     rules = 'load("@tfop//:defs.bzl", "custom_op_library")\n'
     rules += 'custom_op_library("a.so", ["op.cc"], copts = ["-DMINE"], stable_abi = True)\n'
     rules += 'custom_op_library("b.so", ["op.cc"], copts = ["-Wextra"], stable_abi = True)\n'
-    root = write(tmp_path / "ops", {"BUILD": rules, "op.cc": SAMPLE})
-    with (
-        build_farm.serve(tmp_path / "farm") as farm,
-        helpers.workspace(root, testbed.BAZELS[0]) as workspace,
-    ):
+    with helpers.warm_workspace({"BUILD": rules, "op.cc": SAMPLE}, testbed.BAZELS[0]) as workspace:
         workspace.configure(newest, "--hermetic", "--remote-execution")
-        assert (
-            workspace.compiled(farm.flag, "-c", "fastbuild", "a.so", "b.so").count("system.cc") == 1
-        )
+        actions = workspace.bazel("aquery", 'outputs(".*/[ab].so", deps(a.so + b.so))').stdout
+    archives = re.findall(r"bazel-out/\S+/libstable_runtime\.a", actions)
+    assert len(archives) >= 2 and len(set(archives)) == 1

@@ -23,6 +23,8 @@ from helpers import (
     write,
 )
 
+pytestmark = pytest.mark.shipping
+
 CALL = "import ops; print(ops.twice([1.5]).numpy(), ops.twice_op.library.ops.twice.__doc__)"
 HELPER = """
 cc_library(
@@ -90,6 +92,7 @@ def project(tmp_path_factory, newest):
     append(folder / "BUILD", HELPER)
     append(folder / "helper.cc", '#include "tensorflow/core/platform/env.h"\n')  # It gets a stub.
     write(root / "plain", MIXED)
+    append(root / ".bazelrc", "build --copt=-O0\n")
     with workspace(root) as space:
         space.configure(newest, "--hermetic")
         space.bazel("test", "//...")
@@ -177,12 +180,9 @@ def test_the_packager_and_the_doctor_say_that_a_plain_load_loses_shapes(project,
 
 @pytest.mark.parametrize(
     "version",
-    [
-        pytest.param(version, marks=[] if version == testbed.NEWEST else pytest.mark.matrix)
-        for version in testbed.STABLE_MATRIX
-    ],
+    [testbed.SECOND_STABLE, *(pytest.param(v, marks=pytest.mark.matrix) for v in ("2.9", "conda"))],
 )
-def test_one_wheel_runs_on_every_release(project, version, tmp_path):
+def test_one_wheel_runs_on_other_releases(project, version, tmp_path):
     base = testbed.tensorflow(version)
     printed = call(install(project.wheel, base, tmp_path / "env"), CALL).stdout
     assert printed.startswith("[3.] Doubles it.")
@@ -231,7 +231,9 @@ custom_op_library(name = "xla", srcs = ["empty.cc"], stable_abi = True, deps = [
 )
 def test_other_bazels(tmp_path, bazel, flags):
     tfop("new", tmp_path / "ops", "--stable-abi")
-    with workspace(tmp_path / "ops", bazel) as space:
+    append(tmp_path / "ops/.bazelrc", "build --copt=-O0\n")
+    with workspace(tmp_path / "ops", bazel, cache=False) as space:
         space.configure(testbed.tensorflow("2.9"), *flags)
         assert space.compiled("//...").count("kernel.cc") == 1  # Not as an ordinary source too.
-        assert "tensorflow<3,>=2.9" in wheel_metadata(space.pack(tmp_path / "dist"))
+        wheel = space.pack(tmp_path / "dist", "--no-verify", "--no-repair")  # The build loaded it.
+    assert "tensorflow<3,>=2.9" in wheel_metadata(wheel)

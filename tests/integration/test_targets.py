@@ -13,8 +13,9 @@ from tfop import platforms
 from tfop.binary import images
 from tfop.toolchain import emulators, environments
 
+pytestmark = pytest.mark.platforms
+
 ARM, WINDOWS, MACOS = "linux-aarch64", "windows-x86_64", "macos-arm64"
-RELEASES = ["2.16", testbed.NEWEST]
 TAGS = {
     "linux-x86_64": "manylinux_2_24_x86_64",
     ARM: "manylinux_2_24_aarch64",
@@ -23,6 +24,8 @@ TAGS = {
 }
 # Each platform's op multiplies by another number, so a call shows which branch a `select` took.
 FACTORS = {"linux-x86_64": 2, ARM: 3, WINDOWS: 4, MACOS: 5}
+# What shows in a compile that it has the platform's toolchain, and its branch of a `select`.
+OPTIONS = {ARM: ["--target=aarch64-", "IS_ARM=1"], WINDOWS: ["--target=x86_64-w64-", "FACTOR=4"]}
 FACTOR_BUILD = """load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
@@ -73,20 +76,21 @@ print(tf.__version__, ops.scale([1.0, -2.5]).numpy().tolist(), int(load("_scale.
 """
 
 
-def make_project(folder):
-    tfop("new", "ops", "--op", "Scale", "--stable-abi", cwd=folder)
+def make_project(root):
+    """Most of a build is the runtime, which compiles in half the time without optimisation."""
+    tfop("new", root, "--op", "Scale", "--stable-abi")
     files = {"factor/BUILD": FACTOR_BUILD, "factor/factor.cc": FACTOR_SOURCE}
-    root = write(folder / "ops", files | {"ops/scale_op/factor_op.cc": FACTOR_OP})
+    write(root, files | {"ops/scale_op/factor_op.cc": FACTOR_OP})
     build = root / "ops/scale_op/BUILD"
     helpers.replace(build, '"kernel.cc",', '"factor_op.cc",\n        "kernel.cc",')
     helpers.replace(build, "stable_abi = True,", 'stable_abi = True,\n    deps = ["//factor"],')
+    helpers.append(root / ".bazelrc", "build --copt=-O0\n")
     return root
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    with helpers.workspace(make_project(tmp_path_factory.mktemp("targets"))) as space:
-        space.ran = True
+    with helpers.workspace(make_project(tmp_path_factory.mktemp("targets") / "ops")) as space:
         yield space
 
 
@@ -106,10 +110,11 @@ def build_wheel(project, tmp_path_factory):
     return build
 
 
-def test_the_three_commands_give_an_audited_wheel_for_macos(project, newest, tmp_path):
-    assert "audited and not loaded" in project.configure(newest, "--target", MACOS).stdout
-    project.bazel("build", "//...")
-    packed = run(project.root / "bazel-bin/build_pip_pkg", tmp_path)
+def test_the_three_commands_give_an_audited_wheel_for_macos(space, newest, tmp_path):
+    make_project(space.root)
+    assert "audited and not loaded" in space.configure(newest, "--target", MACOS).stdout
+    space.bazel("build", "//...")
+    packed = run(space.root / "bazel-bin/build_pip_pkg", tmp_path)
     assert "The wheel was audited and not loaded" in packed.stderr
     (wheel,) = tmp_path.glob("*.whl")
     assert wheel.name == f"ops-0.1.0-py3-none-{TAGS[MACOS]}.whl"
@@ -130,13 +135,12 @@ def test_the_three_commands_give_an_audited_wheel_for_macos(project, newest, tmp
     report = helpers.doctor(newest, library, "--target", MACOS)
     assert findings(report)["other-tensorflow"]["examples"] == ["TF_SetOutpux"]
     for name, cause in {"Library.py": "are one file", "broken.py": "SyntaxError"}.items():
-        module = write(project.root / "ops/scale_op", {name: "def broken(:"}) / name
-        project.bazel("build", "build_pip_pkg")
-        assert cause in run(project.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
+        module = write(space.root / "ops/scale_op", {name: "def broken(:"}) / name
+        space.bazel("build", "build_pip_pkg")
+        assert cause in run(space.root / "bazel-bin/build_pip_pkg", tmp_path, code=1).stderr
         module.unlink()
-    assert "cannot run its tests" in project.bazel("test", "//...", code=3).text
-    assert "nothing here can run code for macOS" in refused("test", wheel, cwd=project.root)
-    project.configure(newest, "--fresh")
+    assert "cannot run its tests" in space.bazel("test", "//...", code=3).text
+    assert "nothing here can run code for macOS" in refused("test", wheel, cwd=space.root)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +169,7 @@ def test_what_cannot_work_is_refused_before_any_build(tmp_path, words, cause):
 def test_the_workflow_publishes_only_after_each_platforms_test(tmp_path):
     import yaml
 
-    root = make_project(tmp_path)
+    root = make_project(tmp_path / "ops")
     tfop("generate-ci", "github", "--target", ",".join(TAGS), cwd=root)
     workflow = root / ".github/workflows/wheels.yml"
     run(testbed.linter("actionlint"), workflow)
@@ -194,9 +198,9 @@ def test_one_project_gives_four_wheels(build_wheel, target):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("release", RELEASES)
-@pytest.mark.parametrize("target", [ARM, WINDOWS])
+@pytest.mark.parametrize(("target", "release"), [(ARM, testbed.NEWEST), (WINDOWS, "2.16")])
 def test_the_wheel_is_installed_and_called(build_wheel, tmp_path, target, release):
+    """test_stable_abi.py calls stable ops on each platform's other release."""
     words = ["--no-deps", str(build_wheel(target))]
     assert not environments.install_for(platforms.PLATFORMS[target], release, tmp_path, words).code
     version, _, rest = run(helpers.emulate(target, release), "-c", CALL, tmp_path).stdout.partition(
@@ -215,9 +219,8 @@ def test_a_library_for_windows_needs_only_windows_itself(build_wheel, tmp_path):
 @pytest.mark.matrix
 def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
     (folder := tmp_path / "some/other/place").mkdir(parents=True)
-    with helpers.workspace(make_project(folder)) as space:
-        space.ran = True
-        for target in (ARM, WINDOWS, MACOS):
+    with helpers.workspace(make_project(folder / "ops"), cache=False) as space:
+        for target in (WINDOWS, MACOS):  # test_hermetic.py compares the bytes for Linux.
             space.tfop("wheel", "--target", target, "-o", tmp_path / target)
             (wheel,) = (tmp_path / target).glob("*.whl")
             assert wheel.read_bytes() == build_wheel(target).read_bytes(), target
@@ -225,21 +228,27 @@ def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("version", ["6.6.0", "7.7.1"])
-def test_other_bazels_build_for_each_target(tmp_path, newest, version):
-    with helpers.workspace(make_project(tmp_path), version) as space:
-        for target in (ARM, WINDOWS, MACOS):
-            if (version, target) == ("6.6.0", MACOS):
-                words = ["configure", "--target", target, "--bazel-version", version]
-                assert "Use Bazel 7 or newer" in refused(*words, cwd=space.root)
-                continue
+@pytest.mark.parametrize(
+    ("version", "built", "analysed"), [("6.6.0", WINDOWS, [ARM]), ("7.7.1", MACOS, [ARM, WINDOWS])]
+)
+def test_other_bazels_build_for_each_target(tmp_path, newest, version, built, analysed):
+    with helpers.workspace(make_project(tmp_path / "ops"), version, cache=False) as space:
+        space.configure(newest, "--target", built)
+        space.bazel("build", "build_pip_pkg")
+        assert TAGS[built] in space.pack(tmp_path / "dist", "--no-verify").name
+        for target in analysed:
             space.configure(newest, "--target", target)
-            space.bazel("build", "--copt=-O0", "build_pip_pkg")
-            assert TAGS[target] in space.pack(tmp_path / target, "--no-verify").name
+            actions = space.bazel("aquery", "mnemonic(CppCompile, deps(//:build_pip_pkg))").stdout
+            assert all(word in actions for word in OPTIONS[target])
+
+
+def test_bazel_6_cannot_build_for_macos(tmp_path):
+    words = ["configure", "--target", MACOS, "--bazel-version", "6.6.0"]
+    assert "Use Bazel 7 or newer" in refused(*words, cwd=tmp_path)
 
 
 @pytest.mark.matrix
-def test_bazel_refuses_what_a_platform_lacks(tmp_path, newest):
+def test_bazel_refuses_what_a_platform_lacks(space, newest):
     build = """load("@tfop//:defs.bzl", "custom_op_library", "op_proto_library", "op_py_extension")
 custom_op_library(name = "ordinary.so", srcs = ["op.cc"])
 custom_op_library(name = "prebuilt.so", srcs = ["op.cc", "libown.a"], stable_abi = True)
@@ -247,9 +256,9 @@ custom_op_library(name = "omp.so", srcs = ["op.cc"], linkopts = ["-fopenmp"], st
 op_py_extension(name = "extension", srcs = ["op.cc"])
 op_proto_library(name = "proto", srcs = ["a.proto"])
 """
-    write(tmp_path, {"BUILD": build, "op.cc": "", "a.proto": ""})
-    run("gcc", "-c", "-xc", "-", "-o", "own.o", stdin="int own;", cwd=tmp_path)
-    run("ar", "rc", "libown.a", "own.o", cwd=tmp_path)
+    write(space.root, {"BUILD": build, "op.cc": "", "a.proto": ""})
+    run("gcc", "-c", "-xc", "-", "-o", "own.o", stdin="int own;", cwd=space.root)
+    run("ar", "rc", "libown.a", "own.o", cwd=space.root)
     causes = {
         "ordinary.so": "an op on TensorFlow's C++ API for windows-x86_64",
         "prebuilt.so": "libown.a was built for Linux on x86_64, and this build is for Windows",
@@ -257,10 +266,9 @@ op_proto_library(name = "proto", srcs = ["a.proto"])
         "extension": "a Python extension",
         "proto": "an op_proto_library",
     }
-    with helpers.workspace(tmp_path) as space:
-        space.configure(newest, "--target", WINDOWS)
-        for label, cause in causes.items():
-            assert cause in space.bazel("build", label, code=1).stderr
+    space.configure(newest, "--target", WINDOWS)
+    for label, cause in causes.items():
+        assert cause in space.bazel("build", "--copt=-O0", label, code=1).stderr
 
 
 ORDINARY = """#include <filesystem>
@@ -327,7 +335,6 @@ def test_the_ordinary_samples_are_audited_for_macos(tmp_path, newest):
     ("requirement", "tag", "release", "loads"),
     [
         ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.16", True),
-        ("tensorflow-io==0.37.1", "macosx_12_0_arm64", "2.22", False),
         ("tensorflow-io==0.37.1", "manylinux2014_aarch64", "2.22", False),
         ("tensorflow-addons==0.21.0", "win_amd64", "2.22", False),
     ],

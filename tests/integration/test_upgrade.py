@@ -9,6 +9,8 @@ import helpers
 import testbed
 from helpers import call, run, tfop
 
+pytestmark = pytest.mark.shipping
+
 RELEASES = ["d8c6cb3", "72b264d"]  # The clone needs its history for these.
 CALL = """
 import tensorflow as tf
@@ -32,14 +34,14 @@ def export(revision, folder):
 
 
 @pytest.fixture(params=[pytest.param(RELEASES[0], marks=pytest.mark.matrix), RELEASES[1]])
-def old(request, tmp_path, newest):
+def old(request, tmp_path, oldest):
     """A project and its wheel, made by a tfop that is then upgraded in place, as pip would."""
     source = export(request.param, tmp_path / "tfop")
     old_tfop, env = [sys.executable, "-m", "tfop"], {"PYTHONPATH": source / "tools"}
     new = ["new", "my_ops", "--op", "Scale", "--tfop-requirement", f"tfop @ file://{source}"]
-    run(*old_tfop, *new, "--python", newest, cwd=tmp_path, env=env)
-    with helpers.workspace(tmp_path / "my_ops", BAZEL) as space:
-        run(*old_tfop, "configure", "--python", newest, cwd=space.root, env=env)
+    run(*old_tfop, *new, "--python", oldest, cwd=tmp_path, env=env)
+    with helpers.workspace(tmp_path / "my_ops", BAZEL, cache=False) as space:
+        run(*old_tfop, "configure", "--python", oldest, cwd=space.root, env=env)
         space.bazel("build", "build_pip_pkg")
         space.wheel = space.pack(tmp_path / "old", "--no-repair", "--no-verify")
         shutil.rmtree(source)
@@ -47,11 +49,11 @@ def old(request, tmp_path, newest):
         yield space
 
 
-def test_a_project_and_its_wheel(old, tmp_path, newest):
-    assert helpers.findings(helpers.doctor(newest, old.wheel, code=0)) == {}
+def test_a_project_and_its_wheel(old, tmp_path, oldest):
+    assert helpers.findings(helpers.doctor(oldest, old.wheel, code=0)) == {}
     tfop("repair", old.wheel, "-w", tmp_path / "repaired", cwd=tmp_path)
     (wheel,) = tmp_path.glob("repaired/*manylinux*.whl")
-    assert call(helpers.install(wheel, newest, tmp_path / "a"), CALL).stdout.strip() == "[2.]"
+    assert call(helpers.install(wheel, oldest, tmp_path / "a"), CALL).stdout.strip() == "[2.]"
 
     # Until the next configure, the old rules call the new tfop.
     packing = run(old.root / "bazel-bin/build_pip_pkg", tmp_path / "before", code=1)
@@ -61,7 +63,7 @@ def test_a_project_and_its_wheel(old, tmp_path, newest):
 
     run(sys.executable, "configure.py", cwd=old.root)
     assert "1 test passes" in old.bazel("test", "//...").text
-    python = helpers.install(old.pack(tmp_path / "after"), newest, tmp_path / "b")
+    python = helpers.install(old.pack(tmp_path / "after", "--no-verify"), oldest, tmp_path / "b")
     assert call(python, CALL).stdout.strip() == "[2.]"
 
 

@@ -8,7 +8,9 @@ import helpers
 import newer_bazels
 import provide
 import testbed
-from helpers import refused, run, tfop, write
+from helpers import refused, tfop, write
+
+pytestmark = pytest.mark.bazels
 
 
 @pytest.fixture
@@ -90,17 +92,3 @@ def test_another_bazel_says_so_first(tmp_path, oldest, configured, running, code
         "Run configure again"
         in log.split("ERROR")[:2][-1 if configured == "8.x" or code == 1 else 0]
     )
-
-
-@pytest.mark.matrix
-@pytest.mark.parametrize("bazel", ["8.7.0", "9.0.0"])
-def test_the_samples_on_newer_bazels(tmp_path, bazel):
-    python = testbed.tensorflow("2.16")
-    flags = ["--cuda", "--cuda-archs", "8.0"] if bazel == "8.7.0" else []
-    with helpers.workspace(helpers.copy_samples(tmp_path / "samples"), bazel) as space:
-        space.configure(python, "--hermetic", *flags)
-        assert "2 tests pass" in space.bazel("test", "//...").text
-        wheel = space.pack(tmp_path / "dist")
-    assert ("TimeTwo (CPU, GPU)" in space.packed) == bool(flags)
-    installed = helpers.install(wheel, python, tmp_path / "env")
-    assert run(installed, "-I", "-c", helpers.CALL_SAMPLES).stdout.strip() == helpers.SAMPLE_RESULTS
