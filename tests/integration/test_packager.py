@@ -1,6 +1,5 @@
 """The packager, which sees all of a wheel's libraries and Python at once."""
 
-import json
 import re
 
 import pytest
@@ -151,22 +150,29 @@ def index(tmp_path_factory, monkeypatch):
     return folder
 
 
+def declare_wheel(name, packages):
+    srcs = [f"{package}/__init__.py" for package in packages]
+    ops = list(dict.fromkeys(op for package in packages for op in PACKAGES[package][0].split()))
+    data = [file for package in packages for file in PACKAGES[package][1]]
+    return [
+        f'op_py_library(name = "{name}_py", srcs = {srcs}, ops = {ops}, data = {data})',
+        f'op_wheel(name = "{name}_wheel", pyproject = "{name}.toml", deps = ["{name}_py"])',
+    ]
+
+
 @pytest.fixture(scope="module")
 def space(tmp_path_factory, oldest):
     """It is built with the oldest Bazel, which no other test of `make test` builds ops with."""
     root = write(tmp_path_factory.mktemp("packager"), FILES)
     rules = [f'custom_op_library(name = "{name}", {rest})' for name, rest in LIBRARIES.items()]
-    for name, (ops, data, index) in PACKAGES.items():
+    for name, (_, _, index) in PACKAGES.items():
         write(root, {f"{name}/__init__.py": index, f"{name}/util.py": ""})
-        listed = f"ops = {json.dumps(ops.split())}, data = {json.dumps(data)}"
-        rules += [f'op_py_library(name = "{name}_py", srcs = ["{name}/__init__.py"], {listed})']
     sharing = " ".join(SHARED_WHEELS.values()).split()
     wheels = SHARED_WHEELS | {name: name for name in PACKAGES if name not in sharing}
     for name, packages in wheels.items():
         project = f'[project]\nname = "{name}"\nversion = "1"\n{REQUIREMENTS.get(name, "")}\n'
         write(root, {f"{name}.toml": project})
-        deps = json.dumps([f"{package}_py" for package in packages.split()])
-        rules += [f'op_wheel(name = "{name}_wheel", pyproject = "{name}.toml", deps = {deps})']
+        rules += declare_wheel(name, packages.split())
     write(root, {"BUILD": RULES + "\n".join(rules)})
     with helpers.workspace(root, testbed.BAZELS[0], cache=False) as space:
         space.configure(oldest, "--hermetic")

@@ -43,7 +43,7 @@ def test_a_test_runs_again_with_other_packages_or_gpus(tmp_path, oldest):
     rules = 'load("@tfop//:defs.bzl", "op_py_test")\nop_py_test(name = "t", srcs = ["t.py"])'
     files = {"BUILD": rules, "t.py": "import other\nassert other.VALUE == 1"}
     test = ["test", "t", f"--disk_cache={tmp_path / 'cache'}"]
-    with helpers.workspace(write(tmp_path / "ops", files)) as space:
+    with helpers.workspace(write(tmp_path / "ops", files), cache=False) as space:
         space.configure(python)
         assert "(cached)" not in space.bazel(*test).stdout
         assert "(cached)" in space.bazel(*test).stdout

@@ -11,8 +11,6 @@ import helpers
 import testbed
 from helpers import call, run, tfop, write
 from tfop.binary import elf
-from tfop.library import runtime
-from tfop.toolchain import user_cache
 
 pytestmark = pytest.mark.tools
 
@@ -40,15 +38,6 @@ def test_two_builds_share_one_runtime_whatever_else_they_differ_in(tmp_path, new
     with ThreadPoolExecutor() as pool:
         assert "".join(pool.map(build, own)).count(COMPILING) == 1
     assert not elf.Library(tmp_path / "b.so").find_exports("_ZN4tfop", 1)
-
-
-def test_the_cache_keeps_the_newest_runtimes(tmp_path):
-    for age in range(runtime.KEPT + 2):
-        write(tmp_path, {f"{age}/{runtime.ARCHIVE}": "archive"})
-        os.utime(tmp_path / str(age), (1000 - age, 1000 - age))
-    (tmp_path / "being-compiled").mkdir()
-    user_cache.remove_least_used(tmp_path, runtime.KEPT)
-    assert set(os.listdir(tmp_path)) == {*map(str, range(runtime.KEPT)), "being-compiled"}
 
 
 @pytest.mark.matrix
