@@ -67,7 +67,6 @@ def test_pip_gets_the_requirements_that_tfop_wheel_gives(project, tmp_path):
     build = project / "my_ops/scale_op/BUILD"
     replace(build, "    srcs = [\n", "    stable_abi = True,\n    srcs = [\n")
     replace(project / "pyproject.toml", "# hermetic", "hermetic")
-    helpers.append(project / ".bazelrc", "build --copt=-O0\n")
     pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation"]
     run(*pip, "-w", tmp_path / "pip", project)
     tfop("wheel", "--no-verify", "-o", tmp_path / "tfop", cwd=project)

@@ -89,7 +89,7 @@ custom_op_library(name = "plain.so", srcs = ["plain.cc"], stable_abi = True,
     files = {"BUILD": rules, "op.cc": OP, "plain.cc": SAMPLE, "helper.cc": HELPER}
     with helpers.warm_workspace(files) as workspace:
         workspace.configure(newest, "--hermetic")
-        log = workspace.bazel("build", "--copt=-O0", "op.so", "plain.so").text  # It loads each.
+        log = workspace.bazel("build", "op.so", "plain.so").text  # It loads each.
         assert "plain.cc is compiled with the header op_kernel.h" in log
         assert call(newest, CALL.format(workspace.root / "bazel-bin/plain.so")).stdout == "[7 0]\n"
 

@@ -92,7 +92,6 @@ def project(tmp_path_factory, newest):
     append(folder / "BUILD", HELPER)
     append(folder / "helper.cc", '#include "tensorflow/core/platform/env.h"\n')  # It gets a stub.
     write(root / "plain", MIXED)
-    append(root / ".bazelrc", "build --copt=-O0\n")
     with workspace(root) as space:
         space.configure(newest, "--hermetic")
         space.bazel("test", "//...")
@@ -231,7 +230,6 @@ custom_op_library(name = "xla", srcs = ["empty.cc"], stable_abi = True, deps = [
 )
 def test_other_bazels(tmp_path, bazel, flags):
     tfop("new", tmp_path / "ops", "--stable-abi")
-    append(tmp_path / "ops/.bazelrc", "build --copt=-O0\n")
     with workspace(tmp_path / "ops", bazel, cache=False) as space:
         space.configure(testbed.tensorflow("2.9"), *flags)
         assert space.compiled("//...").count("kernel.cc") == 1  # Not as an ordinary source too.

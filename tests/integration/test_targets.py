@@ -77,14 +77,12 @@ print(tf.__version__, ops.scale([1.0, -2.5]).numpy().tolist(), int(load("_scale.
 
 
 def make_project(root):
-    """Most of a build is the runtime, which compiles in half the time without optimisation."""
     tfop("new", root, "--op", "Scale", "--stable-abi")
     files = {"factor/BUILD": FACTOR_BUILD, "factor/factor.cc": FACTOR_SOURCE}
     write(root, files | {"ops/scale_op/factor_op.cc": FACTOR_OP})
     build = root / "ops/scale_op/BUILD"
     helpers.replace(build, '"kernel.cc",', '"factor_op.cc",\n        "kernel.cc",')
     helpers.replace(build, "stable_abi = True,", 'stable_abi = True,\n    deps = ["//factor"],')
-    helpers.append(root / ".bazelrc", "build --copt=-O0\n")
     return root
 
 
@@ -268,7 +266,7 @@ op_proto_library(name = "proto", srcs = ["a.proto"])
     }
     space.configure(newest, "--target", WINDOWS)
     for label, cause in causes.items():
-        assert cause in space.bazel("build", "--copt=-O0", label, code=1).stderr
+        assert cause in space.bazel("build", label, code=1).stderr
 
 
 ORDINARY = """#include <filesystem>
