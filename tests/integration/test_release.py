@@ -10,6 +10,7 @@ import pytest
 import helpers
 import testbed
 from helpers import call, replace, run, tfop, write
+from tfop.probe import cores
 
 pytestmark = pytest.mark.shipping
 
@@ -138,6 +139,8 @@ def test_an_sdist_holds_what_git_tracks_and_the_version_file(project, tmp_path, 
     assert {name for name in files if not name.startswith("_tfop/")} == expected
     assert b"\nVersion: 1.4.0\n" in files["PKG-INFO"]
     assert files["manual"] == b"docs" and "leaves out key" in log
+    # With a second core, Bazel analyses the sdist while it analyses the project.
+    assert ("what the sdist builds" in log) == (cores.count_cores() == 1)
 
 
 @pytest.fixture(scope="module")
