@@ -4,59 +4,68 @@ from __future__ import annotations
 
 import argparse
 import compileall
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 
 import provide
 import testbed
-from benchmark import direct, edits, monorepos, report, samples, stable, targets
-from benchmark.context import Bench
+from benchmark import (
+    context,
+    direct,
+    edits,
+    farm,
+    in_place,
+    monorepos,
+    report,
+    samples,
+    stable,
+    targets,
+    wheels,
+)
 from benchmark.report import Row
-from tfop.probe import cuda_toolkits
+
+# Each part starts from a new folder, and needs nothing that another one built.
+PARTS = {
+    "samples": samples.measure,
+    "edits": edits.measure,
+    "develop": in_place.measure,
+    "wheels": wheels.measure,
+    "direct": direct.measure,
+    "stable": stable.measure,
+    "monorepos": monorepos.measure,
+    "farm": farm.measure,
+    "targets": targets.measure,
+}
 
 
-def measure_all(bench: Bench, quick: bool) -> Iterator[Row]:
-    """Takes the measurements in order, since some use what an earlier one built."""
-    yield from samples.measure_fetch(bench)
-    yield from samples.measure_configure(bench)
-    yield from samples.measure_builds(bench)
-    yield from samples.measure_wheel(bench)
-    yield from samples.measure_packing(bench)
-    yield from edits.measure_edits(bench)
-    yield from direct.measure_direct_builds(bench)
-    yield from stable.measure(bench, quick)
-    if cuda_toolkits.list_native_architectures():
-        yield from samples.measure_gpu(bench)
-    if not quick:
-        yield from targets.measure(bench)
-        yield from monorepos.measure_monorepos(bench)
+def measure_part(name: str, version: str, runs: int) -> list[Row]:
+    rows = []
+    with context.open_bench(version, runs) as bench:
+        for row in PARTS[name](bench):
+            figure = row.format_figure() + row.format_verdict()
+            print(f"{version:6}{row.work:60}{figure}", flush=True)
+            rows.append(row)
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)"
+    )
     parser.add_argument("--tensorflow", nargs="+", default=["2.16", testbed.NEWEST])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument(
-        "--quick", action="store_true", help="leave out other platforms and the monorepos"
+        "--write", action="store_true", help="put the tables of those parts into docs/"
     )
-    parser.add_argument("--stable", action="store_true", help="measure only the stable ABI")
-    parser.add_argument("--write", action="store_true", help="put the figures into docs/")
     arguments = parser.parse_args()
-    if arguments.stable and arguments.write:
-        parser.error("--write replaces the whole table, so it needs every row. Leave out --stable.")
-    measure = stable.measure if arguments.stable else measure_all
+    for name in set(arguments.parts) - set(PARTS):
+        parser.error(f"There is no part {name}. Name any of {', '.join(PARTS)}.")
     compileall.compile_dir(provide.ROOT / "tools/tfop", quiet=1)  # As an install would.
-    results: dict[str, list[Row]] = {}
-    for version in arguments.tensorflow:
-        with tempfile.TemporaryDirectory() as scratch:
-            bench = Bench(version, arguments.runs, Path(scratch).resolve())
-            for row in measure(bench, arguments.quick):
-                figure = row.format_figure() + row.format_verdict()
-                print(f"{version:6}{row.work:52}{figure}", flush=True)
-                results.setdefault(version, []).append(row)
-    if arguments.write:
-        report.write(results, arguments.runs, provide.ROOT / "docs")
+    for name in arguments.parts or PARTS:
+        results = {
+            version: measure_part(name, version, arguments.runs) for version in arguments.tensorflow
+        }
+        if arguments.write:
+            report.write(name, results, arguments.runs, provide.ROOT / "docs/performance.md")
 
 
 if __name__ == "__main__":

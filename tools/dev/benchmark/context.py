@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import statistics
+import subprocess
 import sys
-from collections.abc import Callable
+import tempfile
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import provide
 import testbed
 from benchmark.measure import CORES, Command, run, time_commands
 from tfop.probe import python as target_python
+from tfop.scaffold import layout
+from tfop.scaffold.op_kinds import NewOp
+from tfop.toolchain import user_cache
+from tfop.workspace import write
 
 SAMPLES = ["tensorflow_time_two", "tensorflow_zero_out"]
 
@@ -22,6 +30,7 @@ class Bench:
 
     def __init__(self, version: str, runs: int, scratch: Path) -> None:
         self.runs, self.scratch = runs, scratch
+        self.cache = scratch / "cache"  # tfop's. It starts with the fetched tools alone.
         self.is_newest = version == testbed.NEWEST  # Some targets depend on the release.
         self.python = testbed.tensorflow(version)
         self.bazel = str(provide.conda_bazel(provide.PINNED_BAZEL))
@@ -56,6 +65,27 @@ class Bench:
         self.clean(workspace)
         return self.time_build(workspace, *flags)
 
+    def make_project(self, name: str, op: NewOp) -> Path:
+        """Returns a project as `tfop new` writes it. Its package is `ops`."""
+        write.create_files(self.scratch / name, layout.render_project("ops", op, "tfop", None))
+        return self.scratch / name
+
+    def forget_headers(self) -> None:
+        """Empties tfop's cache of all that it compiled."""
+        for name in (user_cache.PRECOMPILED, user_cache.RUNTIME):
+            shutil.rmtree(self.cache / name, ignore_errors=True)
+
+    def time_first_workspace(self, workspace: Path, configure: Command, *flags: str) -> float:
+        self.forget_headers()
+        return self.time_cold_build(workspace, configure, *flags)
+
+    def build_another_project(self, configure: Command, stable_abi: bool = False) -> None:
+        """Leaves in tfop's cache what the build of one unrelated op leaves there."""
+        folder = self.make_project("another", NewOp("Another", stable_abi=stable_abi))
+        self.time_cold_build(folder, configure)
+        self.clean(folder)
+        shutil.rmtree(folder)
+
     def time_compiling(self, sources: list[Path], cwd: Path) -> float:
         return time_commands([[*self.gxx, "-c", path, "-o", os.devnull] for path in sources], cwd)
 
@@ -64,3 +94,28 @@ class Bench:
 
     def time_import(self) -> float:
         return time_commands([[self.python, "-c", "import tensorflow"]], self.scratch)
+
+
+def edit(source: Path) -> None:
+    """Adds a line that changes the object and the library."""
+    with source.open("a") as file:
+        file.write(f"int edit_{time.time_ns()};\n")
+
+
+@contextlib.contextmanager
+def open_bench(version: str, runs: int) -> Iterator[Bench]:
+    """Yields a bench with a cache of its own, and stops its Bazel servers afterwards."""
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(version, runs, Path(scratch).resolve())
+        bench.cache.mkdir()
+        for entry in user_cache.list_own_paths():
+            if entry.name.startswith("tensorflow-") or (entry / user_cache.PACKAGES).is_file():
+                (bench.cache / entry.name).symlink_to(entry)
+        os.environ["TFOP_CACHE"] = str(bench.cache)
+        try:
+            yield bench
+        finally:
+            for link in bench.scratch.glob("*/bazel-out"):
+                clean = [bench.bazel, "clean", "--expunge"]
+                subprocess.run(clean, cwd=link.parent, capture_output=True)
+            os.environ["TFOP_CACHE"] = str(provide.CACHE)

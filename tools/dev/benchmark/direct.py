@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -12,10 +11,9 @@ from pathlib import Path
 
 import provide
 from benchmark.context import Bench
-from benchmark.measure import Command, run, time_commands
+from benchmark.measure import run, time_commands
 from benchmark.report import Row
 from tfop.in_target import loader
-from tfop.toolchain import user_cache
 
 # On the stable ABI, only the loader can run this shape function.
 _SIZED = """
@@ -64,26 +62,20 @@ COMPILERS = {"hermetic": "--hermetic", "gcc": "--no-hermetic"}
 
 
 class DirectBuilds:
-    """The zero_out sample as one file, in a folder with a cache of its own."""
+    """The zero_out sample as one file."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench, self.folder = bench, bench.scratch / "direct"
-        self._cache = self.folder / "cache"
-        if not self._cache.exists():
-            self._cache.mkdir(parents=True)
-            for bundle in (provide.conda("clang"), provide.conda("sysroot")):
-                (self._cache / bundle.name).symlink_to(bundle)
+        self.folder.mkdir(exist_ok=True)
         self.sample = "".join(map(Path.read_text, bench.list_sources("tensorflow_zero_out")))
-        self.cached: Command = ["env", f"TFOP_CACHE={self._cache}"]
 
     def time_edit(self, *flags: str) -> float:
         (self.folder / "op.cc").write_text(f"{self.sample}int edit_{time.time_ns()};\n")
-        command = [*self.cached, *self._bench.tfop, "build", "op.cc", *flags]
+        command = [*self._bench.tfop, "build", "op.cc", *flags]
         return time_commands([[*command, "--python", self._bench.python]], self.folder)
 
     def time_first_build(self, *flags: str) -> float:
-        for made in [*self._cache.glob("headers-*"), *self._cache.glob(user_cache.RUNTIME)]:
-            shutil.rmtree(made)
+        self._bench.forget_headers()
         return self.time_edit(*flags)
 
     def time_by_hand(self) -> float:
@@ -91,15 +83,15 @@ class DirectBuilds:
         return time_commands([command], self.folder)
 
 
-def measure_direct_builds(bench: Bench) -> Iterator[Row]:
+def measure(bench: Bench) -> Iterator[Row]:
     """Measures `tfop build` and `tfop.load`, which do not use Bazel, with each compiler."""
     builds = DirectBuilds(bench)
-    folder, cached, time_by_hand = builds.folder, builds.cached, builds.time_by_hand
+    folder, time_by_hand = builds.folder, builds.time_by_hand
 
     def time_load(compiler: str) -> float:
         # tfop and its dependencies come from this environment, behind the target's packages.
         paths = [str(provide.ROOT / "tools"), *(p for p in sys.path if "site-packages" in p)]
-        printed = run([*cached, bench.python, "-c", _LOAD, compiler, *paths], folder)
+        printed = run([bench.python, "-c", _LOAD, compiler, *paths], folder)
         return float(printed.split()[-1])
 
     kinds = {
@@ -126,13 +118,13 @@ def measure_direct_builds(bench: Bench) -> Iterator[Row]:
 
 def measure_stable_calls(bench: Bench) -> Iterator[Row]:
     builds = DirectBuilds(bench)
-    folder, cached, sample = builds.folder, builds.cached, builds.sample
+    folder, sample = builds.folder, builds.sample
     for name, text in (("plain", sample), ("sized", _SIZED)):
         stable_name = "stable" if name == "plain" else "stable_sized"
         (folder / f"{name}.cc").write_text(text)
         (folder / f"{stable_name}.cc").write_text(text.replace('"ZeroOut', '"StableOut'))
         for arguments in ([f"{name}.cc"], [f"{stable_name}.cc", "--stable-abi"]):
-            run([*cached, *bench.tfop, "build", *arguments, "--python", bench.python], folder)
+            run([*bench.tfop, "build", *arguments, "--python", bench.python], folder)
     printed = run([bench.python, "-c", _CALLS, loader.__file__], folder)
     call, plain_call, tracing, plain_tracing = map(float, printed.split()[-4:])
     yield Row("an eager call, stable", 1e6 * call, "µs", 1.1, 1e6 * plain_call, "the C++ op")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmark import farm
 from benchmark.context import Bench
 from benchmark.measure import run, sample_bazel_memory
 from benchmark.report import Row
@@ -40,24 +40,35 @@ def make_monorepo(bench: Bench, size: int, stable_abi: bool = False) -> Path:
     return folder
 
 
-def measure_monorepos(bench: Bench) -> Iterator[Row]:
-    small, large = make_monorepo(bench, 20), make_monorepo(bench, 200)
-    sources = sorted(small.glob("ops/*/*.cc"))
+def measure_builds(bench: Bench, ordinary: Path) -> Iterator[Row]:
+    stable = make_monorepo(bench, 20, stable_abi=True)  # Its sources are the same.
+    bench.build_another_project(bench.hermetic)
+    bench.build_another_project(bench.hermetic, stable_abi=True)
+    bench.build_another_project(bench.configure)
     peaks: list[float] = []
 
     def time_hermetic() -> float:
-        with sample_bazel_memory(small, peaks):
-            return bench.time_cold_build(small, bench.hermetic)
+        with sample_bazel_memory(ordinary, peaks):
+            return bench.time_cold_build(ordinary, bench.hermetic)
 
-    (ours,), theirs = bench.take_medians(time_hermetic), bench.time_compiling(sources, small)
-    target = 0.35 if bench.is_newest else 0.4
-    yield Row(
-        "hermetic: 20 varied libraries, cold", ours, "s", target, theirs, "g++ compiling them"
-    )
+    rows: dict[str, tuple[Callable[[], float], float]] = {
+        "hermetic: 20 varied libraries": (time_hermetic, 0.3),
+        "gcc: the same": (partial(bench.time_cold_build, ordinary, bench.configure), 0.5),
+        "hermetic: the same, stable": (
+            partial(bench.time_cold_build, stable, bench.hermetic),
+            0.35,
+        ),
+    }
+    times = bench.take_medians(*(measure for measure, _ in rows.values()))
+    theirs = bench.time_compiling(sorted(ordinary.glob("ops/*/*.cc")), ordinary)
+    for (work, (_, target)), ours in zip(rows.items(), times):
+        yield Row(work, ours, "s", target, theirs, "g++ compiling them")
     yield Row("hermetic: 20 varied libraries, memory", max(peaks), "MB", 3072)
-    yield from farm.measure(bench, small)
-    ours = bench.time_cold_build(small, bench.configure, "--config=pch")
-    yield Row("gcc, pch: 20 varied libraries, cold", ours, "s", 0.6, theirs, "g++ compiling them")
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    small, large = make_monorepo(bench, 20), make_monorepo(bench, 200)
+    yield from measure_builds(bench, small)
 
     def time_analysis(workspace: Path) -> float:
         bench.clean(workspace)

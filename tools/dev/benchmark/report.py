@@ -1,4 +1,4 @@
-"""Writes the benchmark's figures into the manual, as a table and a chart."""
+"""Writes the benchmark's figures into the manual, as one table for each part."""
 
 from __future__ import annotations
 
@@ -49,28 +49,6 @@ def _format_table(results: dict[str, list[Row]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _draw_chart(version: str, rows: list[Row]) -> str:
-    shown = [row for row in rows if row.baseline and row.target and row.target <= 1]
-    left, scale, height = 420, 290, 60 + 26 * len(shown)
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="780" height="{height}" '
-        'font-family="sans-serif" font-size="13">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="10" y="22" font-weight="bold">tfop (blue) as a share of its baseline (grey), '
-        f"TensorFlow {version}</text>",
-    ]
-    for index, row in enumerate(shown):
-        y = 40 + 26 * index
-        label, width = f"{row.work} / {row.baseline_name}", round(scale * row.score)
-        parts += [
-            f'<text x="{left - 8}" y="{y + 14}" text-anchor="end">{label}</text>',
-            f'<rect x="{left}" y="{y}" width="{scale}" height="18" fill="#ddd"/>',
-            f'<rect x="{left}" y="{y}" width="{width}" height="18" fill="#1f6fb5"/>',
-            f'<text x="{left + max(width, scale) + 6}" y="{y + 14}">{row.score:.2f}</text>',
-        ]
-    return "\n".join([*parts, "</svg>\n"])
-
-
 def _describe_machine(runs: int) -> str:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     gcc = subprocess.check_output(["g++", "-dumpfullversion"], text=True).strip()
@@ -81,12 +59,13 @@ def _describe_machine(runs: int) -> str:
     )
 
 
-def write(results: dict[str, list[Row]], runs: int, docs: Path) -> None:
-    """Rewrites the chart, and the part of performance.md between its two marks."""
+def _replace_between_marks(text: str, name: str, new: str) -> str:
+    before, mark, rest = text.partition(f"<!-- {name} -->\n")
+    return f"{before}{mark}{new}\n{rest[rest.index('<!-- end -->') :]}"
+
+
+def write(part: str, results: dict[str, list[Row]], runs: int, page: Path) -> None:
+    """Rewrites a part's table, and the line on the machine."""
     results = {version: results[version] for version in sorted(results, key=releases.parse_release)}
-    newest = list(results)[-1]
-    (docs / "performance.svg").write_text(_draw_chart(newest, results[newest]))
-    page = docs / "performance.md"
-    before, mark, rest = page.read_text().partition("<!-- figures -->\n")
-    after = rest[rest.index("<!-- end -->") :]
-    page.write_text(f"{before}{mark}{_describe_machine(runs)}\n\n{_format_table(results)}\n{after}")
+    text = _replace_between_marks(page.read_text(), "machine", _describe_machine(runs))
+    page.write_text(_replace_between_marks(text, part, _format_table(results)))

@@ -1,4 +1,4 @@
-"""Measures configure, cold builds, the wheel and the kernels of the samples."""
+"""Measures configure and cold builds of the samples."""
 
 from __future__ import annotations
 
@@ -19,31 +19,6 @@ from benchmark.measure import (
     time_commands,
 )
 from benchmark.report import Row
-
-_KERNEL_TIMES = """
-import statistics, sys, timeit, tensorflow as tf, tensorflow_time_two as op
-device, size = sys.argv[1], int(sys.argv[2])
-if not tf.config.list_physical_devices(device):
-    sys.exit(f"TensorFlow sees no {device}.")
-with tf.device(device):
-    x = tf.random.uniform([size])
-    def five(call):
-        for _ in range(5):
-            call()
-        tf.test.experimental.sync_devices()
-    calls = [lambda: op.time_two(x), lambda: tf.multiply(x, 2)]
-    rounds = [[timeit.timeit(lambda: five(c), number=1) / 5 for c in calls] for _ in range(21)]
-print(*(statistics.median(times) for times in zip(*rounds)))
-"""
-_LARGE_WHEEL = """
-op_wheel(
-    name = "large",
-    data = ["large.bin"],
-    metadata_files = ["LICENSE"],
-    pyproject = "samples.toml",
-    deps = ["//tensorflow_zero_out"],
-)
-"""
 
 
 def time_baseline(bench: Bench) -> float:
@@ -71,7 +46,7 @@ def measure_configure(bench: Bench) -> Iterator[Row]:
 
 
 def measure_fetch(bench: Bench) -> Iterator[Row]:
-    cache = bench.scratch / "cache"
+    cache = bench.scratch / "empty"
     first = time_commands([["env", f"TFOP_CACHE={cache}", *bench.hermetic]], bench.samples)
     yield Row("hermetic: the first configure, which downloads", first, "s", None)
     yield Row("hermetic: the CPU toolchain on disk", measure_disk(cache), "MB", 800)
@@ -80,19 +55,25 @@ def measure_fetch(bench: Bench) -> Iterator[Row]:
 
 def measure_builds(bench: Bench) -> Iterator[Row]:
     folder = bench.samples
-    sources = [path for name in SAMPLES for path in bench.list_sources(name)]
-    hermetic, cold, baseline, floor = bench.take_medians(
-        partial(bench.time_cold_build, folder, bench.hermetic),
-        partial(bench.time_cold_build, folder, bench.configure),
+    cold = partial(bench.time_cold_build, folder)
+    first = partial(bench.time_first_workspace, folder)
+    # Each first build leaves the header in the cache for the build after it.
+    hermetic_first, hermetic, gcc_first, gcc, baseline = bench.take_medians(
+        *(
+            partial(way, flags)
+            for flags in (bench.hermetic, bench.configure)
+            for way in (first, cold)
+        ),
         partial(time_baseline, bench),
-        partial(bench.time_compiling, sources, folder),
     )
-    target = 0.6 if bench.is_newest else 1.0
-    yield Row("hermetic: cold build", hermetic, "s", target, baseline, "g++ by hand")
-    yield Row(
-        "gcc: cold build", cold, "s", 1.0 if bench.is_newest else None, baseline, "g++ by hand"
-    )
-    yield Row("gcc: compiling alone (the floor)", floor, "s", None, baseline, "g++ by hand")
+    rows = {
+        "hermetic: cold, in a second workspace": (hermetic, 0.4 if bench.is_newest else 0.8),
+        "hermetic: cold, with no header cached": (hermetic_first, 0.55 if bench.is_newest else 1.1),
+        "gcc: cold, in a second workspace": (gcc, None),
+        "gcc: cold, with no header cached": (gcc_first, None),
+    }
+    for work, (seconds, target) in rows.items():
+        yield Row(work, seconds, "s", target, baseline, "g++ by hand")
     base = Path(run([bench.bazel, "info", "output_base"], folder).split()[-1])
     yield Row("output base", measure_disk(base), "MB", 20)
     if "1 process: 1 internal" not in run([bench.bazel, "build", "build_pip_pkg"], folder):
@@ -107,42 +88,7 @@ def measure_builds(bench: Bench) -> Iterator[Row]:
     yield Row("a library's symbol and load checks, CPU", max(checks), "s", 1.0)
 
 
-def measure_packing(bench: Bench) -> Iterator[Row]:
-    with (bench.samples / "large.bin").open("wb") as file:
-        file.writelines(os.urandom(1 << 20) for _ in range(1024))
-    with (bench.samples / "BUILD").open("a") as rules:
-        rules.write(_LARGE_WHEEL)
-    run([bench.bazel, "build", "large"], bench.samples)
-    # Verifying imports TensorFlow, which takes more than the limit whatever is packed.
-    pack = ["bazel-bin/large", "../large", "--no-verify"]
-    peak = measure_peak_memory(pack, bench.samples)
-    (wheel,) = bench.scratch.glob("large/*.whl")
-    repair: Command = [*bench.tfop, "repair", wheel, "-w", "large/again", "--no-verify"]
-    peak = max(peak, measure_peak_memory(repair, bench.scratch))
-    shutil.rmtree(wheel.parent)
-    yield Row("packing and repairing a 1 GB file, memory", peak, "MB", 300)
-
-
-def measure_wheel(bench: Bench) -> Iterator[Row]:
-    run(["bazel-bin/build_pip_pkg", bench.scratch], bench.samples)
-    wheel = str(next(bench.scratch.glob("*.whl")))
-    doctor = [*bench.tfop, "doctor", "--python", bench.python, wheel]
-    ours, theirs = bench.take_medians(
-        lambda: time_commands([doctor], bench.scratch), bench.time_import
-    )
-    yield Row("doctor", ours, "s", 1.0, theirs, "import tensorflow")
-    yield Row("doctor, memory", measure_peak_memory(doctor, bench.scratch), "MB", 300)
-    yield measure_kernel(bench, "CPU", 16_000_000, "time_two on 16M floats", 1 / 0.9)
-
-
-def measure_kernel(bench: Bench, device: str, size: int, work: str, target: float) -> Row:
-    runfiles = bench.samples / "bazel-bin/build_pip_pkg.runfiles/__main__"
-    printed = run([bench.python, "-c", _KERNEL_TIMES, device, str(size)], runfiles)
-    ours, theirs = map(float, printed.split()[-2:])
-    return Row(work, 1000 * ours, "ms", target, 1000 * theirs, "tf.multiply")
-
-
-def measure_gpu(bench: Bench) -> Iterator[Row]:
-    run([*bench.hermetic, "--cuda", "--cuda-archs", "native"], bench.samples)
-    bench.time_build(bench.samples)
-    yield measure_kernel(bench, "GPU", 2**28, "time_two on a GPU, 2^28 floats", 1.05)
+def measure(bench: Bench) -> Iterator[Row]:
+    yield from measure_fetch(bench)
+    yield from measure_configure(bench)
+    yield from measure_builds(bench)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from benchmark import direct, monorepos
+from benchmark import direct
 from benchmark.context import Bench
 from benchmark.measure import run, time_commands
 from benchmark.report import Row
@@ -23,7 +23,7 @@ def measure_edits(bench: Bench) -> Iterator[Row]:
         work = f"{compiler}: tfop build --stable-abi, an edit"
         yield Row(work, ours, "s", target, theirs, "g++ by hand")
 
-    folder = builds.folder / "workspace"
+    folder = bench.scratch / "workspace"
     folder.mkdir()
     (folder / "BUILD").write_text(
         'load("@tfop//:defs.bzl", "custom_op_library")\n'
@@ -38,22 +38,10 @@ def measure_edits(bench: Bench) -> Iterator[Row]:
     time_edit()
     time_compiling = partial(bench.time_compiling, [folder / "op.cc"], folder)
     ours, theirs = bench.take_medians(time_edit, time_compiling)
-    bench.clean(folder)
     work = "hermetic: a stable edit under Bazel"
     yield Row(work, ours, "s", 0.25, theirs, "g++ compiling that file")
 
 
-def measure_monorepo(bench: Bench) -> Iterator[Row]:
-    folder = monorepos.make_monorepo(bench, 20, stable_abi=True)
-    (ours,) = bench.take_medians(partial(bench.time_cold_build, folder, bench.hermetic))
-    bench.clean(folder)
-    theirs = bench.time_compiling(sorted(folder.glob("ops/*/*.cc")), folder)
-    work = "hermetic: 20 varied stable libraries, cold"
-    yield Row(work, ours, "s", 0.35, theirs, "g++ compiling them")
-
-
-def measure(bench: Bench, quick: bool) -> Iterator[Row]:
+def measure(bench: Bench) -> Iterator[Row]:
     yield from measure_edits(bench)
     yield from direct.measure_stable_calls(bench)
-    if not quick:
-        yield from measure_monorepo(bench)
