@@ -72,8 +72,7 @@ class Bench:
 
     def forget_headers(self) -> None:
         """Empties tfop's cache of all that it compiled."""
-        for name in (user_cache.PRECOMPILED, user_cache.RUNTIME):
-            shutil.rmtree(self.cache / name, ignore_errors=True)
+        shutil.rmtree(self.cache / user_cache.COMPILED, ignore_errors=True)
 
     def time_first_workspace(self, workspace: Path, configure: Command, *flags: str) -> float:
         self.forget_headers()
