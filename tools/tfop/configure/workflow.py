@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tfop import releases
-from tfop.configure import proof
+from tfop.configure import common_headers, proof
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import Compiler, Machine, TensorFlow
 from tfop.plan import configuration
@@ -152,6 +152,8 @@ def apply(
     compiled_rc = "" if dry_run else user_cache.offer_compiled_to_bazel()
     machine = replace(machine, ordinary_refusal=refusal, compiled_rc=compiled_rc)
     plan = configuration.make(settings, machine, str(elsewhere) if elsewhere else None)
+    if plan.compiler.sysroot and not dry_run:
+        plan = common_headers.undeclare(plan, machine.worker_bundles.get("python"))
     tree = render.render_generated_folder(plan, resolved.choices)
     blocks = render.render_missing_lines(plan.bazel)
     for clash in plan.bazel.clashes:

@@ -45,6 +45,13 @@ class WatchedFile(NamedTuple):
     digest: str
 
 
+class Undeclared(NamedTuple):
+    """What stands for TensorFlow's headers in the keys of compiles."""
+
+    common: list[str]  # The paths in @local_config_tf of those that ordinary ops reach.
+    packed_digest: str  # Of these, as a farm's workers get them. It is empty without a farm.
+
+
 @dataclass(frozen=True)
 class Plan:
     tool: Tool
@@ -81,6 +88,7 @@ class Plan:
     compiled_rc: str
     shares_tmp: bool
     elsewhere: str | None
+    undeclared: Undeclared | None = None  # If TensorFlow's headers are no inputs of a compile.
 
 
 def _list_watched(machine: Machine, gpu: cuda_choice.Cuda | None) -> list[WatchedFile]:
