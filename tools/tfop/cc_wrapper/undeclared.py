@@ -91,9 +91,7 @@ def main(arguments: list[str]) -> int:
         return compile_and_print(arguments)
     repository = os.path.dirname(root)
     inputs = os.path.abspath(repository)
-    installed = os.environ.get(
-        "TFOP_REPOSITORY"
-    )  # toolchain/find_tools.sh sets it, but for a farm.
+    installed = os.environ.get("TFOP_REPOSITORY")  # From find_tools.sh, except for a farm.
     try:
         with _enter_mirror(repository):
             if not installed:
