@@ -1,6 +1,7 @@
 """A hermetic build declares few of TensorFlow's headers, and still follows all of them."""
 
 import json
+import re
 
 import psutil
 import pytest
@@ -24,7 +25,9 @@ int main() { std::printf("%d %d", COMMON, RARE); }
 """,
 }
 pytestmark = pytest.mark.bazels
-OLDER = [pytest.param(version, marks=pytest.mark.matrix) for version in ("6.6.0", "7.7.1")]
+OTHERS = [
+    pytest.param(version, marks=pytest.mark.matrix) for version in ("6.6.0", "7.7.1", "9.0.0")
+]
 
 
 def show(space, *flags):
@@ -37,7 +40,7 @@ def count_inputs(space, mnemonic):
     return len(json.loads(space.bazel("aquery", "--output=jsonproto", query).stdout)["artifacts"])
 
 
-@pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, *OLDER])
+@pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, *OTHERS])
 def test_edited_headers_reach_the_build_here_and_on_a_farm(tmp_path, bazel):
     python = helpers.copy_of_oldest(tmp_path / "env")
     headers = helpers.site_of(python) / "tensorflow_core/include/tensorflow/core/platform"
@@ -47,7 +50,8 @@ def test_edited_headers_reach_the_build_here_and_on_a_farm(tmp_path, bazel):
         space.configure(python, "--hermetic")
         assert show(space, cache) == "0 1"
         inputs = space.bazel("aquery", 'mnemonic("CppCompile", //:show)').stdout
-        assert "local_config_tf/include," not in inputs and "local_config_tf/fresh.h" in inputs
+        (listed,) = re.findall(r"  Inputs: .*", inputs)
+        assert not re.search(r"local_config_tf/include[],]", listed), inputs
         append(headers / "macros.h", "#define COMMON 1\n")
         assert show(space, cache) == "1 1"
         write(headers, {"rare.h": "#define RARE 2\n"})

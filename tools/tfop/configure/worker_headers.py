@@ -32,11 +32,7 @@ def _list_files(tree: str) -> Iterator[str]:
 def _place_trees(links: dict[str, str]) -> dict[str, str]:
     """Gives each linked file or folder that lies in no other one a place, which names no path."""
     targets = list(dict.fromkeys(links[name] for name in sorted(links)))
-    outermost = [
-        path
-        for path in targets
-        if not any(_is_within(path, other) for other in {*targets} - {path})
-    ]
+    outermost = [path for path in targets if sum(_is_within(path, top) for top in targets) == 1]
     return {path: f"{header_archives.SHIPPED}/{index}" for index, path in enumerate(outermost)}
 
 
