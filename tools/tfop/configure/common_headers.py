@@ -38,7 +38,8 @@ def _locate(headers: Headers, path: str) -> str | None:
 def _follow(headers: Headers, roots: list[str], names: Iterable[str]) -> dict[str, str]:
     """Maps each linked file that these include names reach to a path of the layout for it."""
     queue = [f"{root}/{name}" for name in names for root in roots]
-    seen, found = set(queue), {}
+    seen = set(queue)
+    found: dict[str, str] = {}
     for path in queue:
         if path in headers.files:
             text = headers.files[path].encode()
