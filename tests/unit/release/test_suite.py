@@ -194,6 +194,12 @@ sys.exit("{0} reads " + "".join(file.read_text() for file in files))"""
     ]
 
 
+def test_an_emulator_keeps_its_temporary_folder(tmp_path, installed, place, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(place))
+    root = write_scripts(tmp_path, a='assert os.environ["TMPDIR"] == str(PLACE)')
+    assert run(root, installed._replace(is_emulated=True)) == {"a_test.py": Counts(passed=1)}
+
+
 def test_only_a_file_that_lacked_memory_gets_a_second_try_alone(tmp_path, installed, place):
     once = 'if not (PLACE / "{0}").exists():\n    meet("{0}", "{0}")\n    {1}\n'
     root = write_scripts(

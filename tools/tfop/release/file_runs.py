@@ -99,11 +99,13 @@ class Run:
         shipped = self._installed.site / place
         if shipped.is_file() and shipped.read_bytes() == (self._project / place).read_bytes():
             variables["PY_IGNORE_IMPORTMISMATCH"] = "1"
+        # Debian's wine keeps the socket of its one server there, which outlives any single file.
+        if not self._installed.is_emulated:
+            variables["TMPDIR"] = str(scratch / "tmp")
         return {
             "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # Or the first file would take all of a GPU.
             **variables,
             "TEST_TMPDIR": str(scratch / "tmp"),
-            "TMPDIR": str(scratch / "tmp"),
             "TEST_PREMATURE_EXIT_FILE": str(scratch / "unfinished"),
             "XML_OUTPUT_FILE": str(scratch / "report.xml"),
             step_aside.RUNNING: suite.name_module(place),

@@ -40,6 +40,7 @@ class Candidate(NamedTuple):
 class Installed(NamedTuple):
     python: Path
     site: Path
+    is_emulated: bool = False
 
 
 def read_wheel(path: Path) -> Candidate:
@@ -112,7 +113,7 @@ def _install(folder: Path, release: str, requirements: Sequence[str]) -> Install
 def _install_for_emulator(
     platform: platforms.Platform, folder: Path, release: str, requirements: Sequence[str]
 ) -> Installed:
-    installed = Installed(folder / "bin/python", folder / "site-packages")
+    installed = Installed(folder / "bin/python", folder / "site-packages", is_emulated=True)
     folder.mkdir()
     version = environments.choose_emulated_python(platform, release)
     if not emulators.write_launcher(platform, version, installed.site, installed.python):
