@@ -139,5 +139,8 @@ def main(arguments: list[str] | None = None) -> int:
         failure = _explain_missing_dependency(error)
     except TfopError as error:
         failure = error
+    finally:
+        if arguments is None:  # Python ends next, and would first search all objects for cycles.
+            gc.freeze()
     print(f"error: {failure}", file=sys.stderr)
     return failure.exit_code

@@ -13,8 +13,15 @@ from pathlib import Path
 from tfop.binary import elf
 from tfop.facts import DynamicLinker, TensorFlow
 from tfop.probe import linker
+from tfop.util.stamps import read_stamp
 
 _TOKEN = re.compile(r"\$\{(\w+)\}|\$(\w+)", re.ASCII)
+
+
+@functools.lru_cache(maxsize=64)
+def _open_installed(path: Path, stamp: tuple[int, ...]) -> elf.Library:
+    """Opens a library of TensorFlow's or of the system's once, for all checks of this process."""
+    return elf.Library(path)
 
 
 @dataclass
@@ -33,6 +40,8 @@ class LibraryFinder:
     It finds the `supplied` ones by their names alone.
     """
 
+    _is_reading_installed = False
+
     def __init__(self, linker: DynamicLinker, program: Path, supplied: Sequence[Path] = ()) -> None:
         self._linker = linker
         self._opened: dict[Path, elf.Library] = {}
@@ -50,7 +59,11 @@ class LibraryFinder:
 
     def open(self, path: Path) -> elf.Library:
         if path not in self._opened:
-            self._opened[path] = elf.Library(path)
+            self._opened[path] = (
+                _open_installed(path, read_stamp(path))
+                if self._is_reading_installed
+                else elf.Library(path)
+            )
         return self._opened[path]
 
     def _load(self, library: elf.Library, preloaded: Sequence[str] = ()) -> list[elf.Library]:
@@ -131,6 +144,7 @@ class Resolver(LibraryFinder):
         self, tensorflow: TensorFlow, supplied: Sequence[Path] = (), root: Path | None = None
     ) -> None:
         self.tensorflow, self._root = tensorflow, root
+        self._is_reading_installed = True
         # ld.so has no use for these. They may show why the linker did not find a symbol.
         self.archives = [path for path in supplied if path.suffix == ".a"]
         if (platform := tensorflow.platform) and platform.emulator:
@@ -151,6 +165,7 @@ class Resolver(LibraryFinder):
         self.other_libraries = {
             name: self._load(self.open(Path(path))) for name, path in paths.items() if path
         }
+        self._is_reading_installed = False
 
     def extend(self, paths: Sequence[Path]) -> Resolver:
         """Returns a resolver that finds these by name too."""

@@ -9,6 +9,7 @@ from tfop.develop import first_build
 from tfop.errors import translate_os_errors
 from tfop.probe import python, repository
 from tfop.settings import Settings
+from tfop.util import background
 
 if TYPE_CHECKING:
     from tfop.develop.editable_wheel import Editable
@@ -28,9 +29,15 @@ def find_python(named: str | None) -> str:
 def develop(workspace: str | None, flags: Settings, configs: list[str]) -> tuple[Editable, str]:
     """Builds and installs the op_wheel. Returns the install, and the interpreter that has it."""
     interpreter = find_python(flags.python)
-    built = first_build.build(repository.find_root(workspace), flags, interpreter, configs)
-    from tfop.develop import editable_wheel, installing  # They were imported while Bazel ran.
+    answers = []
+
+    def prepare() -> None:
+        background.import_module("tfop.develop.installing")
+        answers.append(background.start(lambda: python.ask(interpreter, "locate")))
+
+    built = first_build.build(repository.find_root(workspace), flags, interpreter, configs, prepare)
+    from tfop.develop import editable_wheel, installing
 
     editable = editable_wheel.describe(*built)
-    installing.install(editable, interpreter)
+    installing.install(editable, interpreter, answers[0]()["path"])
     return editable, interpreter

@@ -9,6 +9,7 @@ from pathlib import Path
 from tfop.binary.contents import Contents, scan
 from tfop.check import library_check, linkage
 from tfop.check.findings import refuse
+from tfop.check.resolver import Resolver
 from tfop.develop.rebuild import Build
 from tfop.develop.records import Install, LastBuild
 from tfop.facts import TensorFlow
@@ -42,6 +43,12 @@ def _write_stubs(
         write.replace_file(place, text.encode())
     git_excludes.add(root, list(places))
     return list(map(str, places))
+
+
+def prepare(target: TensorFlow) -> None:
+    """Reads TensorFlow's own libraries now, which `check_and_describe` then need not."""
+    if target.soname:
+        Resolver(target)
 
 
 def check_and_describe(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from tfop.develop import configuring, rebuild
@@ -13,7 +14,7 @@ from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.probe import bazel, repository
 from tfop.settings import Settings
-from tfop.util import background, events, locks, marks
+from tfop.util import events, locks, marks
 from tfop.wheel import session
 from tfop.workspace import choices, old_links
 
@@ -53,15 +54,22 @@ def _describe_install(root: Path, flags: Settings, python: str, configs: list[st
     )
 
 
-def _announce(target: TensorFlow) -> None:
-    events.report("step", f"Building for {target.title}")
-    background.import_modules("tfop.develop.installing")
-
-
 def build(
-    root: Path, flags: Settings, python: str, configs: list[str]
+    root: Path,
+    flags: Settings,
+    python: str,
+    configs: list[str],
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> tuple[Install, rebuild.Build]:
-    """Builds for the TensorFlow of `python`, with these configs of Bazel's."""
+    """Builds for the TensorFlow of `python`, with these configs of Bazel's.
+
+    It calls `meanwhile` just before Bazel runs, to start work that can go on beside that.
+    """
+
+    def announce(target: TensorFlow) -> None:
+        events.report("step", f"Building for {target.title}")
+        meanwhile()
+
     if sys.platform != "linux":
         from tfop.probe import tensorflow
 
@@ -70,4 +78,4 @@ def build(
         raise InputError("An editable install is for this machine.", "Leave out `target`.")
     old_links.remove(root)
     install = _describe_install(root, flags, python, configs)
-    return install, rebuild.rebuild(install, python, on_start=_announce)
+    return install, rebuild.rebuild(install, python, on_start=announce)

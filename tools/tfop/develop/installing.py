@@ -53,8 +53,9 @@ def _run_installer(interpreter: str, path: list[str], arguments: Sequence[str]) 
         )
 
 
-def install(editable: Editable, interpreter: str) -> None:
-    project, path = editable.project, python.ask(interpreter, "locate")["path"]
+def install(editable: Editable, interpreter: str, path: list[str]) -> None:
+    """Installs for an interpreter whose import path is `path`, unless that has this install."""
+    project = editable.project
     with tempfile.TemporaryDirectory() as scratch:
         files = editable_wheel.lay_out(editable, Path(scratch, "files"))
         if _has_files(_find_installed(project.name, path), files):

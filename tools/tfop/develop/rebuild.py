@@ -10,6 +10,7 @@ import dataclasses
 import hashlib
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from tfop.formats import Manifest
     from tfop.probe.standby import Standby
 
-_IDLE_SECONDS = 0.3  # A Bazel that takes longer is probably compiling.
 _LAST_BUILD = "last_build.json"
 _DELETE = "Delete it."
 
@@ -122,7 +122,7 @@ def _save(install: Install, last: LastBuild) -> None:
 def _build(
     install: Install, python: str, last: LastBuild, was_configured: bool
 ) -> tuple[Build, LastBuild]:
-    background.import_modules("tfop.wheel.checksums")
+    background.import_module("tfop.wheel.checksums")
     outcome = _run_bazel(install, Path(last.generated))
     if outcome.code and was_configured:
         # Configure reads more than the digest covers, such as MODULE.bazel and Bazel's version.
@@ -140,9 +140,12 @@ def _build(
 
 
 @contextlib.contextmanager
-def _prepare_check(target: TensorFlow) -> Iterator[Callable[[], Standby | None]]:
+def _prepare_check(
+    target: TensorFlow, idle_seconds: float
+) -> Iterator[Callable[[], Standby | None]]:
     """Starts TensorFlow for the check of the libraries, once Bazel seems to be building some.
 
+    Bazel says so only a second later, so this goes by the time. A wrong guess costs only CPU.
     Yields a function that returns this process, if there is one.
     """
     started: list[Standby] = []
@@ -153,7 +156,12 @@ def _prepare_check(target: TensorFlow) -> Iterator[Callable[[], Standby | None]]
         launch = load_test.describe_launch(target, quick=True, lists=True)
         with contextlib.suppress(TfopError, OSError):  # The check itself will say so.
             started.append(stack.enter_context(standby.keep_one(launch)))
-        background.import_modules("tfop.develop.built_libraries")
+        background.start(open_tensorflow)
+
+    def open_tensorflow() -> None:
+        from tfop.develop import built_libraries
+
+        built_libraries.prepare(target)
 
     def take() -> Standby | None:
         timer.cancel()
@@ -161,7 +169,7 @@ def _prepare_check(target: TensorFlow) -> Iterator[Callable[[], Standby | None]]
         return started[0] if started else None
 
     with contextlib.ExitStack() as stack:
-        timer = threading.Timer(_IDLE_SECONDS, start)
+        timer = threading.Timer(1.3 * idle_seconds, start)
         timer.start()
         try:
             yield take
@@ -195,7 +203,8 @@ def rebuild(
             _save(install, last)
         target = state.load(Path(last.generated)).tensorflow
         on_start(target)
-        take_standby = stack.enter_context(_prepare_check(target))
+        take_standby = stack.enter_context(_prepare_check(target, last.idle_seconds))
+        began = time.monotonic()
         build, last = _build(install, python, last, was_configured)
         digests = build.manifest.digests
         binaries = {
@@ -208,5 +217,8 @@ def rebuild(
             on_change()
             last = built_libraries.check_and_describe(install, build, last, take_standby())
             last = dataclasses.replace(last, libraries=libraries)
+        else:  # One slow run, as when Bazel's server starts, must not count for much.
+            seconds = min(time.monotonic() - began, 1.2 * last.idle_seconds)
+            last = dataclasses.replace(last, idle_seconds=seconds)
         _save(install, last)
     return build._replace(is_sanitized=last.is_sanitized)

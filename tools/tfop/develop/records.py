@@ -35,3 +35,4 @@ class LastBuild:
     definitions: str = ""  # A digest of the ops' definitions that the type stubs describe.
     stubs: list[str] = field(default_factory=list)
     is_sanitized: bool = False
+    idle_seconds: float = 0.25  # About what Bazel takes when it has no library to build.

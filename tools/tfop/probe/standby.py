@@ -20,6 +20,7 @@ from typing import NamedTuple, Optional
 
 from tfop.in_target import run_load_test
 from tfop.util import process
+from tfop.util.stamps import read_stamp
 
 _MAX_OUTPUT = 1 << 20  # Of a fork. A test that prints more gets a process of its own.
 _ENDED = re.compile(re.escape(run_load_test.ENDED.encode()) + rb"(\d+)\n")
@@ -77,15 +78,6 @@ def keep_one(launch: Launch) -> Iterator[Standby]:
         yield lambda wanted, work: unused.pop()(work) if unused and wanted == launch else None
 
 
-def _stamp(path: str) -> tuple[int, ...]:
-    """Returns what changes when a file is written or replaced."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
-
-
 class Forker:
     """A standby for any number of quick tests: it has TensorFlow open, and forks for each.
 
@@ -106,11 +98,11 @@ class Forker:
 
     def _open(self, launch: Launch) -> subprocess.Popen[bytes]:
         """Returns the process, which is a new one if a file that it has mapped has changed."""
-        is_stale = any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        is_stale = any(read_stamp(path) != stamp for path, stamp in self._stamps.items())
         if self._child and launch == self._launch and not is_stale:
             return self._child
         self.close()
-        self._stamps = {path: _stamp(path) for path in [launch.python, *launch.native]}
+        self._stamps = {path: read_stamp(path) for path in [launch.python, *launch.native]}
         self._launch = launch
         self._child = subprocess.Popen(
             launch.format_command(forks=True),
@@ -137,7 +129,7 @@ class Forker:
                 return None
         maps = os.fsdecode(Path(f"/proc/{child.pid}/maps").read_bytes())
         for path in set(re.findall(r" (/.*)", maps)) - self._stamps.keys():
-            self._stamps[path] = _stamp(path)
+            self._stamps[path] = read_stamp(path)
         code = os.waitstatus_to_exitcode(int(ended[1]))
         return process.Result(code, output[: ended.start()].decode(errors="replace"))
 

@@ -2,17 +2,39 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 
-def import_modules(*names: str) -> None:
-    """Starts to import modules that will be needed later. Their own import reports a failure."""
+def start(work: Callable[[], _Result]) -> Callable[[], _Result]:
+    """Starts `work`. Returns a function that waits for it, and returns or raises what it did.
 
-    def import_all() -> None:
-        with contextlib.suppress(Exception):
-            for name in names:
-                importlib.import_module(name)
+    concurrent.futures would do this too, but its import takes as long as much of this work.
+    """
+    results: list[_Result] = []
+    errors: list[Exception] = []
 
-    threading.Thread(target=import_all).start()
+    def run() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            errors.append(error)
+
+    def finish() -> _Result:
+        thread.join()
+        if errors:
+            raise errors[0]
+        return results[0]
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    return finish
+
+
+def import_module(name: str) -> None:
+    """Starts to import a module that will be needed later. That later import reports a failure."""
+    start(lambda: importlib.import_module(name))
