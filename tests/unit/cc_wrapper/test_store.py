@@ -137,3 +137,20 @@ def test_the_store_drops_what_was_used_least_recently(folder, tmp_path, monkeypa
     assert [name for name in "abcd" if kept.find([name])] == ["a", "c", "d"]
     assert sum(path.stat().st_size for path in folder.iterdir()) <= store.LIMIT
     assert (folder / "complete").exists() and not (folder / ".partial-0").exists()
+
+
+@pytest.mark.parametrize("flags", [["-O2"], ["-g"], ["-g3"]])
+def test_gcc_precompiles_once_that_pays_and_the_object_stays_the_same(first, flags):
+    def compile_with(*making):
+        first.compile("tf/precompiled/op.cc", "-DTFOP_PCH_MAKE", *making, *flags, output="op.pch")
+        first.compile("a.cc", "-DTFOP_PCH_USE=op.pch", "-DTFOP_PCH_EXPLAIN", *flags)
+        assert "op.h fits" in first.log or "with the header op.h" in first.log
+        return "with the header" in first.log, first.read()
+
+    later = [compile_with("-DTFOP_PCH_LATER") for _ in range(6)]
+    assert len(first.read("op.pch")) < 100_000
+    at_once = compile_with("-DTFOP_PCH_LATER", "-DTFOP_PCH")
+    assert [is_served for is_served, _ in [*later, at_once]] == [False] * 4 + [True] * 3
+    assert len({code for _, code in [*later, at_once]}) == 1
+    write(first.root, {"tf/op.h": EDITED})
+    assert compile_with("-DTFOP_PCH_LATER")[1] != at_once[1]

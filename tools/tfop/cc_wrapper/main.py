@@ -13,6 +13,10 @@ from typing import NamedTuple
 
 from . import agreement, child, depfile, messages, stub_headers
 
+# With these, glibc gives a compiler its memory in large pages and few steps. That saves a tenth of
+# the time of a compile with a precompiled header.
+_LARGE_PAGES = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864"
+
 
 class _Tools(NamedTuple):
     family: str  # "gcc" or "clang".
@@ -55,6 +59,7 @@ def _dispatch(tools: _Tools, options: list[str]) -> int:
     from . import pch
 
     os.environ["PWD"], is_clang = pch.CWD, tools.family == "clang"
+    os.environ.setdefault("GLIBC_TUNABLES", _LARGE_PAGES)
     if pch.MAKE in options:
         from . import store
 

@@ -8,10 +8,15 @@ the second run print together. Only the link's headers and TensorFlow's may chan
 A link is the output of an ordinary compile action, so Bazel gives it a source's options, tracks its
 headers and caches it. private/precompiled.bzl declares those actions, and library/precompiled.py
 runs them without Bazel. Both look into store.py first.
+
+gcc takes three compiles' time to precompile a link, which a small build would never repay. But it
+makes the same object whether it reads a link precompiled or as text. So its links may hold only
+their description, and the precompiled form then lies in the store alone, once it has paid to make.
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
@@ -29,8 +34,13 @@ from . import child, depfile, preprocessed
 STACKS = {"clang": [["tensor_types", "op", "op_kernel"]], "gcc": [["op"], ["op_kernel"]]}
 USE = "-DTFOP_PCH_USE="  # Its value lists the links, smallest first.
 MAKE = "-DTFOP_PCH_MAKE"
+LATER, _AT_ONCE = "-DTFOP_PCH_LATER", "-DTFOP_PCH"  # The second, from --config=pch, overrides.
+# gcc precompiles a link for the fifth source that needs it. By then, reading it as text has cost
+# about as much as precompiling does.
+_PATIENCE = 5
 CWD = "/proc/self/cwd"  # clang records each header's absolute path. This is right in every sandbox.
 OFF, _EXPLAIN = "-DTFOP_NO_PCH", "-DTFOP_PCH_EXPLAIN"
+_WITHOUT = "without the precompiled header:"
 # Unique names must not depend on the order of the headers.
 _PREPROCESS = ["-E", "-w", "-U__COUNTER__", "-D__COUNTER__=0"]
 # Options that show in the preprocessed text if they matter, or that change no meaning.
@@ -47,9 +57,18 @@ class _Description(NamedTuple):
 
     header: bytes  # The name of its last header, such as op.h.
     repository: bytes  # The folder of TensorFlow's headers.
-    options: bytes
+    options: bytes  # Those that a source must share.
+    recipe: bytes  # All options, if the link is not precompiled yet.
     macros: bytes
     texts: bytes  # Its preprocessed pieces, with a null byte between them.
+
+    def locate_source(self) -> Path:
+        return Path(os.fsdecode(self.repository + b"precompiled/" + self.header)).with_suffix(".cc")
+
+    def identify(self) -> str:
+        import hashlib
+
+        return hashlib.sha256(b"\0".join(self)).hexdigest()
 
     def append_to(self, path: str) -> None:
         data = b"\0".join(self)
@@ -64,7 +83,7 @@ def _read_description(path: str) -> _Description | None:
             file.seek(-8, os.SEEK_END)
             size = int.from_bytes(file.read(), "little")
             file.seek(-8 - size, os.SEEK_END)
-            return _Description(*file.read(size).split(b"\0", 4))
+            return _Description(*file.read(size).split(b"\0", 5))
     except OSError:
         return None
 
@@ -120,24 +139,60 @@ class _Command:
         depfile.write(self.files["-MF"], self.files["-o"], read + self.inputs)
 
 
-def _describe(command: _Command) -> _Description:
+def _describe(command: _Command, *more: str) -> _Description:
     source = Path(command.files["-c"])
     repository = os.fsencode(source.parents[1]) + b"/"
-    output = child.capture(command.build_preprocessing())
+    output = child.capture(command.build_preprocessing(*more))
     return _Description(
         header=os.fsencode(source.with_suffix(".h").name),
         repository=repository,
         options=command.format_deciding_options(),
+        recipe=b"",
         macros=child.capture(command.build_preprocessing("-dM")),
         texts=b"\0".join(preprocessed.parse(output, repository).library_texts),
     )
+
+
+def _list_precompiling(source: str | Path, output: str) -> list[str]:
+    return ["-w", "-c", "-xc++-header", str(source), "-o", output]
+
+
+def _write_recipe(command: _Command) -> None:
+    """Writes a link that has only its description."""
+    description = _describe(command, *command.list_dependency_options())
+    recipe = os.fsencode(shlex.join(command.options))
+    Path(command.files["-o"]).write_bytes(b"")
+    description._replace(recipe=recipe).append_to(command.files["-o"])
+
+
+def _find_precompiled(host: list[str], link: _Description, scratch: Path) -> Path | None:
+    """Returns the precompiled form of a link that has only a recipe, and makes it if it is time."""
+    from . import store
+
+    words = [*host, *shlex.split(os.fsdecode(link.recipe))]
+    if not (kept := store.open_for_bazel(words)):
+        return None
+    key = [*words, link.identify()]
+    if entry := kept.find(key):
+        return entry.path
+    with (
+        kept.count_miss(key, _PATIENCE) as is_due,
+        contextlib.suppress(subprocess.CalledProcessError),
+    ):
+        if is_due:
+            output, rule = f"{scratch}/link", f"{scratch}/link.d"
+            child.capture(
+                [*words, "-MD", "-MF", rule, *_list_precompiling(link.locate_source(), output)]
+            )
+            return kept.keep(key, output, depfile.read(rule))
+    return None
 
 
 def _precompile(command: _Command) -> None:
     """Compiles a link, and meanwhile describes it."""
     own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"] * command.is_clang
     own += ["-include-pch", command.inputs[-1]] if command.inputs else []
-    own += ["-w", "-c", "-xc++-header", command.files["-c"], "-o", command.files["-o"]]
+    own += _list_precompiling(command.files["-c"], command.files["-o"])
     words = [*command.host, *command.options, *command.list_dependency_options(), *own]
     with tempfile.TemporaryFile() as log, child.start_stoppable(words, log) as compiler:
         description = _describe(command)
@@ -156,10 +211,12 @@ def make(host: list[str], options: list[str], is_clang: bool) -> int:
     """Makes a link. If it does not compile, the output is empty."""
     command = _Command(host, options, is_clang)
     try:
-        if all(map(os.path.getsize, command.inputs)):
-            _precompile(command)
-        else:
+        if not all(map(os.path.getsize, command.inputs)):
             _write_nothing(command)
+        elif LATER in options and _AT_ONCE not in options:
+            _write_recipe(command)
+        else:
+            _precompile(command)
     except subprocess.CalledProcessError as error:
         # Only a fault in the code, which has a line number, may be cached. A kill must not be.
         if error.returncode != 1 or not re.search(rb"\d: (?:fatal )?error: ", error.stderr):
@@ -174,6 +231,10 @@ def make(host: list[str], options: list[str], is_clang: bool) -> int:
 
 class _UnfitError(Exception):
     """Says why a link does not fit a source."""
+
+
+class _FailedError(_UnfitError):
+    """The link fits, and the compile fails. The source most likely has an error of its own."""
 
 
 class _Attempts:
@@ -207,9 +268,22 @@ class _Attempts:
         if not preprocessed.are_equal(plain.own_texts, rest.own_texts):
             raise _UnfitError("its own code would change")
 
-    def compile_with(self, path: str, link: _Description) -> None:
-        """Compiles the source with the link at `path`, and meanwhile checks that the link fits."""
-        command, forced = self._command, self._scratch / os.fsdecode(link.header)
+    def _offer_to_gcc(self, path: str, link: _Description) -> tuple[list[str], bool]:
+        """Returns the options that put a link first, and whether it is precompiled."""
+        forced = self._scratch / os.fsdecode(link.header)
+        forced.symlink_to(link.locate_source().absolute())
+        host = self._command.host
+        found = _find_precompiled(host, link, self._scratch) if link.recipe else Path(path)
+        if found:
+            os.symlink(found.absolute(), f"{forced}.gch")
+        return ["-include", str(forced), f"-fdebug-prefix-map={self._scratch}=."], bool(found)
+
+    def compile_with(self, path: str, link: _Description) -> bool:
+        """Compiles the source with the link at `path`, and meanwhile checks that the link fits.
+
+        Returns whether the link was precompiled.
+        """
+        command = self._command
         ours, theirs = command.format_deciding_options(), link.options
         if ours != theirs:
             odd = b" ".join(sorted(set(ours.split()) ^ set(theirs.split())))
@@ -217,20 +291,22 @@ class _Attempts:
         rest = self._preprocess_after(link)
         if not any(file.endswith(b"/" + link.header) for file in rest.library_files):
             raise _UnfitError("it does not include that before its own code")
-        os.symlink(os.path.abspath(path), f"{forced}.gch")
-        words = ["-include-pch", path] if command.is_clang else ["-include", str(forced)]
+        words, is_precompiled = ["-include-pch", path], True
+        if not command.is_clang:
+            words, is_precompiled = self._offer_to_gcc(path, link)
         words += [*command.options, *command.marking]
         words += ["-c", command.files["-c"], "-o", command.files["-o"]]
         with tempfile.TemporaryFile() as log:
             with child.start_stoppable(command.host + words, log) as compiler:
                 self._compare(link, rest)
                 if child.require_not_killed(compiler.wait()):
-                    raise _UnfitError("it does not compile with that")
+                    raise _FailedError("it does not compile with that")
             log.seek(0)
             sys.stderr.buffer.write(log.read())
+        return is_precompiled
 
 
-def _compile_with_largest_link(command: _Command) -> tuple[bool, list[str]]:
+def _compile_with_largest_link(command: _Command) -> tuple[bool, str]:
     """Returns whether a link served, and a remark on each link that was tried."""
     remarks = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -245,13 +321,18 @@ def _compile_with_largest_link(command: _Command) -> tuple[bool, list[str]]:
                     remarks.append("a header does not compile with this build's options")
                     continue
                 try:
-                    attempts.compile_with(path, link)
+                    is_precompiled = attempts.compile_with(path, link)
                 except _UnfitError as reason:
                     remarks.append(f"not {os.fsdecode(link.header)}: {reason}")
+                    if isinstance(reason, _FailedError):
+                        break  # Each smaller link would only delay the plain compile's message.
                 else:
                     command.add_dependencies()
-                    return True, [os.fsdecode(link.header), *remarks]
-    return False, remarks
+                    name = os.fsdecode(link.header)
+                    waiting = f"{_WITHOUT} {name} fits, and gcc has not precompiled it yet"
+                    verdict = f"with the header {name}" if is_precompiled else waiting
+                    return True, "; ".join([verdict, *remarks])
+    return False, f"{_WITHOUT} {'; '.join(remarks)}"
 
 
 def compile_source(host: list[str], options: list[str], is_clang: bool) -> int:
@@ -262,8 +343,7 @@ def compile_source(host: list[str], options: list[str], is_clang: bool) -> int:
     if command.inputs and is_cxx and {"-MF", "-o"} <= command.files.keys() and OFF not in options:
         is_served, remarks = _compile_with_largest_link(command)
         if _EXPLAIN in options:
-            verdict = "with the header" if is_served else "without the precompiled header:"
-            print(f"tfop: {source} is compiled {verdict} {'; '.join(remarks)}", file=sys.stderr)
+            print(f"tfop: {source} is compiled {remarks}", file=sys.stderr)
             sys.stderr.flush()
         if is_served:
             return 0

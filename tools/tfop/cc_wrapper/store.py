@@ -14,7 +14,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from . import depfile
 LIMIT = 4 * 10**9  # In bytes. A chain of headers takes about 80 MB with clang, and 650 MB with gcc.
 _PARTIAL = ".partial-"
 _ABANDONED_SECONDS = 3600
-_OWN_FILE = re.compile(rf"[0-9a-f]{{64}}(\.json)?|{re.escape(_PARTIAL)}\w+")
+_OWN_FILE = re.compile(rf"[0-9a-f]{{64}}(\.json|\.misses)?|{re.escape(_PARTIAL)}\w+")
 _VARIABLES = [  # Those that change what a compiler makes.
     *("CPATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "COMPILER_PATH", "GCC_EXEC_PREFIX"),
     *("SOURCE_DATE_EPOCH", "SDKROOT", "DEVELOPER_DIR", "MACOSX_DEPLOYMENT_TARGET"),
@@ -130,6 +130,22 @@ class Store:
                 partial.unlink()
         return kept
 
+    @contextlib.contextmanager
+    def count_miss(self, command: list[str], period: int) -> Iterator[bool]:
+        """Yields True at each `period`th miss of `command`, unless another build is making it."""
+        import fcntl  # Windows lacks it, and has no precompiled headers.
+
+        with contextlib.ExitStack() as stack:
+            try:
+                path = self._locate_record(command).with_suffix(".misses")
+                tally = stack.enter_context(open(path, "ab", buffering=0))
+                tally.write(b".")
+                if is_due := tally.tell() % period == 0:
+                    fcntl.flock(tally, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                is_due = False
+            yield is_due
+
     def _make_room(self, size: int) -> None:
         """Removes what was used least recently, and what killed builds left."""
         files = []
@@ -144,15 +160,18 @@ class Store:
                 path.unlink(missing_ok=True)
 
 
-def compile_once(command: list[str], compile_anew: Callable[[], int]) -> int:
-    """Gives a Bazel action its object and dependency file, from the store if that has them.
+def open_for_bazel(command: list[str]) -> Store | None:
+    """Returns the store that toolchain/find_tools.sh names. A remote worker has none."""
+    folder, identity = os.environ.get("TFOP_COMPILED"), os.environ.get("TFOP_BUILD_ID")
+    if not (folder and identity) or any(word.startswith(_UNTRACKED) for word in command):
+        return None
+    return Store(Path(folder), identity)
 
-    toolchain/find_tools.sh names the store, except on a remote worker.
-    """
-    folder = os.environ.get("TFOP_COMPILED")
-    if not folder or "-MF" not in command or any(word.startswith(_UNTRACKED) for word in command):
+
+def compile_once(command: list[str], compile_anew: Callable[[], int]) -> int:
+    """Gives a Bazel action its object and dependency file, from the store if that has them."""
+    if "-MF" not in command or not (store := open_for_bazel(command)):
         return compile_anew()
-    store = Store(Path(folder), os.environ["TFOP_BUILD_ID"])
     output, rule = (command[command.index(flag) + 1] for flag in ("-o", "-MF"))
     if entry := store.copy(command, output):
         depfile.write(rule, output, entry.read)

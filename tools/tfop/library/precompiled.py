@@ -1,8 +1,8 @@
 """Gives a build without Bazel its precompiled headers, from the store that Bazel's actions use too.
 
 clang makes them in about the time that it then saves on one source, so its first build does that.
-gcc takes three times as long, which a single build would never repay, so it waits for a second
-build with the same options. cc_wrapper/pch.py checks that a header fits a source.
+gcc takes three times as long, which a single build would never repay, so its first build with a
+set of options reads them as text. cc_wrapper/pch.py checks that a header fits a source.
 """
 
 from __future__ import annotations
@@ -25,9 +25,9 @@ _SOURCES = resources.BAZEL_FILES / "local_config_tf/precompiled"
 class _Chain:
     """The links for one set of options. They are used where they lie in the store."""
 
-    def __init__(self, commands: Commands, folder: Path) -> None:
+    def __init__(self, commands: Commands, folder: Path, *more: str) -> None:
         machine = commands.machine
-        self._commands = commands
+        self._commands, self._more = commands, more
         self._store = Store(folder, repr([machine.compiler, machine.tensorflow.fingerprint]))
         self._stacks = pch.STACKS[machine.compiler.family]
         self.links: dict[str, Path] = {}
@@ -35,7 +35,7 @@ class _Chain:
     def _list_arguments(self, name: str, output: str = "") -> list[str]:
         stack = next(stack for stack in self._stacks if name in stack)
         below = ",".join(str(self.links[link]) for link in stack[: stack.index(name)])
-        options = [pch.MAKE, *([pch.USE + below] if below else [])]
+        options = [pch.MAKE, *self._more, *([pch.USE + below] if below else [])]
         return self._commands.list_wrapper_arguments(
             "c++", f"{_SOURCES}/{name}.cc", output, options
         )
@@ -86,9 +86,12 @@ def prepare(commands: Commands, jobs: int) -> list[str]:
         return []
     chain = _Chain(commands, folder)
     missing = chain.find_missing() if folder.is_dir() else []
-    is_worth_it = missing and os.access(folder, os.W_OK)
-    if is_worth_it and (machine.compiler.family == "clang" or chain.note_build()):
+    if not (missing and os.access(folder, os.W_OK)):
+        return chain.list_options()
+    if machine.compiler.family == "clang" or chain.note_build():
         events.report("step", "Precompiling TensorFlow's headers, for faster rebuilds")
-        while missing and chain.make(missing, jobs):
-            missing = chain.find_missing()
+    else:
+        chain = _Chain(commands, folder, pch.LATER)
+    while (missing := chain.find_missing()) and chain.make(missing, jobs):
+        pass
     return chain.list_options()

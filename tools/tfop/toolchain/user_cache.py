@@ -86,7 +86,7 @@ def make_workspace_folder(root: Path) -> Path:
 
 def open_compiled() -> Path:
     """Returns the folder of cc_wrapper/store.py. If it cannot be made, builds do without it."""
-    folder = Path(os.path.realpath(locate() / COMPILED))
+    folder = Path(os.path.realpath(os.environ.get("TFOP_COMPILED") or locate() / COMPILED))
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / COMPLETE).touch()
