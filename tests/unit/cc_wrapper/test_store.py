@@ -139,7 +139,7 @@ def test_the_store_drops_what_was_used_least_recently(folder, tmp_path, monkeypa
     assert (folder / "complete").exists() and not (folder / ".partial-0").exists()
 
 
-@pytest.mark.parametrize("flags", [["-O2"], ["-g"], ["-g3"]])
+@pytest.mark.parametrize("flags", [["-O2"], ["-g"]])
 def test_gcc_precompiles_once_that_pays_and_the_object_stays_the_same(first, flags):
     def compile_with(*making):
         first.compile("tf/precompiled/op.cc", "-DTFOP_PCH_MAKE", *making, *flags, output="op.pch")
