@@ -63,7 +63,7 @@ class _Chain:
         with tempfile.TemporaryDirectory() as scratch:
             outputs = {name: f"{scratch}/{name}" for name in names}
             steps = [parallel.wrap(self._list_arguments(*pair)) for pair in outputs.items()]
-            for name, printed in zip(names, parallel.run_all(steps, jobs), strict=True):
+            for name, printed in zip(names, parallel.run_all(steps, jobs)):
                 if parallel.read_outcome(printed).code or not os.path.getsize(outputs[name]):
                     continue
                 read = depfile.read(f"{outputs[name]}.d")
