@@ -18,13 +18,21 @@ os.environ["TFOP_BAZEL"] = str(testbed.bazel())
 SLOW_FILES = """develop samples projects stable_abi targets stable_wheel old_code direct_build
 hermetic production debugging opcheck release serving doctor packager build_check py_test cuda
 monorepo remote_execution next_tensorflow in_place run_tests installed_tests"""
+PARTS = {"bazels", "platforms", "releases", "shipping", "tools"}
 
 
-@pytest.hookimpl(trylast=True)  # After pytest has grouped the tests by their fixtures.
-def pytest_collection_modifyitems(items):
-    folder = Path(__file__).parent
-    ranks = {folder / f"test_{name}.py": rank for rank, name in enumerate(SLOW_FILES.split())}
-    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    # This comes before `-m` selects, since a test without a part would be left out of each.
+    for item in items:
+        marks = {mark.name for mark in item.iter_markers()}
+        if "matrix" in marks and "nightly" not in marks and len(marks & PARTS) != 1:
+            raise pytest.UsageError(f"{item.nodeid} needs exactly one mark of {sorted(PARTS)}.")
+    yield
+    if hasattr(config, "workerinput"):
+        folder = Path(__file__).parent
+        ranks = {folder / f"test_{name}.py": rank for rank, name in enumerate(SLOW_FILES.split())}
+        items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
 
 
 @pytest.fixture(scope="session")

@@ -72,7 +72,7 @@ def test_tfop_builds_for_it_with_no_change(tmp_path, newest):
         assert "NODELETE" in run("readelf", "-d", library).stdout
         loading = f"import tensorflow as tf; print(tf.load_op_library('{library}').later.__doc__)"
         assert "Defaults to `7`" in call(python, loading).stdout
-    flags = tfop("flags", "--python", python).stdout.split()
+        flags = space.tfop("flags", "--python", python).stdout.split()
     assert {"-funsigned-char", "-DTF_LATER=7", str(headers), "-Wl,-z,nodelete"} <= set(flags)
 
 
@@ -97,11 +97,13 @@ def test_where_only_the_cxx_api_fails_stable_ops_still_build(tmp_path, newest):
 
 
 def test_a_failed_proof_shows_the_real_error(tmp_path, newest):
-    python = make_later(tmp_path / "env", newest, ["-Dtensorflow=1", "-fmax-errors=3"])
-    root = write(tmp_path / "ops", {"BUILD": ""})
-    message = tfop("configure", "--python", python, cwd=root, code=1).stderr
+    python = make_later(tmp_path / "env", newest, ["-DTF_LATER=7"])
+    # This compiler gives up at once on every source for that TensorFlow, also on a stable one.
+    gcc = '#!/bin/sh\ncase "$*" in *TF_LATER*) set -- -include later.h "$@" ;; esac\nexec gcc "$@"'
+    root = write(tmp_path / "ops", {"BUILD": "", "gcc": gcc})
+    message = tfop("configure", "--python", python, "--compiler=./gcc", cwd=root, code=1).stderr
     assert "error: TensorFlow 2.40.0 is newer than this tfop" in message
-    assert "before numeric constant" in message and "--tensorflow 2.22" in message
+    assert "later.h: No such file" in message and "--tensorflow 2.22" in message
     assert not (root / ".tfop").exists()
 
 

@@ -95,7 +95,7 @@ cc_test(
     "message A { google.protobuf.Any a = 1; }",
     "protos/a_test.cc": '#include "protos/a.pb.h"\nint main() { return !A().ParseFromString(""); }',
     "op/lacking.cc": '#include "tensorflow/compiler/mlir/tensorflow/ir/tf_dialect.h"',
-    "op/meant.cc": '#include "tensorflow/core/framework/op_kernel.h"',
+    "op/meant.cc": '#include "absl/status/status.h"',
 }
 
 
