@@ -17,7 +17,7 @@ from helpers import doctor, findings, make_wheel, refused, run, shared_library, 
 from tfop.binary import elf
 from tfop.plan import compile_flags
 
-pytestmark = pytest.mark.releases
+pytestmark = pytest.mark.tools
 
 LINES = (helpers.ROOT / "tests/fixtures/load-cases.tsv").read_text().splitlines()
 CASES = [

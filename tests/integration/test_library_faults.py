@@ -10,7 +10,7 @@ from helpers import doctor, findings, make_wheel, refused, run, tfop, write
 from tfop.binary import elf
 from tfop.check import needs
 
-pytestmark = pytest.mark.releases
+pytestmark = pytest.mark.tools
 
 OP = """#include "tensorflow/core/framework/op.h"
 REGISTER_OP(MY_OP).Input("x: float").Output("y: float");
