@@ -107,7 +107,7 @@ def test_the_ci_script_takes_an_environment_as_it_is(tmp_path):
 def test_this_repositorys_workflow_runs_the_tests():
     (workflow,) = helpers.ROOT.glob(".github/workflows/*.yml")
     run(testbed.linter("actionlint"), workflow)
-    assert "- run: make test\n" in workflow.read_text()
+    assert " run: make test\n" in workflow.read_text()
 
 
 @pytest.mark.parametrize("requirement", ["", '"tensorflow>=2.1",'])
