@@ -63,7 +63,7 @@ def test_edited_headers_reach_the_build_here_and_on_a_farm(tmp_path, bazel):
         assert "-XX:Tier4InvocationThreshold=500000" in server.cmdline()
 
         space.configure(python, "--remote-execution")
-        assert count_inputs(space, "CppLink") < 500
+        assert max(count_inputs(space, kind) for kind in ("CppCompile", "CppLink")) < 700
         with build_farm.serve(tmp_path / "farm") as farm:
             assert show(space, farm.flag, "--disk_cache=") == "1 2"
         append(headers / "macros.h", "// An edit that the workers' archive lacks.\n")

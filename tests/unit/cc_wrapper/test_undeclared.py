@@ -35,7 +35,7 @@ def worker(tmp_path):
     archives.mkdir(parents=True)
     common, rare = ({f"shipped/0/{name}": str(shipped / name)} for name in SHIPPED)
     texts, links = {"compat/own.h": "int own;\n"}, {"include": "shipped/0"}
-    header_archives.pack(str(archives), texts, links, common, rare, ["tf/rare.h"])
+    header_archives.pack(str(archives), texts, links, common, rare, ["tf/rare.h"], {})
     return tmp_path / "root"
 
 

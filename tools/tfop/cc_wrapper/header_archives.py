@@ -1,7 +1,8 @@
-"""Packs @local_config_tf's headers into two archives, and unpacks them for one compile.
+"""Packs @local_config_tf's headers into archives, and unpacks them for one compile.
 
 A build farm's worker takes longer to lay out 20,000 inputs than to compile. So it gets an archive
 of the common headers, which every compile unpacks, and one of the rare ones, which few need.
+A third has the sysroot's.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 
-COMMON, RARE = "common.zip", "rare.zip"
+COMMON, RARE, SYSTEM = "common.zip", "rare.zip", "system.zip"
 SHIPPED = "shipped"  # In an archive, this folder has what the layout's links lead to.
 _LINKS, _ABSENT = "links.json", "absent.txt"
 _ASKED = re.compile(rb"__has_include(?:_next)?\s*\(\s*(?:[\"<]([^\">\n]+))?")
@@ -38,8 +39,9 @@ def pack(
     common: dict[str, str],
     rare: dict[str, str],
     absent: list[str],
+    system: dict[str, str],
 ) -> None:
-    """Writes both archives, with the same bytes for the same headers.
+    """Writes the archives, with the same bytes for the same headers.
 
     Args:
       folder: where to.
@@ -48,14 +50,16 @@ def pack(
       common: the file for each path that every compile gets.
       rare: the file for each other path.
       absent: all names under which a source can include those rare files.
+      system: the file for each path in the sysroot.
     """
     texts = texts | {_LINKS: json.dumps(links, sort_keys=True), _ABSENT: "\n".join(absent)}
     own = [(name, os.fsencode(text)) for name, text in sorted(texts.items())]
     _write(f"{folder}/{COMMON}", [*own, *_read(common)], zipfile.ZIP_STORED)
     _write(f"{folder}/{RARE}", _read(rare), zipfile.ZIP_DEFLATED)
+    _write(f"{folder}/{SYSTEM}", _read(system), zipfile.ZIP_STORED)
 
 
-def _extract(path: str, folder: str) -> None:
+def extract(path: str, folder: str) -> None:
     """Does what `extractall` does, which takes twice as long to distrust each name."""
     with zipfile.ZipFile(path) as archive:
         for parent in {name.rpartition("/")[0] for name in archive.namelist()}:
@@ -66,7 +70,7 @@ def _extract(path: str, folder: str) -> None:
 
 
 def unpack_common(archives: str, folder: str) -> None:
-    _extract(f"{archives}/{COMMON}", folder)
+    extract(f"{archives}/{COMMON}", folder)
     with open(f"{folder}/{_LINKS}", "rb") as file:
         for name, target in json.load(file).items():
             os.makedirs(os.path.dirname(f"{folder}/{name}"), exist_ok=True)
@@ -74,7 +78,7 @@ def unpack_common(archives: str, folder: str) -> None:
 
 
 def unpack_rare(archives: str, folder: str) -> None:
-    _extract(f"{archives}/{RARE}", folder)
+    extract(f"{archives}/{RARE}", folder)
 
 
 def could_rare_matter(folder: str, read: Iterable[str]) -> bool:

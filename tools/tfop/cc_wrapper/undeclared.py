@@ -21,9 +21,16 @@ ARCHIVES = "header_archives"  # In the repository, if the build is for a farm.
 _ROOTS = ("local_config_tf/compat", "local_config_tf/stable")
 
 
-def _link_missing(source: str, folder: str) -> None:
+def link_missing(source: str, folder: str) -> None:
+    """Gives `folder` a link to each entry of `source` that it lacks."""
     for name in set(os.listdir(source)) - set(os.listdir(folder)):
         os.symlink(os.path.join(source, name), os.path.join(folder, name))
+
+
+def report_failure(error: OSError) -> int:
+    print(f"error: The compiler's headers cannot be laid out: {error}.", file=sys.stderr)
+    print("fix: Check that the temporary folder has room, and build again.", file=sys.stderr)
+    return 1
 
 
 @contextlib.contextmanager
@@ -35,7 +42,7 @@ def _enter_mirror(repository: str) -> Iterator[None]:
         for path in (here, there):
             os.makedirs(mirror + path[len(top) :], exist_ok=True)
         for path in {here, *_list_between(top, there)}:
-            _link_missing(path, mirror + path[len(top) :])
+            link_missing(path, mirror + path[len(top) :])
         os.chdir(mirror + here[len(top) :])
         try:
             yield
@@ -70,7 +77,7 @@ def _compile_from_archives(arguments: list[str], inputs: str, repository: str) -
 
     archives = f"{inputs}/{ARCHIVES}"
     header_archives.unpack_common(archives, repository)
-    _link_missing(inputs, repository)
+    link_missing(inputs, repository)
     if "-MF" in arguments:
         code, messages = _attempt(arguments)
         rule = arguments[arguments.index("-MF") + 1]
@@ -97,9 +104,7 @@ def main(arguments: list[str]) -> int:
             if not installed:
                 return _compile_from_archives(arguments, inputs, repository)
             for source in (inputs, installed):
-                _link_missing(source, repository)
+                link_missing(source, repository)
             return compile_and_print(arguments)
     except OSError as error:
-        print(f"error: TensorFlow's headers cannot be laid out: {error}.", file=sys.stderr)
-        print("fix: Check that the temporary folder has room, and build again.", file=sys.stderr)
-        return 1
+        return report_failure(error)

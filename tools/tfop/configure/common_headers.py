@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from tfop.cc_wrapper.header_archives import COMMON, RARE, SYSTEM
 from tfop.cc_wrapper.undeclared import ARCHIVES
 from tfop.configure import worker_headers
 from tfop.plan import include_tree
@@ -76,19 +77,21 @@ def find(plan: Plan) -> dict[str, str]:
     return remembered.recall("common-headers", [plan.build_id, usual.links, stable.links], search)
 
 
-def undeclare(plan: Plan, workers_python: str | None) -> Plan:
+def undeclare(plan: Plan, worker_bundles: dict[str, str]) -> Plan:
     """Returns the plan in which TensorFlow's headers are no inputs of a compile.
 
     That takes a toolchain whose wrapper always runs, and workers that get what tfop sends them. So
     it suits the hermetic compiler alone.
     """
     common = dict(sorted(find(plan).items(), key=lambda item: item[1]))
-    if not workers_python:
+    if not worker_bundles:
         return replace(plan, undeclared=Undeclared(list(common.values()), ""))
     digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in common)).hexdigest()
-    archives = worker_headers.store(plan, common, workers_python)
+    archives = worker_headers.store(plan, common, worker_bundles)
+    links = {f"{ARCHIVES}/{name}": archives / name for name in (COMMON, RARE)}
+    links[f"toolchain/{SYSTEM}"] = archives / SYSTEM
     return replace(
         plan,
         undeclared=Undeclared(list(common.values()), digest),
-        links=plan.links | {f"local_config_tf/{ARCHIVES}": str(archives)},
+        links=plan.links | {f"local_config_tf/{name}": str(path) for name, path in links.items()},
     )

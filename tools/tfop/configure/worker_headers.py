@@ -1,4 +1,4 @@
-"""Keeps the archives in which a build farm's workers get TensorFlow's headers."""
+"""Keeps the archives in which a build farm's workers get TensorFlow's and the sysroot's headers."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _list_include_names(links: dict[str, str], roots: list[str], paths: list[str
     )
 
 
-def store(plan: Plan, common: Collection[str], python_bundle: str) -> Path:
+def store(plan: Plan, common: Collection[str], bundles: dict[str, str]) -> Path:
     """Returns a folder of the cache with the archives, which it makes if a header has changed."""
     links = plan.headers.links | plan.stable_headers.links
     texts = plan.headers.files | plan.stable_headers.files
@@ -62,13 +62,15 @@ def store(plan: Plan, common: Collection[str], python_bundle: str) -> Path:
 
     files = sorted(path for tree in places for path in _list_files(tree))
     stamps = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, files)]
-    key = repr([plan.tool.version, python_bundle, texts, links, sorted(common), files, stamps])
+    key = repr([plan.tool.version, bundles, texts, links, sorted(common), files, stamps])
     home = user_cache.locate() / f"headers-{hashlib.sha256(os.fsencode(key)).hexdigest()[:12]}"
     if (home / user_cache.COMPLETE).is_file():
         return home
     placed_links = {name: place(target) for name, target in links.items()}
     rare = {place(path): path for path in files if path not in common}
     roots = [*plan.headers.roots, include_tree.LAST, *plan.stable_headers.roots]
+    sysroot = bundles["sysroot"]
+    system = {os.path.relpath(path, sysroot): path for path in _list_files(sysroot)}
     with user_cache.explain_write_errors(), user_cache.fill_once(home) as folder:
         request = {
             "folder": str(folder),
@@ -77,10 +79,11 @@ def store(plan: Plan, common: Collection[str], python_bundle: str) -> Path:
             "common": {place(path): path for path in common},
             "rare": rare,
             "absent": _list_include_names(placed_links, roots, list(rare)),
+            "system": {name: path for name, path in system.items() if "/include/" in f"/{name}"},
         }
         (written := folder.with_name("request.json")).write_text(json.dumps(request))
         # The workers' Python packs them, since its zlib gives the same bytes on every machine.
-        python = f"{python_bundle}/bin/python{releases.WORKER_PYTHON}"
+        python = f"{bundles['python']}/bin/python{releases.WORKER_PYTHON}"
         command = [python, "-I", "-S", "-B", header_archives.__file__, str(written)]
         result = process.run(command, fix="Try again.", timeout=600)
         if result.code:

@@ -153,7 +153,7 @@ def apply(
     machine = replace(machine, ordinary_refusal=refusal, compiled_rc=compiled_rc)
     plan = configuration.make(settings, machine, str(elsewhere) if elsewhere else None)
     if plan.compiler.sysroot and not dry_run:
-        plan = common_headers.undeclare(plan, machine.worker_bundles.get("python"))
+        plan = common_headers.undeclare(plan, machine.worker_bundles)
     tree = render.render_generated_folder(plan, resolved.choices)
     blocks = render.render_missing_lines(plan.bazel)
     for clash in plan.bazel.clashes:
