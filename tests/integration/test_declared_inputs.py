@@ -13,7 +13,8 @@ from helpers import append, run, write
 
 FILES = {
     "BUILD": """
-cc_binary(name = "show", srcs = ["show.cc"], deps = ["@local_config_tf//:tf_c_header_lib"])
+load("@local_config_tf//:cc.bzl", "cc")
+cc.binary(name = "show", srcs = ["show.cc"], deps = ["@local_config_tf//:tf_c_header_lib"])
 """,
     "show.cc": """#include <cstdio>
 #include "tensorflow/core/platform/macros.h"
