@@ -130,7 +130,7 @@ def test_more_kernels_are_the_same_with_gcc_under_address_sanitizer(tmp_path):
     ours = observe(
         python, library, *ALL, env={"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}
     )
-    theirs = observe(python, build(tmp_path / "ordinary", python, **more), *ALL)
+    theirs = observe(python, build(tmp_path / "ordinary", python, "--no-hermetic", **more), *ALL)
     assert list_differences(ours, theirs, ALL) == []
 
 
