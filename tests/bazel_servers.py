@@ -45,6 +45,15 @@ def remove(*paths):
         subprocess.check_call(["rm", "-rf", *paths])
 
 
+def _kill(process):
+    """Ends a server with its workers and actions, which could go on writing to the output base."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        children = process.children()
+        process.kill()
+        for child in children:
+            _kill(child)
+
+
 def expunge(folder, keep=()):
     """Does what `bazel clean --expunge` would do for the workspaces in `folder`, except `keep`.
 
@@ -53,7 +62,6 @@ def expunge(folder, keep=()):
     """
     servers = {server: root for server, root in find_servers(folder).items() if root not in keep}
     for server in servers:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            server.kill()
+        _kill(server)
     remove(*(base for base, root in find_output_bases(folder).items() if root not in keep))
     return sorted(servers.values())

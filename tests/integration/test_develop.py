@@ -125,18 +125,19 @@ def test_it_is_an_installed_distribution(project):
 
 def test_each_kind_of_edit_reaches_the_next_import(project):
     root, folder = project.root, project.root / "ops/scale_op"
-    adding = "extern int added;\nstatic int unused = ++added;\n"
-    edits = [
-        lambda: replace(folder / "a.h", "0", "1"),
-        lambda: replace(folder / "gen.py", "0", "1"),
-        lambda: replace(folder / "c.txt", "0", "1"),
-        lambda: replace(root / "tools/d.tmpl", "0", "1"),
-        lambda: run("ln", "-sf", "e1.h", folder / "e.h"),
-        lambda: replace(root / "MODULE.bazel", "version0", "version1"),
-        lambda: replace(root / "options.bazelrc", "0", "1"),
-        lambda: write(folder, {"new.cc": adding}),
-    ]
-    for factor, edit in enumerate(edits, start=3):
+
+    def edit_sources():
+        for path in (folder / "a.h", folder / "gen.py", folder / "c.txt", root / "tools/d.tmpl"):
+            replace(path, "0", "1")
+        run("ln", "-sf", "e1.h", folder / "e.h")
+        write(folder, {"new.cc": "extern int added;\nstatic int unused = ++added;\n"})
+
+    def edit_set_up():
+        replace(root / "MODULE.bazel", "version0", "version1")
+        replace(root / "options.bazelrc", "0", "1")
+
+    # Each edit adds one to the factor, so the sum shows any that Bazel missed.
+    for edit, factor in ((edit_sources, 8), (edit_set_up, 10)):
         edit()
         result = import_anywhere(project)
         assert result.stdout == f"{factor}\n"
