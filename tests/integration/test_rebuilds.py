@@ -94,7 +94,8 @@ def test_tensorflows_flags_hold_in_every_mode(space, mode):
 def test_a_changed_header_flag_or_compiler_rebuilds(space, tmp_path):
     space.bazel("build", "tiny", "op")
     helpers.append(space.site / HEADERS / "op.h", "// changed\n")
-    assert space.compiled("tiny", "op") == ["op.cc"]
+    # The other op.cc and op_kernel.cc make the precompiled headers.
+    assert space.compiled("tiny", "op") == ["op.cc", "op.cc", "op_kernel.cc"]
     assert "tiny.cc" in space.compiled("--copt=-DFLAG", "tiny")
     wrapper = write(tmp_path, {"cc": '#!/bin/sh\nexec gcc "$@"\n'}) / "cc"
     space.configure(space.python, "--compiler", wrapper)

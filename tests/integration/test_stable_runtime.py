@@ -101,6 +101,7 @@ def test_bazel_compiles_the_runtime_once_for_two_libraries(newest):
     rules += 'custom_op_library("b.so", ["op.cc"], copts = ["-Wextra"], stable_abi = True)\n'
     with helpers.warm_workspace({"BUILD": rules, "op.cc": SAMPLE}, testbed.BAZELS[0]) as workspace:
         workspace.configure(newest, "--hermetic", "--remote-execution")
-        actions = workspace.bazel("aquery", 'outputs(".*/[ab].so", deps(a.so + b.so))').stdout
-    archives = re.findall(r"bazel-out/\S+/libstable_runtime\.a", actions)
-    assert len(archives) >= 2 and len(set(archives)) == 1
+        actions = workspace.bazel("aquery", "mnemonic(CppLink, deps(a.so + b.so))").stdout
+    links = [line for line in actions.splitlines() if "Inputs: " in line and "/op.pic.o" in line]
+    archives = [re.findall(r"bazel-out/[^ ,]+/libstable_runtime[\w.]+", line) for line in links]
+    assert len(archives) == 2 and archives[0] and archives[0] == archives[1], links

@@ -51,7 +51,7 @@ def old(request, tmp_path, oldest):
 
 def test_a_project_and_its_wheel(old, tmp_path, oldest):
     assert helpers.findings(helpers.doctor(oldest, old.wheel, code=0)) == {}
-    tfop("repair", old.wheel, "-w", tmp_path / "repaired", cwd=tmp_path)
+    tfop("repair", old.wheel, "-w", tmp_path / "repaired", "--python", oldest, cwd=tmp_path)
     (wheel,) = tmp_path.glob("repaired/*manylinux*.whl")
     assert call(helpers.install(wheel, oldest, tmp_path / "a"), CALL).stdout.strip() == "[2.]"
 
