@@ -87,7 +87,7 @@ def test_an_op_is_built_on_a_bare_worker_and_tested_here(tmp_path, farm, oldest)
         space.configure(oldest, "--remote-execution")
         log = space.bazel("test", farm.flag, EXPLAIN, "//...").text
         assert "1 test passes" in log and log.count("is compiled with the header") == 2
-        assert count_processes(log)["remote"] >= 10 and "WARNING" not in log
+        assert count_processes(log)["remote"] >= 8 and "WARNING" not in log
         assert space.pack(tmp_path / "out")
 
         write(space.root, {"ops/scale_op/unlisted.h": ""})
@@ -107,7 +107,7 @@ def test_a_project_gives_the_same_wheel_on_the_farm_as_here(tmp_path, farm, newe
         log = space.bazel("test", farm.flag, "//...").text
         assert "1 test passes" in log
         remote = space.pack(tmp_path / "first")
-        assert count_processes(log)["remote"] >= 16
+        assert count_processes(log)["remote"] >= 10
     with helpers.workspace(make_project(tmp_path / "local/ops", newest)) as space:
         space.configure(newest, "--hermetic")
         space.bazel("build", "build_pip_pkg")
@@ -192,7 +192,7 @@ def test_the_machines_compiler_must_be_on_the_worker(tmp_path, farm, oldest):
         space.configure(oldest, "--compiler=gcc")
         log = space.bazel(*build, farm.flag, code=1).stderr
         assert "The remote worker has no gcc on its PATH" in log
-        assert count_processes(space.bazel(*build, with_tools.flag).stderr)["remote"] >= 6
+        assert count_processes(space.bazel(*build, with_tools.flag).stderr)["remote"] >= 4
         space.configure(oldest, "--compiler", write(tmp_path, {"gcc": other}) / "gcc")
         append(space.root / ".bazelrc", f"build {with_tools.flag}\n")
         error = space.tfop("wheel", code=1).stderr

@@ -103,5 +103,5 @@ def test_bazel_compiles_the_runtime_once_for_two_libraries(newest):
         workspace.configure(newest, "--hermetic", "--remote-execution")
         actions = workspace.bazel("aquery", "mnemonic(CppLink, deps(a.so + b.so))").stdout
     links = [line for line in actions.splitlines() if "Inputs: " in line and "/op.pic.o" in line]
-    archives = [re.findall(r"bazel-out/[^ ,]+/libstable_runtime[\w.]+", line) for line in links]
-    assert len(archives) == 2 and archives[0] and archives[0] == archives[1], links
+    objects = [re.findall(r"bazel-out/[^ ,]+/system\.pic\.o", line) for line in links]
+    assert len(objects) == 2 and objects[0] and objects[0] == objects[1]
