@@ -23,6 +23,15 @@ from tfop.toolchain import user_cache
 from tfop.workspace import write
 
 SAMPLES = ["tensorflow_time_two", "tensorflow_zero_out"]
+_OPS_OF_ANOTHER = 5  # gcc precompiles a header for the fifth source that needs it.
+
+
+def render_ops(ops: list[NewOp]) -> dict[str, str]:
+    """Returns a project as `tfop new` and `tfop add-op` write it. Its package is `ops`."""
+    files = layout.render_project("ops", ops[0], "tfop", None)
+    for op in ops[1:]:
+        files |= layout.render_op("ops", op, files["ops/BUILD"])
+    return files
 
 
 class Bench:
@@ -66,8 +75,7 @@ class Bench:
         return self.time_build(workspace, *flags)
 
     def make_project(self, name: str, op: NewOp) -> Path:
-        """Returns a project as `tfop new` writes it. Its package is `ops`."""
-        write.create_files(self.scratch / name, layout.render_project("ops", op, "tfop", None))
+        write.create_files(self.scratch / name, render_ops([op]))
         return self.scratch / name
 
     def forget_headers(self) -> None:
@@ -75,12 +83,16 @@ class Bench:
         shutil.rmtree(self.cache / user_cache.COMPILED, ignore_errors=True)
 
     def time_first_workspace(self, workspace: Path, configure: Command, *flags: str) -> float:
-        self.forget_headers()
-        return self.time_cold_build(workspace, configure, *flags)
+        """Times a cold build that has an empty cache of compiled files for itself."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as empty:
+            command = ["env", f"TFOP_COMPILED={empty}", *configure]
+            return self.time_cold_build(workspace, command, *flags)
 
     def build_another_project(self, configure: Command, stable_abi: bool = False) -> None:
-        """Leaves in tfop's cache what the build of one unrelated op leaves there."""
-        folder = self.make_project("another", NewOp("Another", stable_abi=stable_abi))
+        """Leaves in tfop's cache what the build of an unrelated project leaves there."""
+        names = [f"Another{index}" for index in range(_OPS_OF_ANOTHER)]
+        folder = self.scratch / "another"
+        write.create_files(folder, render_ops([NewOp(n, stable_abi=stable_abi) for n in names]))
         self.time_cold_build(folder, configure)
         self.clean(folder)
         shutil.rmtree(folder)

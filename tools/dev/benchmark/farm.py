@@ -26,7 +26,9 @@ class _Build(NamedTuple):
 def _build_cold(bench: Bench, workspace: Path, configure: Command, *flags: str) -> _Build:
     seconds = bench.time_first_workspace(workspace, configure, *flags)
     server = psutil.Process(int(run([bench.bazel, "info", "server_pid"], workspace).split()[-1]))
-    cpu_seconds = sum(server.cpu_times()[:4])
+    # A process's times include those of its ended children, and not those of its workers.
+    family = [server, *server.children(recursive=True)]
+    cpu_seconds = sum(sum(member.cpu_times()[:4]) for member in family)
     bench.clean(workspace)
     return _Build(seconds, cpu_seconds)
 

@@ -44,12 +44,6 @@ def measure_peak_memory(command: Command, cwd: Path) -> float:
     return int(run([sys.executable, "-S", "-c", measure, *command], cwd).split()[-1]) / 1024
 
 
-def measure_cpu_seconds(command: Command, cwd: Path) -> float:
-    before = os.times()
-    run(command, cwd)
-    return sum(os.times()[2:4]) - sum(before[2:4])
-
-
 def measure_disk(folder: Path) -> float:
     """Returns the megabytes that a folder takes."""
     return int(run(["du", "-sk", folder], folder).split()[0]) / 1024

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmark.context import Bench
+from benchmark.context import Bench, render_ops
 from benchmark.measure import run, sample_bazel_memory
 from benchmark.report import Row
-from tfop.scaffold import layout
 from tfop.scaffold.op_kinds import NewOp
 from tfop.workspace import write
 
@@ -25,13 +24,7 @@ _STARTS = [
 
 def make_monorepo(bench: Bench, size: int, stable_abi: bool = False) -> Path:
     folder = bench.scratch / f"{'stable' if stable_abi else 'ops'}{size}"
-    files = layout.render_project(
-        "ops", NewOp("Op0", stable_abi=stable_abi), "tfop @ file:///", None
-    )
-    for index in range(1, size):
-        files |= layout.render_op(
-            "ops", NewOp(f"Op{index}", stable_abi=stable_abi), files["ops/BUILD"]
-        )
+    files = render_ops([NewOp(f"Op{index}", stable_abi=stable_abi) for index in range(size)])
     for index, name in enumerate(sorted(name for name in files if name.endswith(".cc"))):
         start = f"{_STARTS[index // 2 % 4]}\n" if name.endswith("kernel.cc") else ""
         files[name] = f"#include <{_STANDARD[index // 2 % 5]}>\n{start}{files[name]}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from pathlib import Path
 from benchmark.context import SAMPLES, Bench
 from benchmark.measure import (
     Command,
-    measure_cpu_seconds,
     measure_disk,
     measure_peak_memory,
     run,
@@ -57,7 +55,8 @@ def measure_builds(bench: Bench) -> Iterator[Row]:
     folder = bench.samples
     cold = partial(bench.time_cold_build, folder)
     first = partial(bench.time_first_workspace, folder)
-    # Each first build leaves the header in the cache for the build after it.
+    for configure in (bench.hermetic, bench.configure):
+        bench.build_another_project(configure)
     hermetic_first, hermetic, gcc_first, gcc, baseline = bench.take_medians(
         *(
             partial(way, flags)
@@ -79,13 +78,7 @@ def measure_builds(bench: Bench) -> Iterator[Row]:
     if "1 process: 1 internal" not in run([bench.bazel, "build", "build_pip_pkg"], folder):
         sys.exit("A build with nothing changed ran actions.")
     (idle,) = bench.take_medians(lambda: bench.time_build(folder))
-    yield Row("nothing changed", idle, "s", 0.1, baseline, "g++ by hand")
-    check: Command = [next(base.glob("external/*local_config_tf/tfop")), "_check"]
-    linked = list(folder.glob("bazel-bin/tensorflow_*/*.unchecked.so"))
-    checks = bench.take_medians(
-        *(partial(measure_cpu_seconds, [*check, path, os.devnull], folder) for path in linked)
-    )
-    yield Row("a library's symbol and load checks, CPU", max(checks), "s", 1.0)
+    yield Row("gcc: nothing changed", idle, "s", 0.1, baseline, "g++ by hand")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
