@@ -184,7 +184,8 @@ def test_nothing_is_fetched_unasked(tmp_path, oldest):
     tfop("configure", **options)
     assert "fetches nothing" in helpers.refused("configure", "--hermetic", "--dry-run", **options)
     assert "CPU-only" in helpers.refused("configure", "--hermetic", "--cuda", **options)
-    assert [path.name for path in tmp_path.glob("cache/*")] == ["answers"]  # What tfop found out.
+    # These hold what tfop found out, and what builds will compile.
+    assert {path.name for path in tmp_path.glob("cache/*")} == {"answers", "compiled"}
 
 
 @pytest.mark.matrix

@@ -124,7 +124,6 @@ def test_a_prebuilt_archive_with_libcxx_is_named_as_that(tmp_path, oldest):
     write(
         tmp_path, {"op.cc": '#include <string>\nvoid Greet(std::string); void F() { Greet(""); }'}
     )
-    message = refused(
-        "build", "op.cc", "libgreet.a", "-o", "op.so", "--python", oldest, cwd=tmp_path
-    )
+    words = ["op.cc", "libgreet.a", "-o", "op.so", "--copt=-DTFOP_NO_PCH", "--python", oldest]
+    message = refused("build", *words, cwd=tmp_path)
     assert "[cxx-library] libgreet.a was compiled with libc++" in message
