@@ -147,7 +147,9 @@ def _explain_missing_header(output: str, is_hermetic: bool) -> Explanation | Non
     if not match or SHIPPED.search(match[1]):
         return None
     # Only a build for a farm has no tfop to ask. On this machine, a source lies behind a link.
-    name, is_copy = match[2], os.path.realpath(match[1]) == os.path.abspath(match[1])
+    # In the mirror of undeclared.py every input does, so the action's own folder is asked.
+    source = os.path.abspath(os.path.join(os.environ.get("TFOP_ACTION_FOLDER", ""), match[1]))
+    name, is_copy = match[2], os.path.realpath(source) == source
     is_remote = "TFOP_PROGRAM" not in os.environ and is_copy and os.path.isfile(match[1])
     if undeclared := _find_in_workspace(name, match[1]):
         cause = f"{undeclared} exists, but no BUILD file gives it to this compile"

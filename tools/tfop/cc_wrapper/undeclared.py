@@ -43,6 +43,7 @@ def _enter_mirror(repository: str) -> Iterator[None]:
             os.makedirs(mirror + path[len(top) :], exist_ok=True)
         for path in {here, *_list_between(top, there)}:
             link_missing(path, mirror + path[len(top) :])
+        os.environ["TFOP_ACTION_FOLDER"] = here  # For messages.py.
         os.chdir(mirror + here[len(top) :])
         try:
             yield
