@@ -111,21 +111,27 @@ def test_later_builds_use_a_precompiled_header_and_follow_edits(tmp_path, oldest
 
 
 def test_ctrl_c_ends_the_build_and_its_compilers(tmp_path, oldest):
-    slow = f'#!/bin/sh\ncase "$*" in *slow*) echo $$ >>{tmp_path}/pids; exec sleep 120 ;; esac\n'
+    slow = f'#!/bin/sh\ncase "$*" in *slow*) echo $$ $* >>{tmp_path}/log; exec sleep 120 ;; esac\n'
     sources = {f"slow{index}.cc": "" for index in range(5)}
-    write(tmp_path, sources | {"gcc": slow + 'exec gcc "$@"', "pids": ""})
+    write(tmp_path, sources | {"gcc": slow + 'exec gcc "$@"', "log": ""})
     command = [sys.executable, "-m", "tfop", "build", *sources, "-j3", "--compiler", "./gcc"]
     # A shell's background job would inherit that Ctrl-C is ignored.
     command = ["env", "--default-signal=INT", *command, "--python", oldest]
+
+    def count_started():
+        """A source may have several compilers at once, while a precompiled header is tried."""
+        return sum(name in (tmp_path / "log").read_text() for name in sources)
+
     with subprocess.Popen(command, cwd=tmp_path) as build:
-        while len(pids := (tmp_path / "pids").read_text().split()) < 3 and build.poll() is None:
+        while count_started() < 3 and build.poll() is None:
             time.sleep(0.05)
-        compilers = [psutil.Process(int(pid)) for pid in pids]
         build.send_signal(signal.SIGINT)
         assert build.wait(60) == 130
+    pids = {int(line.split()[0]) for line in (tmp_path / "log").read_text().splitlines()}
+    compilers = [process for process in psutil.process_iter() if process.pid in pids]
     alive = psutil.wait_procs(compilers, timeout=20)[1]
     assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
-    assert len((tmp_path / "pids").read_text().split()) == 3
+    assert count_started() == 3
 
 
 @pytest.mark.parametrize("output", ["op.cc", "notes.txt", "."])
