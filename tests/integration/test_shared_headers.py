@@ -46,3 +46,5 @@ def test_a_cold_build_takes_the_stored_header_and_survives_the_stores_removal(
         assert build_cold() == first and list_records() == records
         shutil.rmtree(store)
         assert build_cold() == first
+        space.bazel("build", "-c", "fastbuild", "--fission=yes", "op")
+        assert list(space.root.glob("bazel-bin/_objs/op/op*.dwo"))

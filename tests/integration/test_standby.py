@@ -66,6 +66,18 @@ def load(forker, path):
         return finish()
 
 
+def test_a_library_folder_that_appears_after_the_start_is_searched(tmp_path, monkeypatch):
+    needed = helpers.shared_library(tmp_path / "away/libneeded.so", "int needed = 1;")
+    framework = helpers.facts(RELEASE).framework
+    flags = ['-DNAME="Late"', "-fuse-ld=bfd", framework, "-Wl,--no-as-needed", needed]
+    library = helpers.shared_library(tmp_path / "op.so", OP, *flags)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path / "late"))
+    with contextlib.closing(standby.Forker()) as forker:
+        assert "libneeded.so" in load(forker, library).load_failure.message
+        needed.parent.rename(tmp_path / "late")
+        assert not load(forker, library).load_failure
+
+
 def test_forks_share_one_start_and_nothing_else(tmp_path, library, starts):
     taken = build_op(tmp_path / "taken.so", "Relu")
     aborts = build_op(tmp_path / "aborts.so", more="int never = (abort(), 0);")
@@ -125,7 +137,7 @@ def test_bazel_checks_in_the_worker_or_without_and_an_excluded_release_is_not_bu
     python = testbed.tensorflow(RELEASE)
     with helpers.warm_workspace({"BUILD": RULES, "op.cc": OP, "pyproject.toml": PROJECT}) as space:
         space.configure(python)
-        assert "2 worker" in space.bazel("build", "build_pip_pkg", "größe.so").stderr
+        assert "3 worker" in space.bazel("build", "build_pip_pkg", "größe.so").stderr
         helpers.replace(space.root / "op.cc", "(NAME)", '("Relu")')
         log = space.bazel("build", "--spawn_strategy=local", "build_pip_pkg", code=1).stderr
         assert "op.so would not" in log and "[op-name-taken]" in log

@@ -42,7 +42,7 @@ COMMANDS = {
     "cache": ("list or remove the tools and headers in tfop's cache", "tfop cache clean"),
 }
 # What Bazel and CMake run, with an example for the one that users see: an op_wheel's executable.
-_ACTIONS = dict.fromkeys(["_check", "_cmake", "_coverage", "_explain", "_prebuilt"], "")
+_ACTIONS = dict.fromkeys(["_cmake", "_coverage", "_explain", "_prebuilt"], "")
 _ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_step"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {

@@ -154,3 +154,23 @@ def test_gcc_precompiles_once_that_pays_and_the_object_stays_the_same(first, fla
     assert len({code for _, code in [*later, at_once]}) == 1
     write(first.root, {"tf/op.h": EDITED})
     assert compile_with("-DTFOP_PCH_LATER")[1] != at_once[1]
+
+
+def test_a_source_with_its_own_level_gets_the_same_object_from_a_precompiled_link(first):
+    def compile_with_level():
+        first.compile("a.cc", "-DTFOP_PCH_USE=op.pch", "-DTFOP_PCH_EXPLAIN", "-O2", "-O3")
+        return "with the header" in first.log, first.read()
+
+    add = "inline void Add(int* x, int* y, int n) { while (n-- > 0) x[n] += y[n]; }"
+    use = "#include <op.h>\nauto Mine() { return Add; }\n"
+    write(first.root, {"tf/op.h": FILES["tf/op.h"].replace("enum", f"{add}\nenum"), "a.cc": use})
+    making = ["-DTFOP_PCH_MAKE", "-DTFOP_PCH_LATER", "-O2"]
+    first.compile("tf/precompiled/op.cc", *making, output="op.pch")
+    served, objects = zip(*(compile_with_level() for _ in range(5)))
+    assert served[-1] and not served[0] and len(set(objects)) == 1
+
+
+def test_a_users_file_in_or_beside_the_stores_folder_is_no_entry(folder):
+    assert store.is_entry(f"{folder}/{'0' * 64}", folder)
+    assert not store.is_entry(f"{folder}/op.h", folder)
+    assert not store.is_entry(f"{folder}_ops/{'0' * 64}", folder)

@@ -200,16 +200,20 @@ def test_an_emulator_keeps_its_temporary_folder(tmp_path, installed, place, monk
     assert run(root, installed._replace(is_emulated=True)) == {"a_test.py": Counts(passed=1)}
 
 
-def test_only_a_file_that_lacked_memory_gets_a_second_try_alone(tmp_path, installed, place):
+def test_a_failed_file_gets_no_second_try_and_a_hint_only_if_it_may_lack_memory(
+    tmp_path, installed, place
+):
     once = 'if not (PLACE / "{0}").exists():\n    meet("{0}", "{0}")\n    {1}\n'
-    root = write_scripts(
-        tmp_path,
-        a=once.format("a", "raise MemoryError") + 'assert (PLACE / "d").exists()',
+    root, seen = tmp_path, []
+    write_scripts(
+        root,
+        a=once.format("a", "raise MemoryError"),
         b=once.format("b", "os.kill(os.getpid(), signal.SIGKILL)"),
         c=once.format("c", "assert False"),
-        d='meet("d", "d")\nraise MemoryError',
     )
-    assert [counts.failed for counts in run(root, installed).values()] == [0, 0, 1, 1]
+    with events.send_to(lambda event: seen.append(event.text)):
+        assert [counts.failed for counts in run(root, installed).values()] == [1, 1, 1]
+    assert [text.split()[1] for text in seen if "-j 1" in text] == ["a_test.py", "b_test.py"]
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
             must_be_stable=arguments.stable_abi,
             skips_sanitized=True,
             lists_ops=False,
-            standby=vars(arguments).get("standby"),
+            standby=arguments.standby,
         )
     try:
         library_check.conclude_build(checked, target, linked, name, "bazel")

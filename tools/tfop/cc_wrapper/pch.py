@@ -30,8 +30,9 @@ from typing import NamedTuple
 from . import child, depfile, preprocessed
 
 # The sources in precompiled/, from the smallest link to the largest. A link is added to the one
-# before it in its stack. gcc makes each from nothing, which the smallest would not repay.
-STACKS = {"clang": [["tensor_types", "op", "op_kernel"]], "gcc": [["op"], ["op_kernel"]]}
+# before it in its stack, and the stacks are made side by side. gcc makes each link from nothing,
+# which the smallest would not repay.
+STACKS = {"clang": [["tensor_types"], ["op", "op_kernel"]], "gcc": [["op"], ["op_kernel"]]}
 USE = "-DTFOP_PCH_USE="  # Its value lists the links, smallest first.
 MAKE = "-DTFOP_PCH_MAKE"
 LATER, _AT_ONCE = "-DTFOP_PCH_LATER", "-DTFOP_PCH"  # The second, from --config=pch, overrides.
@@ -45,7 +46,8 @@ _WITHOUT = "without the precompiled header:"
 _PREPROCESS = ["-E", "-w", "-U__COUNTER__", "-D__COUNTER__=0"]
 # Options that show in the preprocessed text if they matter, or that change no meaning.
 _WITH_VALUE = ("-D", "-U", "-I", "-iquote", "-isystem", "-idirafter")
-_FREE = (*_WITH_VALUE, "-O", "-g", "-W", "-w", "-frandom-seed", "-fdiagnostics", "-fcolor")
+_LEVELS = ("-O", "-g")
+_FREE = (*_WITH_VALUE, *_LEVELS, "-W", "-w", "-frandom-seed", "-fdiagnostics", "-fcolor")
 
 
 class _Description(NamedTuple):
@@ -165,11 +167,14 @@ def _write_recipe(command: _Command) -> None:
     description._replace(recipe=recipe).append_to(command.files["-o"])
 
 
-def _find_precompiled(host: list[str], link: _Description, scratch: Path) -> Path | None:
+def _find_precompiled(command: _Command, link: _Description, scratch: Path) -> Path | None:
     """Returns the precompiled form of a link that has only a recipe, and makes it if it is time."""
     from . import store
 
-    words = [*host, *shlex.split(os.fsdecode(link.recipe))]
+    # gcc marks a header's functions with the -O that it precompiles them with. So only a link with
+    # the source's own -O and -g gives the same object as its text.
+    shared = [word for word in shlex.split(os.fsdecode(link.recipe)) if word[:2] not in _LEVELS]
+    words = [*command.host, *shared, *(word for word in command.options if word[:2] in _LEVELS)]
     if not (kept := store.open_for_bazel(words)):
         return None
     key = [*words, link.identify()]
@@ -272,8 +277,7 @@ class _Attempts:
         """Returns the options that put a link first, and whether it is precompiled."""
         forced = self._scratch / os.fsdecode(link.header)
         forced.symlink_to(link.locate_source().absolute())
-        host = self._command.host
-        found = _find_precompiled(host, link, self._scratch) if link.recipe else Path(path)
+        found = _find_precompiled(self._command, link, self._scratch) if link.recipe else Path(path)
         if found:
             os.symlink(found.absolute(), f"{forced}.gch")
         return ["-include", str(forced), f"-fdebug-prefix-map={self._scratch}=."], bool(found)

@@ -37,6 +37,11 @@ class Entry(NamedTuple):
     read: list[str]
 
 
+def is_entry(path: str, folder: Path) -> bool:
+    """Returns whether a file is one of the store in `folder`, which may hold a user's files too."""
+    return Path(path).parent == folder and bool(_OWN_FILE.fullmatch(Path(path).name))
+
+
 def _hash_file(path: str | Path, write: Callable[[bytes], object] = len) -> str:
     """Returns a file's digest, and passes its content to `write`."""
     digest = hashlib.sha256()
@@ -113,7 +118,7 @@ class Store:
         partial = self._folder / f"{_PARTIAL}{os.urandom(8).hex()}"
         try:
             # A name in the store says what the file holds, and the command has that name.
-            inputs = [path for path in dict.fromkeys(read) if Path(path).parent != self._folder]
+            inputs = [path for path in dict.fromkeys(read) if not is_entry(path, self._folder)]
             digests = [(path, self._hash_input(path)) for path in inputs]
             if any(os.stat(path).st_ctime_ns > self._start for path in inputs):
                 return None  # The compiler may have read something else than what was hashed.

@@ -15,6 +15,7 @@ from tfop import platforms, releases
 from tfop.binary import file_types
 from tfop.cc_wrapper import agreement, depfile
 from tfop.cc_wrapper.main import Outcome
+from tfop.cc_wrapper.store import is_entry
 from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError, translate_os_errors
@@ -192,8 +193,12 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
     read = [name for path in objects.values() for name in depfile.read(f"{path}.d")]
     # `-t` has the linker print each file that it opens, some as ARCHIVE(MEMBER) or (ARCHIVE)MEMBER.
     read += filter(os.path.isfile, re.split(r"[()\n]", result.output))
-    own = (str(scratch), str(user_cache.open_compiled()))
-    return [make_absolute(name) for name in read if not name.startswith(own) and name != stub]
+    store = user_cache.open_compiled()
+    return [
+        make_absolute(name)
+        for name in read
+        if not (name == stub or Path(name).is_relative_to(scratch) or is_entry(name, store))
+    ]
 
 
 def list_search_folders(commands: Commands) -> list[str]:

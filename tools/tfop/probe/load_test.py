@@ -197,8 +197,16 @@ def start(
             return dataclasses.replace(outcome, exit_fault="")
         return outcome
 
+    def ask(ready: standby.Standby) -> process.Result:
+        result = ready(launch, work)
+        outcome = result and read_outcome(result)
+        # The standby's ld.so still ignores a folder that was absent when it first looked there.
+        # So only a new process may say that a library cannot be opened.
+        is_refused = outcome and outcome.load_failure and outcome.load_failure.ending == "error"
+        return run_alone(launch) if not result or is_refused else result
+
     if ready:
-        yield lambda: finish(ready(launch, work) or run_alone(launch))
+        yield lambda: finish(ask(ready))
     else:
         with standby.start(launch) as do:
             yield lambda: finish(do(work))

@@ -116,6 +116,11 @@ class Forker:
         )
         return self._child
 
+    def prepare(self, launch: Launch) -> None:
+        """Starts TensorFlow, and does not wait for it."""
+        with contextlib.suppress(OSError):  # The first test will say why.
+            self._open(launch)
+
     def _fork(self, launch: Launch, scratch: str) -> process.Result | None:
         child, output = self._open(launch), b""
         assert child.stdin

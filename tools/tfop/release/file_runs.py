@@ -64,7 +64,7 @@ def _has_main_block(path: Path) -> bool:
 class _Ending(NamedTuple):
     counts: Counts
     log: str  # Empty if the file had the terminal.
-    lacked_room: bool
+    may_lack_room: bool
 
 
 class Run:
@@ -138,8 +138,8 @@ class Run:
             text = (
                 log.read().decode(errors="replace").rstrip() if counts.failed or self._words else ""
             )
-        lacked_room = bool(counts.failed and (code == _KILLED or _NO_ROOM.search(text)))
-        return _Ending(counts, text, lacked_room)
+        may_lack_room = bool(counts.failed and (code == _KILLED or _NO_ROOM.search(text)))
+        return _Ending(counts, text, may_lack_room)
 
     def finish(self) -> dict[str, Counts]:
         """Waits for each file in turn and reports it. Returns the counts by the file's path."""
@@ -147,13 +147,15 @@ class Run:
         for choice, wait in self._started.items():
             title, place = choice.file.as_posix() + choice.node, self._places[choice.file]
             ending = wait()
-            if ending.lacked_room and self._pool.has_shared():
-                text = f"{title} lacked memory or a GPU beside other files, and runs again alone."
-                events.report("warning", f"{text} --jobs sets how many run at once.")
-                self._pool.wait_until_idle()
-                ending = self._run_file(choice)
             if ending.log:
                 events.report("log", ending.log)
+            # The file does not run again, since a second try would hide a flaky test.
+            if ending.may_lack_room and self._pool.has_shared():
+                events.report(
+                    "warning",
+                    f"If {title} failed for lack of memory or of a GPU, other files may have held "
+                    "that. `-j 1` runs one file at a time.",
+                )
             skips_main = self._uses_pytest(choice) and _has_main_block(self._project / place)
             if ending.counts.failed and skips_main:
                 events.report(

@@ -51,9 +51,6 @@ class Pool:
         """Returns whether any work may have run beside other work."""
         return len(self._submitted) > 1
 
-    def wait_until_idle(self) -> None:
-        futures.wait(self._submitted)
-
     def call(
         self, command: Sequence[str], cwd: Path, env: Mapping[str, str], log: IO[bytes] | None
     ) -> int:
@@ -75,9 +72,8 @@ class Pool:
             self._children.append(child)
         try:
             return child.wait()
-        except (
-            BaseException
-        ):  # With one job, Ctrl-C arrives here, and the child's folder goes next.
+        except BaseException:
+            # With one job, Ctrl-C arrives here, and the child's folder goes next.
             process.kill(child)
             child.wait()
             raise

@@ -126,7 +126,9 @@ def pack(
     generated: Path, runfiles: Path, manifest_name: str, folder: Path, options: WheelOptions
 ) -> Wheel:
     """Writes the wheel of an op_wheel that Bazel has built into `folder`."""
-    targets = [state.load(generated).tensorflow] if options.verify else []
+    configured = state.load(generated)
+    configured.require_fresh()  # The early import takes that TensorFlow for granted.
+    targets = [configured.tensorflow] if options.verify else []
     with tempfile.TemporaryDirectory() as name, early_import.start(targets) as early:
         scratch = Path(name).resolve()
         payload = prepare(generated, runfiles, manifest_name, scratch, options)
