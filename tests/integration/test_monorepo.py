@@ -130,10 +130,11 @@ def test_the_remote_cache_follows_tensorflow_and_not_its_place(
         target = "//tensorflow_zero_out:_zero_out_ops.so"
         space.bazel("build", http_cache, f"--execution_log_json_file={log}", target, env=space.env)
         actions = [part for part in log.read_text().split("}{") if '"CppCompile"' in part]
+        assert len(actions) == 5  # Two sources, the stub library and the two precompiled headers.
         return ['"cacheHit": true' in action for action in actions]
 
     with helpers.workspace(helpers.copy_samples(tmp_path / "first"), cache=False) as space:
-        assert compiles(space, oldest) == [False] * 3
+        assert compiles(space, oldest) == [False] * 5
     with helpers.workspace(helpers.copy_samples(tmp_path / "second"), cache=False) as space:
-        assert compiles(space, helpers.copy_of_oldest(tmp_path / "mövéd 漢")) == [True] * 3
-        assert compiles(space, newest) == [False] * 3
+        assert compiles(space, helpers.copy_of_oldest(tmp_path / "mövéd 漢")) == [True] * 5
+        assert compiles(space, newest) == [False] * 5

@@ -48,3 +48,11 @@ def test_a_cold_build_takes_the_stored_header_and_survives_the_stores_removal(
         assert build_cold() == first
         space.bazel("build", "-c", "fastbuild", "--fission=yes", "op")
         assert list(space.root.glob("bazel-bin/_objs/op/op*.dwo"))
+
+
+def test_behind_a_launcher_gcc_uses_the_header_only_on_request(tmp_path, oldest):
+    launcher = helpers.write(tmp_path, {"launcher": '#!/bin/sh\nexec "$@"\n'}) / "launcher"
+    with helpers.warm_workspace(FILES) as space:
+        space.configure(oldest, "--compiler", f"{launcher} gcc")
+        for flags in ([], ["--config=pch"]):
+            assert ("TFOP_PCH_USE" in space.bazel("aquery", *flags, "op").stdout) == bool(flags)

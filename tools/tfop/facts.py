@@ -132,6 +132,7 @@ class Compiler:
     signature: list[str] = field(default_factory=list)
     glibc: str | None = None  # The version of its C library's headers.
     has_libcxx: bool = False  # Whether it can build with libc++, if TensorFlow asks for that.
+    has_launcher: bool = False  # Whether a program such as ccache or distcc starts it.
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Toolchain:
     tools: dict[str, str]
     precompile: str  # The compiler family to precompile headers for, or "".
     stacks: list[list[str]]  # Those headers.
+    precompiles_on_request: bool  # Whether only --config=pch turns the header on.
     wrapped: dict[str, list[str]]  # A shell pattern of commands, and the flags that they gain.
 
 
@@ -72,6 +73,8 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
         tools=tools,
         precompile=compiler.family if build_system.precompiles else "",
         stacks=pch.STACKS[compiler.family] if build_system.precompiles else [],
+        # ccache and its like store no compile that has a precompiled header.
+        precompiles_on_request=compiler.family == "gcc" and compiler.has_launcher,
         wrapped=_plan_wrapper_flags(tensorflow, compiler),
         flags={
             # Bazel's users expect -Wall. Most sources of other builds were never written for it.

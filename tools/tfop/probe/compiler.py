@@ -147,6 +147,8 @@ def probe(named: str | None) -> Compiler:
         watched=watched | hash_files(word for word in original if word not in command),
         signature=signature,
         glibc=f"2.{macros['__GLIBC_MINOR__']}" if "__GLIBC_MINOR__" in macros else None,
+        # As in `ccache gcc`, or with a link to ccache that is named gcc.
+        has_launcher=len(programs) > 1 or os.path.realpath(command[0]).endswith("ccache"),
     )
 
 
