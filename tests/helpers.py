@@ -14,8 +14,6 @@ import venv
 import zipfile
 from pathlib import Path
 
-import filelock
-
 import bazel_servers
 import provide
 import testbed
@@ -216,18 +214,6 @@ def warm_workspace(files=None, bazel=provide.PINNED_BAZEL):
                 leftovers += [path for path in outputs if path.name != "external"]
         bazel_servers.remove(*leftovers)
         warm_folders[root] = False
-
-
-def build_once(name, fill):
-    """Returns a folder that `fill(folder)` has filled, once for all workers. Only read it."""
-    folder = run_folder / name
-    with filelock.FileLock(f"{folder}.lock"):
-        if not Path(f"{folder}.done").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            fill(folder)
-            Path(f"{folder}.done").touch()
-    return folder
 
 
 @functools.cache

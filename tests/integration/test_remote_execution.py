@@ -128,7 +128,7 @@ def test_cuda_on_a_bare_worker_and_the_same_keys_from_another_cache(tmp_path, fa
         space.env["TFOP_CACHE"] = tmp_path / "another cache"
         space.configure(python, *flags)
         log = space.bazel("build", farm.flag, "build_pip_pkg").stderr
-        assert count_processes(log).keys() == {"remote cache hit", "internal", "local"}
+        assert count_processes(log).keys() == {"remote cache hit", "internal", "local", "worker"}
         space.bazel("clean")
         space.bazel("build", "build_pip_pkg")
         assert space.pack(tmp_path / "local").read_bytes() == remote

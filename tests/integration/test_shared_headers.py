@@ -37,7 +37,7 @@ def test_a_cold_build_takes_the_stored_header_and_survives_the_stores_removal(
     def list_records():
         return {path.name: path.stat().st_ino for path in store.glob("*.json")}
 
-    store = tmp_path / "the store"
+    store = tmp_path / ("the störe" if bazel == provide.PINNED_BAZEL else "the store")
     monkeypatch.setenv("TFOP_COMPILED", str(store))
     with helpers.workspace(helpers.write(tmp_path / "ops", FILES), bazel, cache=False) as space:
         space.configure(oldest)

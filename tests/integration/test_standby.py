@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 import helpers
 import testbed
 from helpers import make_wheel, run, tfop
+from tfop.errors import TfopError
 from tfop.probe import load_test, standby
 from tfop.settings import Settings
 from tfop.wheel import manylinux, packager
@@ -131,6 +133,15 @@ COPTS = ["-DNAME='\\"Probe\\"'"]
 op_wheel(name = "build_pip_pkg", deps = [":op.so"], pyproject = "pyproject.toml")
 """
 PROJECT = '[project]\nname = "ops"\nversion = "1"\ndependencies = ["tensorflow<2.20"]\n'
+
+
+def test_the_packager_names_a_tensorflow_that_is_gone_before_it_imports_it(tmp_path):
+    tfop("new", root := tmp_path / "ops")
+    python = helpers.fake_tensorflow(tmp_path / "env")
+    tfop("configure", "--python", python, cwd=root)
+    shutil.rmtree(helpers.site_of(python) / "tensorflow-2.16.2.dist-info")
+    with pytest.raises(TfopError, match="changed since this workspace was configured"):
+        packager.pack(root / ".tfop", tmp_path, "manifest", tmp_path, WheelOptions())
 
 
 def test_bazel_checks_in_the_worker_or_without_and_an_excluded_release_is_not_built(newest):

@@ -61,11 +61,10 @@ def main() -> None:
         parser.error(f"There is no part {name}. Name any of {', '.join(PARTS)}.")
     compileall.compile_dir(provide.ROOT / "tools/tfop", quiet=1)  # As an install would.
     for name in arguments.parts or PARTS:
-        results = {
-            version: measure_part(name, version, arguments.runs) for version in arguments.tensorflow
-        }
+        runs = 1 if name == "farm" else arguments.runs  # Each of its builds needs an empty farm.
+        results = {version: measure_part(name, version, runs) for version in arguments.tensorflow}
         if arguments.write:
-            report.write(name, results, arguments.runs, provide.ROOT / "docs/performance.md")
+            report.write(name, results, runs, provide.ROOT / "docs/performance.md")
 
 
 if __name__ == "__main__":

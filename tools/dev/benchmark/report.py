@@ -49,11 +49,11 @@ def _format_table(results: dict[str, list[Row]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _describe_machine(runs: int) -> str:
+def _describe_machine() -> str:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     gcc = subprocess.check_output(["g++", "-dumpfullversion"], text=True).strip()
     return (
-        f"Medians of {runs} runs on {os.cpu_count()} cores ({cpu[1] if cpu else 'unknown CPU'}) "
+        f"The machine has {os.cpu_count()} cores ({cpu[1] if cpu else 'unknown CPU'}) "
         f"and {psutil.virtual_memory().total / 2**30:.0f} GiB, with gcc {gcc} and Bazel "
         f"{provide.PINNED_BAZEL}."
     )
@@ -67,5 +67,6 @@ def _replace_between_marks(text: str, name: str, new: str) -> str:
 def write(part: str, results: dict[str, list[Row]], runs: int, page: Path) -> None:
     """Rewrites a part's table, and the line on the machine."""
     results = {version: results[version] for version in sorted(results, key=releases.parse_release)}
-    text = _replace_between_marks(page.read_text(), "machine", _describe_machine(runs))
-    page.write_text(_replace_between_marks(text, part, _format_table(results)))
+    text = _replace_between_marks(page.read_text(), "machine", _describe_machine())
+    caption = f"Medians of {runs} runs." if runs > 1 else "Single runs."
+    page.write_text(_replace_between_marks(text, part, f"{_format_table(results)}\n\n{caption}"))

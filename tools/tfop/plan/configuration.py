@@ -263,7 +263,8 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
             if not re.search(r"[,:\\]|[^ -~]", name)
         ],
         worker_bundles=list(machine.worker_bundles),
-        compiled_rc=machine.compiled_rc,
+        # Bazel 6 and 7 find other letters only if their server's locale has them.
+        compiled_rc=machine.compiled_rc if bazel.major > 7 or machine.compiled_rc.isascii() else "",
         shares_tmp=tensorflow.build_system is platforms.LINUX
         and any(path.startswith("/tmp/") for path in places),
         elsewhere=elsewhere,

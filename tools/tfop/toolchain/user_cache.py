@@ -101,8 +101,7 @@ def offer_compiled_to_bazel() -> str:
     since a container may see the same cache elsewhere.
     """
     folder = open_compiled()
-    # Bazel 6 and 7 find other letters only if their server's locale has them.
-    if not (str(folder).isascii() and str(folder).isprintable()):
+    if not str(folder).isprintable():
         return ""
     path = folder / f"sandbox-{hashlib.sha256(bytes(folder)).hexdigest()[:12]}.bazelrc"
     if not os.path.exists(path):
