@@ -25,7 +25,8 @@ TAGS = {
 # Each platform's op multiplies by another number, so a call shows which branch a `select` took.
 FACTORS = {"linux-x86_64": 2, ARM: 3, WINDOWS: 4, MACOS: 5}
 # What shows in a compile that it has the platform's toolchain, and its branch of a `select`.
-OPTIONS = {ARM: ["--target=aarch64-", "IS_ARM=1"], WINDOWS: ["--target=x86_64-w64-", "FACTOR=4"]}
+# What each platform's `select` gives, and bytes from the header of its objects.
+SIGNS = {ARM: ("IS_ARM=1", b"\x01\x00\xb7\x00"), WINDOWS: ("FACTOR=4", b"\x64\x86")}
 FACTOR_BUILD = """load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
@@ -227,17 +228,19 @@ def test_the_same_sources_give_the_same_bytes(build_wheel, tmp_path):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize(
-    ("version", "built", "analysed"), [("6.6.0", WINDOWS, [ARM]), ("7.7.1", MACOS, [ARM, WINDOWS])]
+    ("version", "built", "compiled_for"),
+    [("6.6.0", WINDOWS, [ARM]), ("7.7.1", MACOS, [ARM, WINDOWS])],
 )
-def test_other_bazels_build_for_each_target(tmp_path, newest, version, built, analysed):
+def test_other_bazels_build_for_each_target(tmp_path, newest, version, built, compiled_for):
     with helpers.workspace(make_project(tmp_path / "ops"), version, cache=False) as space:
         space.configure(newest, "--target", built)
         space.bazel("build", "build_pip_pkg")
         assert TAGS[built] in space.pack(tmp_path / "dist", "--no-verify").name
-        for target in analysed:
+        for target in compiled_for:
             space.configure(newest, "--target", target)
-            actions = space.bazel("aquery", "mnemonic(CppCompile, deps(//:build_pip_pkg))").stdout
-            assert all(word in actions for word in OPTIONS[target])
+            log = space.bazel("build", "--subcommands", "//factor").stderr
+            compiled = next(space.root.glob("bazel-bin/factor/_objs/factor/*.o*")).read_bytes()
+            assert SIGNS[target][0] in log and SIGNS[target][1] in compiled[:20]
 
 
 def test_bazel_6_cannot_build_for_macos(tmp_path):
