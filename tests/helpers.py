@@ -258,7 +258,9 @@ def install(wheel, python, folder):
 
 
 def call(python, source, **options):
-    return run(python, "-I", "-c", source, **options)
+    # The garbage collector would take a third of the time of a process that imports TensorFlow.
+    start = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n"
+    return run(python, "-I", "-c", start + source, **options)
 
 
 def copy_of_oldest(folder):

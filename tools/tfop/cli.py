@@ -8,6 +8,7 @@ import importlib
 import os
 import shlex
 import sys
+from pathlib import Path
 from types import ModuleType
 
 from tfop import __version__
@@ -97,6 +98,10 @@ def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
 def _run(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name not in COMMANDS and name not in _ACTIONS:
+        if folder := os.environ.get("TFOP_FOLDER"):  # Bazel asks, for rules of another version.
+            from tfop.workspace import state
+
+            state.load(Path(folder))
         _make_overview_parser().parse_args([name])
     module, parser = load_command(name)
     parse = getattr(module, "parse", argparse.ArgumentParser.parse_args)
