@@ -153,7 +153,8 @@ def test_static_shapes_are_the_same_on_the_oldest_release(tmp_path, library):
     python, parts = testbed.tensorflow("2.9"), ["shapes", "saved"]
     tfop("build", FOLDER / "shapes.cc", "-o", tmp_path / "ops.so", "--no-check", "--python", python)
     theirs = observe(python, tmp_path / "ops.so", *parts)
-    for path in (library, build(tmp_path / "stable", python, *STABLE)):
+    # clang would refuse the sources' `%v`, which the Abseil of that release lacks.
+    for path in (library, build(tmp_path / "stable", python, *STABLE, "--no-hermetic")):
         assert list_differences(observe(python, path, *parts), theirs, parts) == []
 
 

@@ -62,7 +62,7 @@ def _check_op(op: NewOp, resolved: Settings) -> TensorFlow | None:
         raise InputError(cause, "Install a newer one, or leave out --xla.")
     if op.stable_abi and (cause := stable_headers.find_objection(target)):
         raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
-    key = [target.fingerprint, target.python]
+    key = [target.fingerprint, target.python, target.watched]
     registered = remembered.recall("ops", key, lambda: python.ask(target.python, "ops"))["ops"]
     for name in op.list_ops():
         names.require_unregistered(name, registered)
