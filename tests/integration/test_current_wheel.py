@@ -4,6 +4,7 @@ import dataclasses
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -105,11 +106,15 @@ def test_a_second_build_waits_and_each_gets_its_own_tensorflow(space, tmp_path, 
 
 
 @pytest.mark.matrix
-def test_going_back_to_a_tensorflow_recompiles_nothing(space, oldest, newest):
-    space.tfop("wheel", *QUICK, "--python", newest, "--python", oldest)
-    for python in (oldest, newest):
-        space.configure(python)
-        assert space.compiled("build_pip_pkg") == []
+def test_going_back_to_a_tensorflow_recompiles_nothing(space, oldest, newest, tmp_path):
+    # With a disk cache, Bazel would list each action that it only looks up there again.
+    ignored = shutil.ignore_patterns(".tfop", "bazel-*")
+    root = shutil.copytree(space.root, tmp_path / "ops", ignore=ignored)
+    with helpers.workspace(root, cache=False) as own:
+        own.tfop("wheel", *QUICK, "--python", newest, "--python", oldest)
+        for python in (oldest, newest):
+            own.configure(python)
+            assert own.compiled("build_pip_pkg") == []
 
 
 def test_a_wheel_is_of_what_was_configured_unless_told_otherwise(space, tmp_path, newest):

@@ -61,7 +61,7 @@ def test_a_project_and_its_wheel(old, tmp_path, oldest):
     for result in (packing, old.bazel("build", "build_pip_pkg", code=1)):
         assert "not written by this version" in result.text and "configure again" in result.text
 
-    run(sys.executable, "configure.py", cwd=old.root)
+    run(sys.executable, "configure.py", "--python", oldest, cwd=old.root)
     assert "1 test passes" in old.bazel("test", "//...").text
     python = helpers.install(old.pack(tmp_path / "after", "--no-verify"), oldest, tmp_path / "b")
     assert call(python, CALL).stdout.strip() == "[2.]"

@@ -70,13 +70,20 @@ def _identify(script: Path) -> object:
     return real, real.with_name("machine.sh").read_bytes(), edition.identify()
 
 
+def _is_current(script: Path, identity: object) -> bool:
+    try:
+        return _identify(script) == identity
+    except OSError:  # This tfop is gone, as that of pip's isolated build is after the build.
+        return False
+
+
 def _serve(script: Path) -> int:
     identity = _identify(script)
     with contextlib.closing(Forker()) as forker:
         while True:
             # The request stays unread for now, so that a new worker would find it.
             select.select([sys.stdin], [], [])
-            if _identify(script) != identity:
+            if not _is_current(script, identity):
                 return _RESTART
             if not (words := _read_request()):
                 return 0
