@@ -34,26 +34,29 @@ def export(revision, folder):
 
 
 @pytest.fixture(params=[pytest.param(RELEASES[0], marks=pytest.mark.matrix), RELEASES[1]])
-def old(request, tmp_path, oldest):
+def old(request, tmp_path, oldest, newest):
     """A project and its wheel, made by a tfop that is then upgraded in place, as pip would."""
+    # The first release wrote a test that TensorFlow 1.15 cannot run.
+    python = newest if request.param == RELEASES[0] else oldest
     source = export(request.param, tmp_path / "tfop")
     old_tfop, env = [sys.executable, "-m", "tfop"], {"PYTHONPATH": source / "tools"}
     new = ["new", "my_ops", "--op", "Scale", "--tfop-requirement", f"tfop @ file://{source}"]
-    run(*old_tfop, *new, "--python", oldest, cwd=tmp_path, env=env)
+    run(*old_tfop, *new, "--python", python, cwd=tmp_path, env=env)
     with helpers.workspace(tmp_path / "my_ops", BAZEL, cache=False) as space:
-        run(*old_tfop, "configure", "--python", oldest, cwd=space.root, env=env)
+        run(*old_tfop, "configure", "--python", python, cwd=space.root, env=env)
         space.bazel("build", "build_pip_pkg")
         space.wheel = space.pack(tmp_path / "old", "--no-repair", "--no-verify")
         shutil.rmtree(source)
         helpers.copy_checkout(source)
+        space.python = python
         yield space
 
 
-def test_a_project_and_its_wheel(old, tmp_path, oldest):
-    assert helpers.findings(helpers.doctor(oldest, old.wheel, code=0)) == {}
-    tfop("repair", old.wheel, "-w", tmp_path / "repaired", "--python", oldest, cwd=tmp_path)
+def test_a_project_and_its_wheel(old, tmp_path):
+    assert helpers.findings(helpers.doctor(old.python, old.wheel, code=0)) == {}
+    tfop("repair", old.wheel, "-w", tmp_path / "repaired", "--python", old.python, cwd=tmp_path)
     (wheel,) = tmp_path.glob("repaired/*manylinux*.whl")
-    assert call(helpers.install(wheel, oldest, tmp_path / "a"), CALL).stdout.strip() == "[2.]"
+    assert call(helpers.install(wheel, old.python, tmp_path / "a"), CALL).stdout.strip() == "[2.]"
 
     # Until the next configure, the old rules call the new tfop.
     packing = run(old.root / "bazel-bin/build_pip_pkg", tmp_path / "before", code=1)
@@ -61,9 +64,11 @@ def test_a_project_and_its_wheel(old, tmp_path, oldest):
     for result in (packing, old.bazel("build", "build_pip_pkg", code=1)):
         assert "not written by this version" in result.text and "configure again" in result.text
 
-    run(sys.executable, "configure.py", "--python", oldest, cwd=old.root)
+    run(sys.executable, "configure.py", "--python", old.python, cwd=old.root)
     assert "1 test passes" in old.bazel("test", "//...").text
-    python = helpers.install(old.pack(tmp_path / "after", "--no-verify"), oldest, tmp_path / "b")
+    python = helpers.install(
+        old.pack(tmp_path / "after", "--no-verify"), old.python, tmp_path / "b"
+    )
     assert call(python, CALL).stdout.strip() == "[2.]"
 
 
