@@ -19,7 +19,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
     ways = {
         "hermetic": (bench.hermetic, [], 0.25),
-        "gcc": (bench.configure, [], 0.5),
+        "gcc": (bench.configure, [], None),  # It has not precompiled the header yet.
         "gcc, --config=dev": (bench.configure, ["--config=dev"], 0.5),
     }
     kernels = [bench.list_sources(name)[0] for name in SAMPLES]
