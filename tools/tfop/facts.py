@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tfop import platforms, releases
 
@@ -60,6 +61,11 @@ class TensorFlow:
     def build_system(self) -> platforms.System:
         """The operating system on which the compiler runs."""
         return platforms.LINUX if self.platform else self.operating_system
+
+    @property
+    def package_folder(self) -> str:
+        """The folder of its Python package, above the `python` folder with its native module."""
+        return str(Path(self.pywrap_library or self.framework).parents[1])
 
     @property
     def holds_libcxx(self) -> bool:

@@ -6,7 +6,9 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from typing import IO
 
 
@@ -33,6 +35,20 @@ def capture(command: list[str]) -> bytes:
     require_not_killed(result.returncode)
     result.check_returncode()
     return result.stdout
+
+
+def collect_errors(work: Callable[[], int]) -> tuple[int, bytes]:
+    """Returns the exit code of `work`, and what it and its children wrote to standard error."""
+    with tempfile.TemporaryFile() as log:
+        real = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            code = work()
+        finally:
+            sys.stderr.flush()
+            os.dup2(real, 2)
+        log.seek(0)
+        return code, log.read()
 
 
 @contextlib.contextmanager

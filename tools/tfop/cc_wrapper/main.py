@@ -70,16 +70,8 @@ def _dispatch(tools: _Tools, options: list[str]) -> int:
 
 def _capture(tools: _Tools, options: list[str]) -> tuple[int, str]:
     """Runs a compile, and returns its exit code and what it wrote to standard error."""
-    with tempfile.TemporaryFile() as log:
-        real = os.dup(2)
-        os.dup2(log.fileno(), 2)
-        try:
-            code = _dispatch(tools, options)
-        finally:
-            sys.stderr.flush()
-            os.dup2(real, 2)
-        log.seek(0)
-        return code, os.fsdecode(log.read())
+    code, output = child.collect_errors(lambda: _dispatch(tools, options))
+    return code, os.fsdecode(output)
 
 
 def compile_source(arguments: list[str]) -> Outcome:

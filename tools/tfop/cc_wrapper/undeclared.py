@@ -14,7 +14,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from . import depfile
+from . import child, depfile
 from .main import main as compile_and_print
 
 ARCHIVES = "header_archives"  # In the repository, if the build is for a farm.
@@ -58,20 +58,6 @@ def _list_between(top: str, path: str) -> Iterator[str]:
         yield path
 
 
-def _attempt(arguments: list[str]) -> tuple[int, bytes]:
-    """Compiles, and returns the exit code and the messages."""
-    with tempfile.TemporaryFile() as log:
-        real = os.dup(2)
-        os.dup2(log.fileno(), 2)
-        try:
-            code = compile_and_print(arguments)
-        finally:
-            sys.stderr.flush()
-            os.dup2(real, 2)
-        log.seek(0)
-        return code, log.read()
-
-
 def _compile_from_archives(arguments: list[str], inputs: str, repository: str) -> int:
     """Compiles with the common headers, and again with all unless that cannot make a difference."""
     from . import header_archives
@@ -80,7 +66,7 @@ def _compile_from_archives(arguments: list[str], inputs: str, repository: str) -
     header_archives.unpack_common(archives, repository)
     link_missing(inputs, repository)
     if "-MF" in arguments:
-        code, messages = _attempt(arguments)
+        code, messages = child.collect_errors(lambda: compile_and_print(arguments))
         rule = arguments[arguments.index("-MF") + 1]
         if code:
             is_final = b"The compiler was killed" in messages

@@ -122,7 +122,7 @@ def describe_launch(
         python=target.python,
         variables=chosen,
         native=_list_native_libraries(target) if quick else [],
-        folder=str(Path(target.pywrap_library or target.framework).parents[1]),
+        folder=target.package_folder,
         lists=lists and quick,
         timeout=600 + 2 * process.choose_timeout(LIMIT),
     )

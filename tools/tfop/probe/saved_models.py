@@ -65,8 +65,7 @@ def _ask(target: TensorFlow, question: str, path: Path, *arguments: str) -> dict
 
 def list_ops(path: Path, target: TensorFlow) -> list[str]:
     """Returns the ops that the model in a file uses. That takes no import of TensorFlow."""
-    package = Path(target.pywrap_library or target.framework).parents[1]
-    ops: list[str] = _ask(target, "model-ops", path, str(package))["ops"]
+    ops: list[str] = _ask(target, "model-ops", path, target.package_folder)["ops"]
     return ops
 
 

@@ -11,7 +11,6 @@ import json
 import os
 import re
 import select
-import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -92,8 +91,8 @@ class Forker:
 
     def close(self) -> None:
         if self._child:
-            with self._child, contextlib.suppress(ProcessLookupError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+            with self._child:
+                process.kill(self._child)
         self._child, self._launch, self._stamps = None, None, {}
 
     def _open(self, launch: Launch) -> subprocess.Popen[bytes]:
