@@ -50,6 +50,15 @@ def test_a_sandbox_gets_the_installed_headers_under_their_usual_paths(tmp_path, 
     assert os.listdir(root / repository) == ["toolchain"]
 
 
+def test_inputs_at_the_root_of_a_workers_disk_are_never_written_to(tmp_path, monkeypatch):
+    monkeypatch.chdir("/")
+    monkeypatch.setenv("TFOP_ACTION_FOLDER", "")
+    repository = str(tmp_path.relative_to("/"))
+    with undeclared._enter_mirror(repository):
+        open(f"{repository}/unpacked.h", "w").close()
+    assert os.listdir(tmp_path) == []
+
+
 def test_the_common_headers_need_no_second_archive(worker):
     (worker / REPOSITORY / undeclared.ARCHIVES / header_archives.RARE).unlink()
     text = '#include "own.h"\n#include "tf/common.h"\n#if __has_include(<none.h>)\nint no;\n#endif'

@@ -39,12 +39,16 @@ def _enter_mirror(repository: str) -> Iterator[None]:
     here, there = os.getcwd(), os.path.abspath(repository)
     top = os.path.commonpath([here, there])  # Bazel may put repositories beside this folder.
     with tempfile.TemporaryDirectory() as mirror:
+
+        def reflect(path: str) -> str:
+            return os.path.normpath(os.path.join(mirror, os.path.relpath(path, top)))
+
         for path in (here, there):
-            os.makedirs(mirror + path[len(top) :], exist_ok=True)
+            os.makedirs(reflect(path), exist_ok=True)
         for path in {here, *_list_between(top, there)}:
-            link_missing(path, mirror + path[len(top) :])
+            link_missing(path, reflect(path))
         os.environ["TFOP_ACTION_FOLDER"] = here  # For messages.py.
-        os.chdir(mirror + here[len(top) :])
+        os.chdir(reflect(here))
         try:
             yield
         finally:
