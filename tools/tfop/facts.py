@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfop import platforms, releases
+from tfop.in_target.loader_jit import Bridging
 
 
 @dataclass(frozen=True)
@@ -249,6 +250,7 @@ class Loaded:
     dropped: str  # TensorFlow's words on an op that it dropped for having one of that name.
     functions: list[Function]
     definitions: str = ""  # The SHA-256 of its serialised OpList. Only a quick test has it.
+    bridging: Bridging | None = None  # If it was built with `jit = True`.
 
 
 @dataclass(frozen=True)

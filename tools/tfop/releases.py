@@ -105,6 +105,7 @@ _RENAMED_IN_CORE = [
     ["util/gpu_solvers.h", "util/cuda_solvers.h", "kernels/cuda_solvers.h"],
 ]
 PTR_UTIL_HEADER = "tensorflow/core/util/ptr_util.h"
+XLA_REGISTRY_HEADER = "tensorflow/compiler/tf2xla/xla_op_registry.h"
 # For each name in a row that a release lacks, tfop adds a header that includes the first name
 # that the release has.
 RENAMED_HEADERS: list[list[str]] = [
@@ -123,6 +124,7 @@ RENAMED_HEADERS: list[list[str]] = [
         )
     ),
     [PTR_UTIL_HEADER],
+    [XLA_REGISTRY_HEADER],
 ]
 
 # The headers to which plan/idioms.py adds the names that only other releases have.

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfop.binary import elf, file_types, images
 from tfop.facts import TensorFlow
 from tfop.formats import Role, Roles, Variant, Variants
+from tfop.in_target import loader_jit
 from tfop.util import stored_json, textfiles
 
 RECORD = "_tfop_build.json"
@@ -26,6 +27,14 @@ class Contents:
     # These two are empty for a wheel of another tool.
     roles: dict[str, Role]  # By path in `root`.
     records: dict[Path, list[Variant]]  # The content of each _tfop_build.json.
+    # The XLA bridges, which are not among `binaries`. Each is for one release, but binds the wheel
+    # to none, since the loader opens only one that fits.
+    bridges: list[elf.Library] = field(default_factory=list)
+
+    @property
+    def wants_bridges(self) -> bool:
+        """Whether one of its libraries was built with `jit = True`."""
+        return any(library.defines(loader_jit.SETTINGS) for library in self.libraries)
 
     @property
     def libraries(self) -> list[elf.Library]:
@@ -114,4 +123,6 @@ def scan(root: Path, roles: dict[str, Role] | None = None) -> Contents:
     binaries = [
         elf.Library(path, str(path.relative_to(root))) for path in filter(elf.is_elf, files)
     ]
-    return Contents(root, files, binaries, roles or {}, records)
+    bridges = [binary for binary in binaries if loader_jit.is_bridge(binary.path.name)]
+    binaries = [binary for binary in binaries if binary not in bridges]
+    return Contents(root, files, binaries, roles or {}, records, bridges)

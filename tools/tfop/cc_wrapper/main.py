@@ -50,7 +50,7 @@ def _dispatch(tools: _Tools, options: list[str]) -> int:
         from . import nvcc_compile
 
         return nvcc_compile.compile_source(tools.nvcc, tools.nvcc_flags, tools.host, options)
-    if "local_config_tf/runtime/" in _find_value(options, "-c"):
+    if re.search("local_config_tf/(jit|runtime)/", _find_value(options, "-c")):
         from . import store
 
         return store.compile_once(tools.host + options, lambda: child.run(tools.host + options))
@@ -129,7 +129,9 @@ def main(arguments: list[str]) -> int:
     text = messages.shorten(outcome.output)
     if outcome.overridden and "local_config_tf/precompiled/" not in source:
         text = f"warning: {agreement.describe_overrides(source, outcome.overridden)}\n{text}"
-    if outcome.code:
+    if outcome.code and "local_config_tf/jit/" in source:
+        text += "error: {}\nfix: {}\n".format(*(outcome.refusal or messages.BRIDGE_FAILURE))
+    elif outcome.code:
         explanation = outcome.refusal or messages.explain(
             outcome.output,
             outcome.stubbed,

@@ -23,6 +23,11 @@ _OTHER_CPU = re.compile(
     r"error: .*(only meant to be used on x86|__builtin_(ia32|neon)_|NEON (support|intrinsics) not)"
     r"|unsupported option '-m[\w.=-]+' for target"
 )
+BRIDGE_FAILURE = (
+    "tfop's XLA bridge does not build with this TensorFlow, this compiler and these options.",
+    "If TensorFlow is newer than tfop, upgrade tfop. Otherwise try --hermetic. To build the ops "
+    "without the bridge, turn `jit` off.",
+)
 _THEIR_HEADERS = ("tensorflow/", "tsl/", "xla/", "absl/", "google/protobuf/", "third_party/gpus/")
 # How gcc and clang say that they do not know a name, less the quotes.
 _THEIRS = r"(?:const |class |struct )*(?:tensorflow|tsl|absl|tfop)\b[\w:]*"

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.binary import elf, images
-from tfop.check import import_audit, linkage, load_results, missing_kernels, stable_symbols
+from tfop.check import bridging, import_audit, linkage, load_results, missing_kernels, stable_symbols
 from tfop.check.findings import Builder, Finding, make_finding, refuse
 from tfop.check.resolver import Resolver
 from tfop.facts import LoadTest, TensorFlow
+from tfop.in_target import loader_jit
 from tfop.probe import load_test
 from tfop.probe.standby import Standby
 from tfop.util import events
@@ -59,7 +60,7 @@ def check_libraries(
     Args:
       target: the TensorFlow to load them into.
       libraries: their paths by name, each after those that it needs.
-      supplied: other libraries that they may link, and that lie off their runpaths.
+      supplied: other libraries that they may link, and that lie off their runpaths; or their bridge.
       droppable: if one library was just linked, the archives and objects of which the linker
         took only what is used, each with its name.
       kept: the objects that this link had to take.
@@ -112,6 +113,7 @@ def check_libraries(
         folders=folders,
         packages=packages,
         xla=has_xla and bool(packages),
+        bridge=next((path for path in supplied if loader_jit.is_bridge(path.name)), None),
         ready=standby,
     )
     with contextlib.nullcontext(started) if started else on_demand as finish:
@@ -121,6 +123,7 @@ def check_libraries(
         or missing_kernels.check_dropped(libraries, registrants, kept, result)
         or load_results.check_not_empty(result, must_register)
         or load_results.check_kernels(result, has_all_ops)
+        or bridging.check_settings(result)
         or load_results.check_ending(result)
     )
     foreseen = {finding.code for finding in findings}
@@ -163,5 +166,6 @@ def conclude_build(
     else:
         context = f"{name} would not load into {target.title}."
     refuse(checked.findings, context, builder)
+    bridging.report_build(checked.load_test)
     for note in stable_symbols.list_notes(elf.Library(path)) if target.soname else []:
         events.report("warning", f"{name} {note}")

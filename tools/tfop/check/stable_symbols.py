@@ -8,6 +8,7 @@ from tfop import releases
 from tfop.binary import elf, mangling
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
+from tfop.in_target import loader_jit
 
 # Through this export, a preloaded library learns that `main` starts. See runtime/startup.cc.
 START_HOOK = "__libc_start_main"
@@ -77,7 +78,8 @@ def explain_unstable(imports: list[str], exports: Iterable[str]) -> list[Finding
     leaked = [
         mangling.demangle(name)
         for name in exports
-        if not name.startswith(releases.STABLE_MARK) and name not in {START_HOOK, *_LINKERS_OWN}
+        if not name.startswith(releases.STABLE_MARK)
+        and name not in {START_HOOK, loader_jit.SETTINGS, *_LINKERS_OWN}
     ]
     return findings + ([make_finding("not-stable/exports", leaked)] if leaked else [])
 

@@ -19,10 +19,18 @@ _LISTS = {
     "-l": ("libraries", "NAME", "link a library"),
     "--copt": ("copts", "OPTION", "an option for the compiler, as in --copt=-mavx"),
     "--linkopt": ("linkopts", "OPTION", "an option for the linker, as in --linkopt=-fopenmp"),
+    "--jit-constant": ("jit_constants", "OP.INPUT", "an input whose value decides a shape"),
 }
 _TAKING_OPTIONS = ("--copt", "--linkopt")
 _SETTINGS = ["python", "target", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
 _SETTINGS += ["protoc", "fetch"]
+
+
+def _parse_bound(text: str) -> tuple[str, str]:
+    output, equals, bound = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} has no bound. Write it like Positives.y=x.size")
+    return output, bound
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +50,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stable-abi",
         action="store_true",
         help="build one binary for every TensorFlow from 2.9 on",
+    )
+    parser.add_argument(
+        "--jit",
+        action="store_true",
+        help="let the ops run under jit_compile=True, through a bridge beside the library",
+    )
+    parser.add_argument(
+        "--jit-bound",
+        action="append",
+        default=[],
+        type=_parse_bound,
+        metavar="OP.OUTPUT=BOUND",
+        help="the bounds of the axes of an output whose size depends on the data",
     )
     for flag, (field, value, text) in _LISTS.items():
         parser.add_argument(flag, dest=field, action="append", default=[], metavar=value, help=text)
@@ -85,7 +106,7 @@ def run(arguments: argparse.Namespace) -> None:
         output,
         settings.read_flags(vars(arguments)),
         options=BuildOptions(
-            arguments.stable_abi, check=not arguments.no_check, jobs=arguments.jobs, **lists
+            arguments.stable_abi, check=not arguments.no_check, jobs=arguments.jobs, jit=arguments.jit, jit_bounds=dict(arguments.jit_bound), **lists
         ),
     )
     target, ops = library.tensorflow, format_ops(library.ops)

@@ -19,6 +19,7 @@ class Supplier(NamedTuple):
     name: str
     target: TensorFlow  # The TensorFlow that loaded it, which may be another platform's.
     libraries: Mapping[Path, Sequence[str]]  # The ops that each defines, by its absolute path.
+    in_python: bool = True  # Whether Python will load them, which alone has the XLA bridge.
 
 
 def _explain_missing(ops: list[str]) -> list[Finding]:
@@ -50,7 +51,7 @@ def _choose_libraries(suppliers: Sequence[Supplier]) -> tuple[list[Path], dict[s
 
 def _check_on_platform(subject: str, file: Path, suppliers: Sequence[Supplier]) -> Report:
     paths, origins = _choose_libraries(suppliers)
-    model = saved_models.read(file, suppliers[0].target, paths)
+    model = saved_models.read(file, suppliers[0].target, paths, suppliers[0].in_python)
     facts = {"Ops": f"{len(model.ops)}, of which TensorFlow lacks {len(model.custom_ops)}"}
     facts |= {op: f"from {origins[op]}" if op in origins else "MISSING" for op in model.custom_ops}
     if python_ops := saved_models.select_python_ops(model.ops):

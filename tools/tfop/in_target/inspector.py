@@ -103,8 +103,11 @@ def list_model_ops(path: str, package: str) -> dict[str, Any]:
     return {"ops": sorted(_open_model(path)[1])}
 
 
-def read_model(path: str, *libraries: str) -> dict[str, Any]:
-    """Lists the ops that a model uses, and its faults once these op libraries are loaded."""
+def read_model(path: str, host: str, *libraries: str) -> dict[str, Any]:
+    """Lists the ops that a model uses, and its faults once these op libraries are loaded.
+
+    Only the `host` "python" has tfop's loader, and so the XLA bridge.
+    """
     import tensorflow as tf
 
     gc.freeze()
@@ -114,6 +117,8 @@ def read_model(path: str, *libraries: str) -> dict[str, Any]:
     custom = used - set(_read_op_registry())
     for library in libraries:
         tf.load_op_library(library)
+        if host == "python" and sys.platform == "linux":
+            _run_sibling("loader_jit.py")["connect"](library, tf.__version__)
     supplied = {name: op for name, op in _read_op_registry().items() if name in custom}
     faults: dict[str, list[str]] = {"changed": [], "refused": [], "unserved": []}
     for meta, nodes in graphs if supplied else []:

@@ -168,10 +168,18 @@ def _read_variants() -> list[dict[str, Any]]:
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
 
 
+def _supports_jit(module: Any) -> bool:
+    """Returns whether the library has its bridge, and no GPU is there to take a compiled function."""
+    import tensorflow as tf
+
+    has_bridge = module._tfop_bridging and not module._tfop_bridging.fault
+    return bool(has_bridge and not tf.config.get_visible_devices("GPU"))
+
+
 def open_unchecked(path: str) -> Any:
     """Loads an op library as `tf.load_op_library` does, and returns its module of ops.
 
-    A stable library also gets what the C API cannot give it.
+    A stable library also gets what the C API cannot give it, and one with `jit = True` its bridge.
     """
     import tensorflow as tf
 
@@ -180,6 +188,9 @@ def open_unchecked(path: str) -> Any:
         library = ctypes.CDLL(path)
         if any(hasattr(library, name) for name in _STABLE_EXPORTS):
             _import_part("stable").complete(module, library)
+        wants_bridge = hasattr(library, "tfop_jit_settings_1")
+        module._tfop_bridging = _import_part("jit").complete(path) if wants_bridge else None
+        vars(module).setdefault("supports_jit", functools.partial(_supports_jit, module))
         module._tfop_loaded = os.path.abspath(path)
         for name, function in inspect.getmembers(module, inspect.isfunction):
             if not name.startswith("_"):  # AutoGraph would warn that it finds no source.

@@ -53,7 +53,8 @@ def _has_kernel(node: Any, devices: list[str]) -> bool:
         placed.attr[name].CopyFrom(value)
     for device in devices:
         placed.device = f"/device:{device}:0"
-        if find(placed.SerializeToString()):
+        name = find(placed.SerializeToString())
+        if name and name != b"NoBridge":  # That kernel only says why XLA cannot run the op.
             return True
     return False
 

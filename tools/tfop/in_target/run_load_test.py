@@ -112,6 +112,10 @@ class _NativeTensorFlow:
             _report("unsure")
             os._exit(0)
 
+    def bridge(self, path: str, version: str, folder: str) -> Any:
+        """Connects the XLA bridge as the loader would, and returns what came of that."""
+        return _run_sibling("loader_jit.py")["connect"](path, version, folder)
+
     def _read_registry(self, function: Any) -> bytes:
         """Calls a C function that lists ops or kernels, unless the lists were not asked for."""
         function.restype = ctypes.POINTER(_Buffer)
@@ -165,6 +169,12 @@ class _ImportedTensorFlow:
             _refuse(name, error.error_code, error.message)
         except Exception as error:
             _refuse(name, None, _op_functions["explain"](path, error))
+
+    def bridge(self, path: str, version: str, folder: str) -> Any:
+        """Returns what came of the XLA bridge. The loader has looked for one beside the library."""
+        if folder:
+            return _run_sibling("loader_jit.py")["connect"](path, version, folder)
+        return self._module._tfop_bridging
 
     def serialize_ops(self) -> bytes:
         api = importlib.import_module("tensorflow.python.framework.c_api_util").c_api
@@ -223,7 +233,9 @@ def _list_registered(tensorflow: _TensorFlow) -> tuple[dict[str, Any], list[Any]
     from tensorflow.core.framework import kernel_def_pb2, op_def_pb2
 
     kernels = kernel_def_pb2.KernelList.FromString(tensorflow.serialize_kernels()).kernel
-    return {op.name: op for op in op_def_pb2.OpList.FromString(ops).op}, list(kernels)
+    # The bridge gives every op a kernel, which would hide that the op has none of its own.
+    own = [one for one in kernels if one.device_type != "XLA_CPU_JIT" or one.priority >= 0]
+    return {op.name: op for op in op_def_pb2.OpList.FromString(ops).op}, own
 
 
 def _list_added_kernels(before: list[Any], after: list[Any]) -> list[Any]:
@@ -305,6 +317,7 @@ def _load_libraries(
     limit: float,
     ops: dict[str, Any],
     kernels: list[Any],
+    bridge: dict[str, str],
 ) -> tuple[dict[str, Any], list[Any], set[str]]:
     """Loads the libraries in turn, and reports what each adds to `ops` and `kernels`.
 
@@ -313,6 +326,7 @@ def _load_libraries(
     served_ops = set()
     for name, path in libraries.items():
         plain_output = _load_library(tensorflow, name, path, limit)
+        bridging = tensorflow.bridge(path, **bridge) if sys.platform == "linux" else None
         old_ops, old_kernels = ops, kernels
         ops, kernels = _list_registered(tensorflow)
         new_ops = sorted(ops.keys() - old_ops.keys())
@@ -326,6 +340,7 @@ def _load_libraries(
             ops=new_ops,
             definitions=tensorflow.definitions,
             kernels=[_describe_kernel(kernel) for kernel in new_kernels],
+            bridging=bridging,
             functions=tensorflow.describe_functions([ops[op] for op in new_ops]),
         )
     return ops, kernels, served_ops
@@ -339,6 +354,7 @@ def run_test(
     packages: dict[str, Any] | None,
     limit: float,
     xla: bool,
+    bridge: dict[str, str],
 ) -> None:
     """Runs the load test.
 
@@ -350,9 +366,10 @@ def run_test(
         packages: The arguments for import_wheel.py, if modules are to be imported.
         limit: The seconds that one library may take to load.
         xla: Whether to check the XLA kernels.
+        bridge: The `version` and the `folder` of the XLA bridge, as loader_jit.py takes them.
     """
     libraries = {name: os.path.abspath(path) for name, path in libraries.items()}
-    ops, kernels, served_ops = _load_libraries(tensorflow, libraries, limit, own_ops, own_kernels)
+    ops, kernels, served_ops = _load_libraries(tensorflow, libraries, limit, own_ops, own_kernels, bridge)
     new_ops = ops.keys() - own_ops.keys()
     if packages:
         _run_sibling("import_wheel.py")["main"](_report, **packages)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextvars
 import dataclasses
 import hashlib
 import os
 import re
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,8 +22,9 @@ from tfop.check import library_check, linkage, load_results
 from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
-from tfop.library import compile_failure, option_files, parallel, precompiled, protos, runtime
-from tfop.plan import compile_flags, cuda_choice, include_tree, stable_headers
+from tfop.in_target import loader_jit
+from tfop.library import bridge, compile_failure, option_files, parallel, precompiled, protos, runtime
+from tfop.plan import compile_flags, cuda_choice, include_tree, jit_bridge, stable_headers
 from tfop.plan.direct_commands import (
     BuildOptions,
     Commands,
@@ -106,13 +109,14 @@ def plan_commands(settings: Settings, options: BuildOptions) -> Commands:
     return Commands(machine, gpu, _drop_tensorflow_folders(options), str(home), tree.roots)
 
 
-def _provide_stub(commands: Commands) -> str:
-    """Returns the path of an empty library with the framework's name, which is linked only once."""
-    key = hashlib.sha256(repr(commands.link_stub("")).encode()).hexdigest()[:16]
-    stub = Path(commands.headers_home, "stub", key, commands.machine.tensorflow.soname or "")
+def _provide_stub(commands: Commands, soname: str = "") -> str:
+    """Returns an empty library, by default with the framework's name. It is linked only once."""
+    soname = soname or commands.machine.tensorflow.soname or ""
+    key = hashlib.sha256(repr(commands.link_stub("", soname)).encode()).hexdigest()[:16]
+    stub = Path(commands.headers_home, "stub", key, soname)
     if not stub.is_file():
         with tempfile.TemporaryDirectory() as scratch:
-            result = process.run(commands.link_stub(f"{scratch}/stub"), fix=_NO_COMPILER)
+            result = process.run(commands.link_stub(f"{scratch}/stub", soname), fix=_NO_COMPILER)
             if result.code:
                 raise TfopError(f"The compiler cannot link.{result.format_tail()}", _NO_COMPILER)
             write.replace_file(stub, Path(scratch, "stub").read_bytes())
@@ -211,6 +215,38 @@ def list_search_folders(commands: Commands) -> list[str]:
     return list(map(make_absolute, folders + re.findall(r'nonexistent directory "(.*)"', output)))
 
 
+def _provide_bridge(commands: Commands, linked: Path) -> None:
+    """Writes the XLA bridge beside a library, or says why there can be none."""
+    target, compiler = commands.machine.tensorflow, commands.machine.compiler
+    can_build = not compile_flags.find_objection(target, compiler)
+    if objection := jit_bridge.find_objection(target, can_build):
+        events.report("warning", jit_bridge.describe_absence(linked.name, objection))
+        return
+    tree = lay_out_headers(target, None, stable_abi=False)
+    home = user_cache.store_headers(tree.files, tree.links)
+    plain = Commands(commands.machine, None, _DEFAULTS, str(home), tree.roots)
+    stubs = [_provide_stub(plain), _provide_stub(plain, Path(target.cc_library or "").name)]
+    bridge.provide(plain, stubs, linked.parent)
+
+
+def _make_library(commands: Commands, names: list[str], linked: Path) -> list[str]:
+    """Builds a library, and meanwhile any bridge. Returns the files that it read."""
+    options = commands.options
+    if not options.jit:
+        return _compile_and_link(commands, names, linked)
+    if jit_bridge.has_loader_support(commands.machine.tensorflow):
+        settings = linked.with_name("tfop_jit_settings.c")
+        settings.write_text(jit_bridge.render_settings(options.jit_constants, options.jit_bounds))
+        names = [*names, str(settings)]
+    with ThreadPoolExecutor(1) as pool:
+        providing = pool.submit(contextvars.copy_context().run, _provide_bridge, commands, linked)
+        if options.jobs == 1:
+            providing.result()
+        inputs = _compile_and_link(commands, names, linked)
+    providing.result()
+    return inputs
+
+
 def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Library:
     """Builds a library, and refuses it if it would not work."""
     target, name = commands.machine.tensorflow, linked.name
@@ -218,12 +254,12 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
         prebuilt = {name: Path(name) for name in names if not identify_language(name)}
         refuse(linkage.check_platform(prebuilt, target), builder="direct")
     if not (commands.options.check and target.is_audited):
-        return Library(linked, target, {}, _compile_and_link(commands, names, linked))
+        return Library(linked, target, {}, _make_library(commands, names, linked))
     target, options = emulators.add_python(target), commands.options
     given = [*names, *map(make_absolute, options.library_dirs), *options.linkopts]
     archives = option_files.list_archives(given + [f"-l{stem}" for stem in options.libraries])
     with library_check.start_early(target, {name: linked}) as started:
-        inputs = _compile_and_link(commands, names, linked)
+        inputs = _make_library(commands, names, linked)
         checked = library_check.check_libraries(
             target,
             {name: linked},
@@ -299,11 +335,17 @@ def build(
     _require_usable(names, output, settings, options.stable_abi)
     if options.jobs is not None and options.jobs < 1:
         raise InputError(f"{options.jobs} compilers cannot run.", "Give -j a number from 1 on.")
+    if (options.jit_constants or options.jit_bounds) and not options.jit:
+        cause = "Constants and bounds are settings of the XLA bridge, which is off."
+        raise InputError(cause, "Add --jit, or in Python jit=True.")
     copts, linkopts = map(option_files.expand, (options.copts, options.linkopts))
     commands = plan_commands(settings, dataclasses.replace(options, copts=copts, linkopts=linkopts))
     with tempfile.TemporaryDirectory() as scratch:
         with_protos, files = _generate_protos(commands, names, settings, Path(scratch, "protos"))
         built = _build_and_check(with_protos, files, Path(scratch, output.name))
+        made = Path(scratch, loader_jit.name_bridge(built.tensorflow.version))
+        if made.exists():
+            write.replace_file(output.with_name(made.name), made.read_bytes())
         write.replace_file(output, built.path.read_bytes())
     inputs = list(dict.fromkeys([*names, *built.inputs]))
     return dataclasses.replace(built, path=output, inputs=inputs), commands

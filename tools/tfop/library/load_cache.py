@@ -10,7 +10,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Union
@@ -18,7 +18,7 @@ from typing import Any, Union
 from tfop import settings
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
-from tfop.in_target import loader
+from tfop.in_target import loader, loader_jit
 from tfop.library import option_files, protos
 from tfop.toolchain import user_cache
 from tfop.util import edition, events, locks, stored_json
@@ -159,12 +159,13 @@ def _build_entry(
         named = option_files.list_named([*options["copts"], *options["linkopts"]])
         written = _list_changed([name for name in named if name in changed], start)
         names += [name for name in named if os.path.isfile(name) and name not in written]
+        bridges = list(home.glob(loader_jit.name_bridge(built.tensorflow.version)))
         entry = _Entry(
-            hash_path(output), list(built.ops), {name: _hash_input(name) for name in names}
+            hash_path(output), list(built.ops), {name: _hash_input(name) for name in [*names, *map(str, bridges)]}
         )
         changed = _list_changed(names, start)
         if not changed:
-            for old in set(home.glob("*.so")) - {output}:
+            for old in set(home.glob("*.so")) - {output, *bridges}:
                 old.unlink()
             output.rename(home / f"{entry.library}.so")
             write.replace_file(home / user_cache.COMPLETE, stored_json.serialize(entry).encode())
@@ -219,6 +220,9 @@ def load(
     libraries: Sequence[str] = (),
     copts: Sequence[str] = (),
     linkopts: Sequence[str] = (),
+    jit: bool = False,
+    jit_constants: Sequence[str] = (),
+    jit_bounds: Mapping[str, str] | None = None,
     progress: events.Listener | None = None,
 ) -> Any:
     """Returns the module of the ops in `sources`. The options are those of `tfop build`."""
@@ -239,6 +243,9 @@ def load(
             "libraries": _make_list(libraries),
             "copts": _make_list(copts),
             "linkopts": _make_list(linkopts),
+            "jit": jit,
+            "jit_constants": _make_list(jit_constants),
+            "jit_bounds": jit_bounds or {},
         }
         flags = settings.Settings(sys.executable, hermetic=hermetic, cuda=cuda)
         resolved = choices.resolve_for_library(flags, stable_abi)
@@ -275,5 +282,5 @@ def load_inline(source: str, **options: Any) -> Any:
 
 
 def load_op_library(path: str | Path) -> Any:
-    """Does what `tf.load_op_library` does, and gives a stable library what the C API hides."""
+    """Does what `tf.load_op_library` does, and completes a stable or a bridged library."""
     return loader.open_library(make_absolute(path))

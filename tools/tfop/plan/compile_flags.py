@@ -28,6 +28,8 @@ OWN_STATICS = "-fno-gnu-unique"
 _NO_CODE_ON_STACK = "-Werror=trampolines"
 NOTES_HEADER = "toolchain/cpu_features.h"  # Its path among the generated headers.
 WITH_CUDA_FLAGS = ["-DGOOGLE_CUDA=1"]  # For every source of a library that has CUDA sources.
+# Several packages may each bring an XLA bridge, whose classes must stay apart.
+BRIDGE_FLAGS = ["-fvisibility=hidden", "-fvisibility-inlines-hidden"]
 NVCC_FLAGS = ["-nvcc_options=relaxed-constexpr"]  # For the CUDA sources themselves.
 # TensorFlow exports the CUDA runtime's functions too. Every build links the toolkit's runtime whole
 # and with these flags, so that it wins in any link order, and the op exports none of it.

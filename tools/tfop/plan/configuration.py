@@ -12,12 +12,14 @@ from tfop import pins, platforms, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.formats import GpuCode, Variant, Variants
+from tfop.in_target import loader_jit
 from tfop.plan import (
     bazel_toolchain,
     compile_flags,
     cuda_choice,
     hermetic_flags,
     include_tree,
+    jit_bridge,
     stable_headers,
     workspace_files,
 )
@@ -74,6 +76,9 @@ class Plan:
     headers: Headers
     stable_headers: Headers
     stable_objection: str
+    bridge_file: str  # The name of the XLA bridge.
+    bridge_objection: str  # Why there is none.
+    has_jit_settings: bool  # Whether a library with `jit = True` says so to the loader.
     refusals: dict[str, str]  # The message for each feature that the platform lacks.
     python_headers: Headers
     cuda_headers: Headers
@@ -244,6 +249,9 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         headers=tf_headers,
         stable_headers=stable_tree,
         stable_objection=stable_headers.find_objection(tensorflow),
+        bridge_file=loader_jit.name_bridge(tensorflow.version),
+        bridge_objection=jit_bridge.find_objection(tensorflow, not is_only_stable),
+        has_jit_settings=jit_bridge.has_loader_support(tensorflow),
         refusals=_list_refusals(machine),
         python_headers=python_headers,
         cuda_headers=cuda_headers,

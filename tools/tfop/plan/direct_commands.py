@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tfop import releases
 from tfop.errors import InputError
@@ -39,6 +39,9 @@ class BuildOptions:
     linkopts: Sequence[str] = ()
     check: bool = True
     jobs: int | None = None  # How many compilers run at once. By default, one for each core.
+    jit: bool = False
+    jit_constants: Sequence[str] = ()
+    jit_bounds: Mapping[str, str] = field(default_factory=dict)
 
     def uses_openmp(self) -> bool:
         given = {*self.copts, *self.linkopts, *(f"-l{name}" for name in self.libraries)}
@@ -160,12 +163,11 @@ class Commands:
         words += self.list_linker_options()
         return words + _pass_to_linker(system.naming_flags, name=soname)
 
-    def link_stub(self, output: str) -> list[str]:
-        """Returns the command for an empty library with the framework's name.
+    def link_stub(self, output: str, soname: str) -> list[str]:
+        """Returns the command for an empty library with the name of one of TensorFlow's.
 
         Linking against that stub records the same dependency, and saves the linker seconds.
         """
-        soname = self.machine.tensorflow.soname or ""
         return [*self._start_link(output, soname), "-nostdlib", "-xc", os.devnull]
 
     def link(self, inputs: list[str], runtime: list[str], stub: str, output: str) -> list[str]:

@@ -10,6 +10,7 @@ import re
 
 from tfop import releases
 from tfop.facts import ShippedHeaders
+from tfop.util import resources
 
 _STATUS_CLASS = re.compile(r"(?m)^class [\w ]*\bStatus(?: final)? \{\s*public:")
 _ERROR_CODES = """Aborted AlreadyExists Cancelled DataLoss DeadlineExceeded FailedPrecondition
@@ -38,6 +39,7 @@ std::unique_ptr<T> MakeUnique(Args&&... args) {
 }
 }
 """
+_XLA_REGISTRY = (resources.BAZEL_FILES / "xla_op_registry.h").read_text(encoding="utf-8")
 
 
 def _append(text: str, addition: str) -> str:
@@ -94,5 +96,7 @@ def render_headers(shipped: ShippedHeaders) -> dict[str, str]:
             files |= dict.fromkeys(absent, f'#include "{home}"\n')
     if shipped.present and releases.PTR_UTIL_HEADER not in shipped.present:
         files[releases.PTR_UTIL_HEADER] = PTR_UTIL
+    if releases.XLA_REGISTRY_HEADER in shipped.present:
+        files[releases.XLA_REGISTRY_HEADER] = _XLA_REGISTRY
     # Otherwise a path from inside Google would reach TensorFlow's header, and not the amended one.
     return files | {f"third_party/{name}": f'#include "{name}"\n' for name in files}

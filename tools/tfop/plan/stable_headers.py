@@ -10,6 +10,7 @@ from tfop import releases
 from tfop.cc_wrapper import stub_headers
 from tfop.facts import StableSources, TensorFlow
 from tfop.plan import compile_flags, idioms, include_tree
+from tfop.in_target import loader_jit
 from tfop.plan.include_tree import Headers
 
 ROOT = "stable"
@@ -145,9 +146,10 @@ def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
     if tensorflow.operating_system.links == "nothing":
         calls = "".join(f"TFOP_FUNCTION({name})\n" for name in sources.functions)
         files["tfop/stable_functions.h"] = calls
-    # A preloaded library learns through __libc_start_main that `main` starts. That name needs its
+    # A preloaded library learns through __libc_start_main that `main` starts. Each name needs its
     # star, since lld refuses an exact name that a library does not define.
-    script = f"{{\n  global: {releases.STABLE_MARK}*; __libc_start_main*;\n  local: *;\n}};\n"
+    exports = f"{releases.STABLE_MARK}*; {loader_jit.SETTINGS}*; __libc_start_main*;"
+    script = f"{{\n  global: {exports}\n  local: *;\n}};\n"
     return Headers(
         roots=[ROOT, _SHIPPED],
         links={f"{_SHIPPED}/{name}": target for name, target in links.items()}

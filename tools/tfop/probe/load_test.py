@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from tfop.errors import TfopError
 from tfop.facts import Failure, Function, Kernel, Loaded, LoadTest, TensorFlow
-from tfop.in_target import loader, run_load_test
+from tfop.in_target import loader, loader_jit, run_load_test
 from tfop.probe import python, standby
 from tfop.util import process
 
@@ -75,6 +75,7 @@ def _parse_events(result: process.Result) -> LoadTest | None:
             dropped = duplicate[0] if duplicate else next(iter(taken), "")
             event["kernels"] = [Kernel(**fields) for fields in event["kernels"]]
             event["functions"] = [Function(**fields) for fields in event["functions"]]
+            event["bridging"] = event["bridging"] and loader_jit.Bridging(*event["bridging"])
             libraries.append(Loaded(**event, dropped=dropped))
         elif kind == "unsure":
             return None
@@ -138,6 +139,7 @@ def start(
     folders: Sequence[Path] = (),
     packages: Packages | None = None,
     xla: bool = False,
+    bridge: Path | None = None,
     ready: standby.Standby | None = None,
 ) -> Iterator[Callable[[], LoadTest]]:
     """Starts TensorFlow. Yields a function that loads `libraries` in turn, and imports `packages`.
@@ -152,6 +154,7 @@ def start(
         folders: Where the libraries find the other libraries that they need.
         packages: The Python modules to import afterwards.
         xla: Whether to check that the XLA kernels match their ops.
+        bridge: The XLA bridge, if it does not lie beside the libraries.
         ready: A standby to ask first. No process starts then until it has declined.
     """
     if packages:
@@ -163,6 +166,7 @@ def start(
         "libraries": paths,
         "packages": packages and packages.request,
         "xla": xla,
+        "bridge": {"version": target.version, "folder": str(bridge.absolute().parent) if bridge else ""},
         "limit": process.choose_timeout(LIMIT),
     }
     # ld.so remembers which folders it found, and TensorFlow itself may take a library from one.

@@ -69,6 +69,7 @@ def list_ops(path: Path, target: TensorFlow) -> list[str]:
     return ops
 
 
-def read(path: Path, target: TensorFlow, libraries: Iterable[Path] = ()) -> Model:
+def read(path: Path, target: TensorFlow, libraries: Iterable[Path], in_python: bool) -> Model:
     """Describes the model in a file, as the target's TensorFlow sees it with these op libraries."""
-    return Model(**_ask(target, "model", path, *map(str, libraries)))
+    host = "python" if in_python else "other"
+    return Model(**_ask(target, "model", path, host, *map(str, libraries)))

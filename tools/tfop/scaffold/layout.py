@@ -25,6 +25,7 @@ def name_op_folder(package: str, op: NewOp) -> str:
 def render_op(package: str, op: NewOp, package_rules: str) -> dict[str, str]:
     """Returns the files of one op's folder. `package_rules` is the package's BUILD file."""
     values = {"package": package, "op": op.name, "function": op.function, **asdict(op)}
+    values["jit"] = op.template == "differentiable"
     values["has_pytest_files"] = 'name = "pytest_files"' in package_rules
     files = _render("op/common", **values) | _render(f"op/{op.template}", **values)
     is_wanted = {"gpu": op.cuda, "xla": op.xla}  # By the stem of a file's name.

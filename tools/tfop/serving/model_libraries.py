@@ -163,7 +163,7 @@ def _fill(staged: Path, wheels: Sequence[Path], file: Path, target: TensorFlow) 
     loaded, libraries = _load(staged, list(names), target, "The bundle"), scan(staged).libraries
     ops = [library for name in names for library in libraries if library.label == name]
     supplier = model_ops.Supplier(
-        "", target, {staged / library.name: library.ops for library in loaded}
+        "", target, {staged / library.name: library.ops for library in loaded}, in_python=False
     )
     findings = model_ops.check_model("", file, [supplier]).findings
     refuse(findings, "The wheels do not supply all that the model needs.", "bundle")

@@ -7,7 +7,7 @@ import functools
 import inspect
 import itertools
 import time
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import numpy as np
 import tensorflow as tf
@@ -25,6 +25,7 @@ _THREAD_SECONDS = 0.5
 _MOST_REPEATS = 1000
 _MOST_CALLS = 20_000
 _MOST_ELEMENTS = 2**22
+_BRIDGE_PRIORITY = -1  # That of the XLA bridge's kernels. A lower one only refuses its op.
 # How the report names each mode, and the likely fix.
 _MODES = {
     "eager": (
@@ -50,6 +51,16 @@ _MODES = {
         "variables or allocate_temp(), and guard changing members with a mutex.",
     ),
     "xla": ("XLA (jit_compile=True)", "Make the XlaOpKernel compute what the CPU kernel does."),
+    "bridge": (
+        "XLA (jit_compile=True), through the bridge,",
+        "Do what the bridge's error says. If only the result differs, make the kernel depend on "
+        "nothing but its inputs and attributes.",
+    ),
+    "dynamic": (
+        "XLA (jit_compile=True), on inputs of dynamic size,",
+        "Use tf.shape(x) and not x.shape in the Python around the op. Let the shape function give "
+        "a size only where its inputs decide it.",
+    ),
     "gpu": ("The GPU", "Make the GPU kernel compute what the CPU kernel does."),
 }
 
@@ -192,24 +203,59 @@ def _has_kernel(node: Any, registered: Any, device: str) -> bool:
     )
 
 
+def _run_compiled(subject: Subject, function: Callable[..., Any], inputs: Inputs) -> list[Array]:
+    compiled = tf.function(function, jit_compile=True, autograph=subject.tracer.uses_autograph)
+    traced = subject.tracer.trace(lambda *tensors: compiled(*tensors), make_specs(inputs))
+    return subject.run(subject.tracer.pack(traced), inputs, fill=None).outputs
+
+
+def _find_xla_support(subject: Subject) -> str | None:
+    """Returns the mode in which all the ops claim to run under XLA, once it has compiled."""
+    ops = sorted({node.op for node in subject.nodes} & subject.worker.custom_ops)
+    listing = subject.worker.ask("list_kernels", ops, seconds=subject.seconds)
+    registered = list(map(kernel_def_pb2.KernelDef.FromString, listing))
+    for mode, lowest in (("xla", 0), ("bridge", _BRIDGE_PRIORITY)):
+        counted = [kernel for kernel in registered if kernel.priority >= lowest]
+        if all(_has_kernel(node, counted, "XLA_CPU_JIT") for node in subject.nodes):
+            return mode
+    return None
+
+
+def _check_dynamic_sizes(subject: Subject, inputs: Inputs, expected: list[Array]) -> None:
+    """Runs the ops on inputs whose size XLA learns only as it runs, as after tf.boolean_mask."""
+    first = next((array for array in inputs if array.ndim), None)
+    if first is None:
+        return
+    rows = len(first)
+    chosen = [i for i, array in enumerate(inputs) if array.shape[:1] == (rows,)]
+    padded = [np.concatenate([a, a]) if i in chosen else a for i, a in enumerate(inputs)]
+
+    def call_on_selection(mask: Any, *tensors: Any) -> list[Any]:
+        selected = [tf.boolean_mask(t, mask) if i in chosen else t for i, t in enumerate(tensors)]
+        return subject.call(*selected)
+
+    # XLA and the bridge may refuse dynamic sizes, which harms nobody. A wrong result would.
+    with contextlib.suppress(Refusal):
+        actual = _run_compiled(subject, call_on_selection, [np.arange(2 * rows) < rows, *padded])
+        _compare("dynamic", subject, inputs, expected, actual)
+
+
 def check_xla(subject: Subject, inputs: Inputs) -> None:
     expected = subject.compute(inputs)
     if subject.is_stateful or "jit_compile" not in inspect.signature(tf.function).parameters:
         return
-    compiled = tf.function(subject.call, jit_compile=True, autograph=subject.tracer.uses_autograph)
     try:
-        function = subject.tracer.trace(lambda *tensors: compiled(*tensors), make_specs(inputs))
-        actual = subject.run(subject.tracer.pack(function), inputs, fill=None).outputs
+        actual = _run_compiled(subject, subject.call, inputs)
     except Refusal as refusal:
-        # That is the op's fault only if it claims to support XLA.
-        ops = sorted({node.op for node in subject.nodes} & subject.worker.custom_ops)
-        listing = subject.worker.ask("list_kernels", ops, seconds=subject.seconds)
-        registered = list(map(kernel_def_pb2.KernelDef.FromString, listing))
-        if all(_has_kernel(node, registered, "XLA_CPU_JIT") for node in subject.nodes):
-            with _expect_success("xla"):
+        mode = _find_xla_support(subject)
+        if mode:  # Otherwise it is no fault, since the op does not claim to support XLA.
+            with _expect_success(mode):
                 raise refusal
         return
-    _compare("xla", subject, inputs, expected, actual)
+    mode = _find_xla_support(subject) or "xla"
+    _compare(mode, subject, inputs, expected, actual)
+    if mode == "bridge":
+        _check_dynamic_sizes(subject, inputs, expected)
 
 
 def check_gpu(subject: Subject, inputs: Inputs) -> None:

@@ -57,6 +57,13 @@ def list_ops() -> set[str]:
     return {op.name for op in op_def_pb2.OpList.FromString(listing).op}
 
 
+def _connect_bridge(paths: list[str]) -> None:
+    """Has an XLA bridge among these libraries serve the others that were built with `jit = True`."""
+    bridges = [one for one in map(ctypes.CDLL, paths) if hasattr(one, "tfop_jit_bridge_1")]
+    for path in paths if bridges else []:
+        bridges[0].tfop_jit_bridge_1(os.fsencode(path), ctypes.byref(ctypes.c_char_p()))
+
+
 def _serve_requests(connection: Connection, log: int, uses_gpu: bool) -> None:
     """Calls the functions of execution.py that the requests name, until it is killed."""
     if sys.platform == "linux":
@@ -111,6 +118,7 @@ def serve(descriptor: int) -> None:
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     connection, built_in_ops, child = Connection(descriptor), list_ops(), None
+    libraries: list[str] = []
     while True:
         try:
             name, *arguments = receive(connection)
@@ -119,6 +127,8 @@ def serve(descriptor: int) -> None:
         if name == "load":
             for path in arguments[0]:
                 tf.load_library(path)
+            libraries += arguments[0]
+            _connect_bridge(libraries)
             ops = list_ops()
             send(connection, (ops, ops - built_in_ops))
         elif name == "restart":

@@ -46,6 +46,8 @@ def _build_payload(
 
 def _serves(payload: Payload, other: TensorFlow) -> bool:
     """Returns whether a payload fits another TensorFlow too, as one on the stable ABI may."""
+    if payload.contents.wants_bridges:  # Each release needs an XLA bridge of its own.
+        return False
     is_any_python = all(tag.abi == "none" for tag in payload.tags)
     fits_python = is_any_python or payload.target.extension_suffix == other.extension_suffix
     return payload.is_stable and fits_python and not stable_headers.find_objection(other)

@@ -14,7 +14,7 @@ from tfop.binary.contents import Contents
 from tfop.check import stable_symbols
 from tfop.check.findings import Finding, make_finding
 from tfop.facts import Failure
-from tfop.in_target import import_wheel
+from tfop.in_target import import_wheel, loader_jit
 from tfop.wheel.required_packages import Requirements
 
 
@@ -147,9 +147,13 @@ def find_direct_loads(
 
 
 def check_plain_loads(contents: Contents) -> list[Finding]:
-    """Returns a finding for each stable library that would lose its ops' shapes as it is loaded."""
+    """Returns a finding for each library that would lose shapes or its bridge as it is loaded."""
     findings = []
-    for library in filter(stable_symbols.needs_loader, contents.libraries):
+    for library in contents.libraries:
+        codes = ["shapes-lost"] if stable_symbols.needs_loader(library) else []
+        codes += ["bridge-not-loaded"] if library.defines(loader_jit.SETTINGS) else []
+        if not codes:
+            continue
         name = library.path.name
         texts = (path.read_bytes() for path in _list_sources(contents))
         # The plain call may be for another library, if a module gives this one to the loader.
@@ -157,7 +161,7 @@ def check_plain_loads(contents: Contents) -> list[Finding]:
         if any(b"_tfop_loader" in text and given.search(text) for text in texts):
             continue
         if places := list(find_direct_loads(contents, [name], allows_tfop=True)):
-            findings.append(make_finding("shapes-lost", places, library=library.label))
+            findings += [make_finding(code, places, library=library.label) for code in codes]
     return findings
 
 

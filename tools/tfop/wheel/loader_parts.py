@@ -18,6 +18,7 @@ def _list_unneeded(payload: Payload) -> set[str]:
     is_needed = {
         "cpu": any(library.cpu_features for library in variant.libraries),
         "gpus": bool(variant.cuda),
+        "jit": payload.contents.wants_bridges,
         "runfiles": False,
         "stable": any(releases.STABLE_MARK.encode() in path.read_bytes() for path in libraries),
     }

@@ -54,7 +54,7 @@ def _route_to_nearest(user: elf.Library, places: list[Path]) -> str:
 
 def _set_runpaths(contents: Contents) -> list[str]:
     """Lets libraries find each other, and returns the build machine's folders that it removed."""
-    libraries, removed = contents.binaries, []
+    libraries, removed = [*contents.binaries, *contents.bridges], []
     for library in libraries:
         kept = [
             entry
@@ -145,7 +145,7 @@ def _pack_binaries(contents: Contents, stem: str, machine: str, scratch: Path) -
     """Makes a wheel of the ELF files alone, since auditwheel holds whole files in memory."""
     info, tag = scratch / f"{stem}.dist-info", Tag(*tags.ANY_PYTHON, f"linux_{machine}")
     metadata.write_wheel_file(info, [tag])
-    files = {binary.label: binary.path for binary in contents.binaries}
+    files = {binary.label: binary.path for binary in (*contents.binaries, *contents.bridges)}
     files[f"{info.name}/WHEEL"] = info / "WHEEL"
     return archive.pack(files, info.name, scratch / f"{stem}-{tag}.whl")
 

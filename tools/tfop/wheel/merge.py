@@ -117,6 +117,13 @@ def _split(payload: Payload, modules: set[Path], once: set[str]) -> tuple[set[st
     shared = add_linked(links.keys() - own - stable)
     files = [path for path in contents.files if path not in contents.records]
     shared |= {str(path.relative_to(contents.root)) for path in files} - own - stable
+    # A bridge must lie beside the libraries of its folder, wherever those go.
+    for bridge in contents.bridges:
+        folder = Path(bridge.label).parent
+        if any(Path(name).parent == folder for name in own):
+            own.add(bridge.label)
+        if not any(Path(name).parent == folder for name in once):
+            shared.discard(bridge.label)
     return own, shared, stable - shared
 
 

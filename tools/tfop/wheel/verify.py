@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from tfop.binary import elf
 from tfop.binary.contents import VARIANTS_SUFFIX, Contents, scan
-from tfop.check import library_check, linkage, load_results, missing_kernels
+from tfop.check import bridging, library_check, linkage, load_results, missing_kernels
 from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError
 from tfop.facts import Failure, Loaded, TensorFlow
@@ -190,6 +190,8 @@ def _verify(
         ops += ["XLA kernels"] if library.name in with_xla else []
         text = ", ".join(ops) or "loads, and registers nothing"
         events.report("detail", f"  {library.name}: {text}")
+        for line in bridging.describe(library):
+            events.report("detail", f"    {line}")
     for name in unchecked:
         events.report("detail", f"  {name}: not checked, as `check_symbols` is off")
     for failure in excused:

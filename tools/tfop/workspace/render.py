@@ -70,8 +70,9 @@ def _render_repositories(plan: Plan) -> dict[str, str]:
         files |= {f"{name}/{path}": text for path, text in tree.items()}
     headers = plan.headers.files | plan.stable_headers.files
     files |= {f"local_config_tf/{path}": text for path, text in headers.items()}
-    runtime = render_folder(resources.BAZEL_FILES / "runtime")
-    files |= {f"local_config_tf/runtime/{path}": text for path, text in runtime.items()}
+    for folder in ("jit", "runtime"):
+        sources = render_folder(resources.BAZEL_FILES / folder)
+        files |= {f"local_config_tf/{folder}/{path}": text for path, text in sources.items()}
     lister = resources.PACKAGE / "in_target/installed_packages.py"
     files[f"local_config_tf/{lister.name}"] = render_file(lister)
     wrapper = render_folder(resources.PACKAGE / "cc_wrapper")
