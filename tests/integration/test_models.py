@@ -139,5 +139,5 @@ open("compiled.pb", "wb").write(model.SerializeToString())
 """
     run(python, "-c", source, cwd=folder)
     target = tensorflow.probe(Settings(python=python))
-    model = saved_models.read(folder / "compiled.pb", target, [folder / "saved.so"])
+    model = saved_models.read(folder / "compiled.pb", target, [folder / "saved.so"], True)
     assert model.unserved == ["Shrunk, which needs an XLA kernel under jit_compile=True"]

@@ -136,7 +136,8 @@ STATUS_HEADERS = [
 ]
 ERRORS_HEADER = "tensorflow/core/platform/errors.h"
 ANNOTATIONS_HEADER = "tensorflow/core/platform/thread_annotations.h"
-AMENDED_HEADERS = [*STATUS_HEADERS, ERRORS_HEADER, ANNOTATIONS_HEADER]
+TMA_HEADER = "xla/stream_executor/gpu/tma_metadata.h"
+AMENDED_HEADERS = [*STATUS_HEADERS, ERRORS_HEADER, ANNOTATIONS_HEADER, TMA_HEADER]
 
 # (first affected TensorFlow, newest CUDA toolkit that cannot compile it, why).
 BROKEN_TOOLKITS: list[tuple[Release, Release, str]] = [

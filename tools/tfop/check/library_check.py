@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.binary import elf, images
-from tfop.check import bridging, import_audit, linkage, load_results, missing_kernels, stable_symbols
+from tfop.check import (
+    bridging,
+    import_audit,
+    linkage,
+    load_results,
+    missing_kernels,
+    stable_symbols,
+)
 from tfop.check.findings import Builder, Finding, make_finding, refuse
 from tfop.check.resolver import Resolver
 from tfop.facts import LoadTest, TensorFlow

@@ -106,7 +106,12 @@ def run(arguments: argparse.Namespace) -> None:
         output,
         settings.read_flags(vars(arguments)),
         options=BuildOptions(
-            arguments.stable_abi, check=not arguments.no_check, jobs=arguments.jobs, jit=arguments.jit, jit_bounds=dict(arguments.jit_bound), **lists
+            arguments.stable_abi,
+            check=not arguments.no_check,
+            jobs=arguments.jobs,
+            jit=arguments.jit,
+            jit_bounds=dict(arguments.jit_bound),
+            **lists,
         ),
     )
     target, ops = library.tensorflow, format_ops(library.ops)

@@ -11,7 +11,7 @@ import hashlib
 import os
 import re
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 SETTINGS = "tfop_jit_settings_1"  # The export by which a library asks for the bridge.
 SINCE = (2, 13)

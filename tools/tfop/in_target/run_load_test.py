@@ -369,7 +369,9 @@ def run_test(
         bridge: The `version` and the `folder` of the XLA bridge, as loader_jit.py takes them.
     """
     libraries = {name: os.path.abspath(path) for name, path in libraries.items()}
-    ops, kernels, served_ops = _load_libraries(tensorflow, libraries, limit, own_ops, own_kernels, bridge)
+    ops, kernels, served_ops = _load_libraries(
+        tensorflow, libraries, limit, own_ops, own_kernels, bridge
+    )
     new_ops = ops.keys() - own_ops.keys()
     if packages:
         _run_sibling("import_wheel.py")["main"](_report, **packages)

@@ -23,7 +23,15 @@ from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
 from tfop.in_target import loader_jit
-from tfop.library import bridge, compile_failure, option_files, parallel, precompiled, protos, runtime
+from tfop.library import (
+    bridge,
+    compile_failure,
+    option_files,
+    parallel,
+    precompiled,
+    protos,
+    runtime,
+)
 from tfop.plan import compile_flags, cuda_choice, include_tree, jit_bridge, stable_headers
 from tfop.plan.direct_commands import (
     BuildOptions,

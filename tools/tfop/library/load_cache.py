@@ -161,7 +161,9 @@ def _build_entry(
         names += [name for name in named if os.path.isfile(name) and name not in written]
         bridges = list(home.glob(loader_jit.name_bridge(built.tensorflow.version)))
         entry = _Entry(
-            hash_path(output), list(built.ops), {name: _hash_input(name) for name in [*names, *map(str, bridges)]}
+            hash_path(output),
+            list(built.ops),
+            {name: _hash_input(name) for name in [*names, *map(str, bridges)]},
         )
         changed = _list_changed(names, start)
         if not changed:

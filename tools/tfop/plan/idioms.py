@@ -80,6 +80,23 @@ def _amend_annotations(text: str) -> str:
     return _append(text, "\n".join(lines))
 
 
+def _drop_llvm(text: str) -> str:
+    """Gives a header Abseil's containers in place of LLVM's, as TensorFlow 2.20 did itself.
+
+    Every XLA kernel includes that header, and the wheel of 2.19 lacks LLVM's. This changes the
+    layout of its one class, which only XLA's own GPU code uses.
+    """
+    changes = {
+        "llvm/ADT/ArrayRef.h": "absl/types/span.h",
+        "llvm/ADT/SmallVector.h": "vector",
+        "llvm::ArrayRef<": "absl::Span<const ",
+        "llvm::SmallVector<": "std::vector<",
+    }
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    return text
+
+
 def render_headers(shipped: ShippedHeaders) -> dict[str, str]:
     """Returns the headers to put before TensorFlow's on the include path, by include name."""
     texts, files = shipped.texts, {}
@@ -90,6 +107,8 @@ def render_headers(shipped: ShippedHeaders) -> dict[str, str]:
             files[releases.ERRORS_HEADER] = _amend_errors(texts[releases.ERRORS_HEADER])
     if text := texts.get(releases.ANNOTATIONS_HEADER):
         files[releases.ANNOTATIONS_HEADER] = _amend_annotations(text)
+    if "llvm/ADT/" in texts.get(releases.TMA_HEADER, ""):
+        files[releases.TMA_HEADER] = _drop_llvm(texts[releases.TMA_HEADER])
     for row in releases.RENAMED_HEADERS:
         for home in [name for name in row if name in shipped.present][:1]:
             absent = [name for name in row if name not in shipped.present]

@@ -47,4 +47,6 @@ def render_settings(constants: Sequence[str], bounds: Mapping[str, str]) -> str:
         )
     lines = [*constants, *(f"{output}={bound}" for output, bound in bounds.items())]
     literal = json.dumps("".join(f"{' '.join(line.split())}\n" for line in lines))
-    return f'__attribute__((visibility("default"))) const char {loader_jit.SETTINGS}[] = {literal};\n'
+    return (
+        f'__attribute__((visibility("default"))) const char {loader_jit.SETTINGS}[] = {literal};\n'
+    )

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from tfop import releases
 from tfop.cc_wrapper import stub_headers
 from tfop.facts import StableSources, TensorFlow
-from tfop.plan import compile_flags, idioms, include_tree
 from tfop.in_target import loader_jit
+from tfop.plan import compile_flags, idioms, include_tree
 from tfop.plan.include_tree import Headers
 
 ROOT = "stable"

@@ -166,7 +166,10 @@ def start(
         "libraries": paths,
         "packages": packages and packages.request,
         "xla": xla,
-        "bridge": {"version": target.version, "folder": str(bridge.absolute().parent) if bridge else ""},
+        "bridge": {
+            "version": target.version,
+            "folder": str(bridge.absolute().parent) if bridge else "",
+        },
         "limit": process.choose_timeout(LIMIT),
     }
     # ld.so remembers which folders it found, and TensorFlow itself may take a library from one.
