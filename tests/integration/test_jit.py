@@ -9,6 +9,7 @@ import pytest
 import helpers
 import testbed
 from helpers import ROOT, append, call, refused, replace, run, tfop, write
+from tfop.check import bridging, library_check
 from tfop.in_target import loader
 
 FOLDER = ROOT / "tests/fixtures/jit"
@@ -19,14 +20,18 @@ LOAD = (
     f"import runpy, tensorflow as tf\nload = runpy.run_path({loader.__file__!r})['open_library']\n"
 )
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "2"}
-# Its XLA kernel adds 100, so that a result tells which kernel ran.
+ZERO_OUT = "".join(path.read_text() for path in ROOT.glob("tensorflow_zero_out/*.cc"))
+SECOND_RULES = """custom_op_library(name = "_zero.so", srcs = ["zero.cc"], jit = True)
+op_py_library(name = "second", ops = [":_zero.so"])
+"""
+# Its XLA kernel squares, so that a result tells which kernel ran.
 BY_HAND = """#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 #include "tensorflow/compiler/tf2xla/xla_op_registry.h"
 #include "xla/hlo/builder/xla_builder.h"
 struct ByHand : tensorflow::XlaOpKernel {
   using XlaOpKernel::XlaOpKernel;
   void Compile(tensorflow::XlaOpKernelContext* c) override {
-    c->SetOutput(0, xla::Add(c->Input(0), xla::ConstantR0<float>(c->builder(), 100)));
+    c->SetOutput(0, xla::Mul(c->Input(0), c->Input(0)));
   }
 };
 REGISTER_XLA_OP(Name("Halve"), ByHand);
@@ -98,6 +103,17 @@ tf.function(function, jit_compile=True)(x)
     )
 
 
+def test_a_tensorflow_that_lacks_a_symbol_of_the_bridge_is_named(built, newest, tmp_path):
+    (bridge,) = built[0].glob("_tfop_jit_*.so")
+    write(tmp_path, {"ops.so": (built[0] / "ops.so").read_bytes()})
+    helpers.shared_library(tmp_path / bridge.name, 'extern "C" int XlaGone; int* p = &XlaGone;')
+    target = helpers.facts(testbed.NEWEST)
+    (loaded,) = library_check.check_libraries(
+        target, {"ops.so": tmp_path / "ops.so"}
+    ).load_test.libraries
+    assert bridging.describe(loaded)[0].endswith("the bridge needs (undefined symbol: XlaGone).")
+
+
 @pytest.mark.matrix
 @pytest.mark.releases
 @pytest.mark.parametrize(
@@ -142,24 +158,25 @@ def test_a_kernel_written_for_xla_wins_whenever_it_is_loaded(tmp_path, version):
     source = """ops = load("./ops.so")
 def function(x):
     return ops.halve(x), ops.stutter(tf.cast(x, tf.half), 1), ops.stutter(x, 1)
-print([float(y[0]) for y in tf.function(function, jit_compile=True)(tf.constant([2.0]))])
+print([float(y[0]) for y in tf.function(function, jit_compile=True)(tf.constant([3.0]))])
 """
     for first in ("", "tf.function(tf.abs, jit_compile=True)(tf.constant(1))\n"):
-        assert call(python, LOAD + first + source, cwd=tmp_path).stdout == "[102.0, 102.0, 2.0]\n"
+        assert call(python, LOAD + first + source, cwd=tmp_path).stdout == "[9.0, 9.0, 3.0]\n"
 
 
 @pytest.mark.matrix
 @pytest.mark.releases
 def test_tfop_load_brings_the_bridge_and_opcheck_uses_it(tmp_path, newest):
-    source = f"""import pathlib, tensorflow as tf, tfop
+    source = f"""import tensorflow as tf, tfop
 from tfop.testing import opcheck
-ops = tfop.load({str(FOLDER / "ops.cc")!r}, hermetic=True, jit=True, jit_bounds={{"Positives.y": "x.size"}})
-others = "shapes types inputs memory state graph saved_model vectorized_map threads gradient odd_inputs eager"
+from tfop.testing.sequence import CHECKS
+bounds = {{"Positives.y": "x.size"}}
+ops = tfop.load({str(FOLDER / "ops.cc")!r}, hermetic=True, jit=True, jit_bounds=bounds)
 def by_static_size(x):
     return ops.halve(x) / (x.shape[0] or 1)
 for function in ops.halve, ops.positives, ops.shapeless, ops.unbounded, by_static_size:
     try:
-        opcheck(function, tf.constant([1.0, -2.0]), skip=others.split())
+        opcheck(function, tf.constant([1.0, -2.0]), skip=set(CHECKS) - {{"xla"}})
         print("passes")
     except AssertionError as error:
         print(" ".join(str(error).split()))
@@ -189,8 +206,12 @@ def test_the_guide_and_a_wheel_with_a_stable_and_an_ordinary_library(tmp_path, n
         assert "Bridged for jit_compile=True: Scale." in space.tfop("wheel", *releases).text
         (stable,) = space.root.glob("dist/*.whl")
         space.tfop("add-op", "Gate", "--template=differentiable", "--python", newest)
-        append(space.root / "my_ops/__init__.py", "from .gate_op.library import ops as gate_ops\n")
-        space.tfop("wheel", *releases, "-o", "mixed")
+        # A second library and package rule in that folder bring the same bridge and loader.
+        append(rules, SECOND_RULES)
+        write(rules.parent, {"zero.cc": ZERO_OUT})
+        replace(rules, '    ops = [":_scale.so"],', '    ops = [":_scale.so"], deps = [":second"],')
+        log = space.tfop("wheel", *releases, "-o", "mixed").stdout
+        assert log.count("    Bridged for jit_compile=True: ") == 6
         (mixed,) = space.root.glob("mixed/*.whl")
         replace(rules, "jit = True,", 'jit = True, jit_bounds = {"Scale.z": "1"},')
         assert "Scale has no output `z`" in space.bazel("build", "//...", code=1).stderr
@@ -206,12 +227,10 @@ def test_the_guide_and_a_wheel_with_a_stable_and_an_ordinary_library(tmp_path, n
         source = f"import my_ops, tensorflow as tf; {both}; print(f(tf.ones([1])).numpy())"
         assert call(installed, source).stdout == "[1.]\n"
     error = call(helpers.install(stable, other, tmp_path / "other"), training, code=1).stderr
-    assert read_guide("text")[1].strip() in re.sub(r"2\.20\.\d+", "2.20.0", error).replace(
-        ": _s", ":\n_s"
-    ).replace("this is 2.20.0. ", "this is 2.20.0.\n")
+    assert " ".join(read_guide("text")[1].split()) in re.sub(r"2\.20\.\d+", "2.20.0", error)
 
     # Python has the bridge, and a server does not.
-    assert helpers.doctor(newest, tmp_path / "model", stable, code=0)["findings"] == []
+    assert helpers.doctor(newest, "--load", tmp_path / "model", stable, code=0)["findings"] == []
     message = refused("bundle", tmp_path / "model", stable, "--python", newest, cwd=tmp_path)
     assert "`jit = True` works only in Python" in message
 
@@ -230,8 +249,7 @@ def test_where_there_can_be_no_bridge_the_build_says_so(space, newest, flags, ca
     python = testbed.tensorflow("2.9") if "--hermetic" in flags else newest
     rules = 'load("@tfop//:defs.bzl", "custom_op_library")\n'
     rules += 'custom_op_library("ops.so", ["ops.cc"], jit = True, stable_abi = True)\n'
-    source = "".join(path.read_text() for path in ROOT.glob("tensorflow_zero_out/*.cc"))
-    write(space.root, {"BUILD": rules, "ops.cc": source})
+    write(space.root, {"BUILD": rules, "ops.cc": ZERO_OUT})
     space.configure(python, *flags)
     warning = f"No op of ops.so runs under jit_compile=True: {cause}"
     assert warning in space.bazel("build", "ops.so").stderr
@@ -245,4 +263,4 @@ def test_the_bridge_runs_on_aarch64(tmp_path, newest):
     build(tmp_path, newest, "--target=linux-aarch64")
     source = "print(tf.function(load('./ops.so').positives, jit_compile=True)([1.0, -2.0]).numpy())"
     python = helpers.emulate("linux-aarch64", testbed.NEWEST)
-    assert call(python, LOAD + source, cwd=tmp_path).stdout == "[1.]\n"
+    assert run(python, "-c", LOAD + source, cwd=tmp_path).stdout == "[1.]\n"

@@ -101,7 +101,7 @@ def folder(tmp_path_factory, python):
 @pytest.mark.parametrize("name", ["flat", "nested"])
 def test_each_change_that_breaks_a_model_is_named(folder, python, name):
     target = tensorflow.probe(Settings(python=python))
-    model = saved_models.read(folder / name / "saved_model.pb", target, [folder / "now.so"])
+    model = saved_models.read(folder / name / "saved_model.pb", target, [folder / "now.so"], True)
     faults, causes = model.changed + model.refused + model.unserved, dict(CAUSES)
     if name == "nested":
         causes |= IN_FUNCTIONS

@@ -67,7 +67,8 @@ def check_libraries(
     Args:
       target: the TensorFlow to load them into.
       libraries: their paths by name, each after those that it needs.
-      supplied: other libraries that they may link, and that lie off their runpaths; or their bridge.
+      supplied: other libraries that they may link, and that lie off their runpaths.
+        Their XLA bridge may be among those.
       droppable: if one library was just linked, the archives and objects of which the linker
         took only what is used, each with its name.
       kept: the objects that this link had to take.

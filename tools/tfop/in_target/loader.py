@@ -169,7 +169,7 @@ def _read_variants() -> list[dict[str, Any]]:
 
 
 def _supports_jit(module: Any) -> bool:
-    """Returns whether the library has its bridge, and no GPU is there to take a compiled function."""
+    """Returns whether the library has its bridge, and no GPU would take a compiled function."""
     import tensorflow as tf
 
     has_bridge = module._tfop_bridging and not module._tfop_bridging.fault

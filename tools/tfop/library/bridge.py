@@ -1,4 +1,4 @@
-"""Gives a library that is built without Bazel its XLA bridge, which is compiled once on a machine."""
+"""Compiles the XLA bridge for builds without Bazel, and keeps it in the store."""
 
 from __future__ import annotations
 

@@ -58,7 +58,7 @@ def list_ops() -> set[str]:
 
 
 def _connect_bridge(paths: list[str]) -> None:
-    """Has an XLA bridge among these libraries serve the others that were built with `jit = True`."""
+    """Has an XLA bridge among these libraries serve those that were built with `jit = True`."""
     bridges = [one for one in map(ctypes.CDLL, paths) if hasattr(one, "tfop_jit_bridge_1")]
     for path in paths if bridges else []:
         bridges[0].tfop_jit_bridge_1(os.fsencode(path), ctypes.byref(ctypes.c_char_p()))
