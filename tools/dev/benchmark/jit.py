@@ -49,7 +49,7 @@ def make_chain(op, length, is_compiled, x):
 
 def make_step(is_compiled):
     layers = [keras.layers.Dense(32, "tanh") for _ in range(20)]
-    layers.insert(10, keras.layers.Lambda(lambda x: ops[0](x), output_shape=[32]))
+    layers.insert(10, keras.layers.Lambda(lambda x: ops[0](x), output_shape=(32,)))
     model = keras.Sequential([keras.Input([32]), *layers])
     model.compile("adam", "mse", jit_compile=is_compiled)
     assert model.jit_compile == is_compiled

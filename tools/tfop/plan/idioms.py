@@ -1,7 +1,7 @@
 """Amends TensorFlow's headers, so that code that was written for another release compiles.
 
 An amended header is TensorFlow's own with inline functions or macros added, so no type's layout
-changes. A name is added only if the header's text lacks it.
+changes, unless a function here says otherwise. A name is added only if the header's text lacks it.
 """
 
 from __future__ import annotations
