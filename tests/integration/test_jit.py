@@ -15,7 +15,7 @@ from tfop.in_target import loader
 FOLDER = ROOT / "tests/fixtures/jit"
 GUIDE = ROOT / "docs/jit.md"
 SETTINGS = ["--jit-constant=Count.shape", "--jit-bound=Positives.y=x.size"]
-SETTINGS += ["--jit-bound=Loose.y=2 * most + extra + x.rank"]
+SETTINGS += ["--jit-bound=Loose.y=2 * most + extra + x.rank", "--jit-bound=Flat.y=x.size, 1"]
 LOAD = (
     f"import runpy, tensorflow as tf\nload = runpy.run_path({loader.__file__!r})['open_library']\n"
 )
@@ -215,6 +215,8 @@ def test_the_guide_and_a_wheel_with_a_stable_and_an_ordinary_library(tmp_path, n
         (mixed,) = space.root.glob("mixed/*.whl")
         replace(rules, "jit = True,", 'jit = True, jit_bounds = {"Scale.z": "1"},')
         assert "Scale has no output `z`" in space.bazel("build", "//...", code=1).stderr
+        replace(rules, "jit = True,", 'jit = select({"//conditions:default": False}),')
+        assert "`jit` cannot be a select" in space.bazel("build", "//...", code=1).stderr
     assert "manylinux_2_24" in stable.name
     assert "tensorflow<3,>=2.9" in helpers.wheel_metadata(stable)
     training, saving, loading = read_guide("python")[:3]
@@ -228,6 +230,8 @@ def test_the_guide_and_a_wheel_with_a_stable_and_an_ordinary_library(tmp_path, n
         assert call(installed, source).stdout == "[1.]\n"
     error = call(helpers.install(stable, other, tmp_path / "other"), training, code=1).stderr
     assert " ".join(read_guide("text")[1].split()) in re.sub(r"2\.20\.\d+", "2.20.0", error)
+
+    assert "only for TensorFlow 2.16, 2.22" in tfop("doctor", stable, "--python", other).stdout
 
     # Python has the bridge, and a server does not.
     assert helpers.doctor(newest, "--load", tmp_path / "model", stable, code=0)["findings"] == []

@@ -272,7 +272,9 @@ def test_one_wheel_for_the_newest_release_and_one_with_libcxx(tmp_path, nightly,
     text = start.read_text() + f"\n__version__ = '{release}'\n"
     start.unlink()
     info = f"tensorflow-{release}.dist-info"
+    (own,) = helpers.site_of(nightly).glob("tf_nightly-*.dist-info/METADATA")
     metadata = f"Metadata-Version: 2.1\nName: tensorflow\nVersion: {release}\n"
+    metadata += "".join(re.findall(r"(?m)^Requires-Dist: .*\n", own.read_text()))
     write(
         site,
         {start: text, f"{info}/METADATA": metadata, f"{info}/RECORD": "tensorflow/__init__.py,,\n"},

@@ -21,6 +21,8 @@ from tfop.check.resolver import Resolver
 from tfop.doctor.report import OTHER_RELEASE, Report
 from tfop.facts import TensorFlow
 from tfop.formats import Variant
+from tfop.in_target import loader_jit
+from tfop.plan import jit_bridge
 from tfop.wheel import imports as python_imports
 from tfop.wheel import metadata
 
@@ -202,4 +204,9 @@ def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel:
     report = Report(subject, findings, verdicts)
     if remaining := contents.list_remaining(target):
         report.facts["Stable"] = f"The loader still takes {', '.join(remaining)}"
+    for library in contents.select_libraries(target):
+        bridge = library.path.with_name(loader_jit.name_bridge(target.version))
+        if library.defines(loader_jit.SETTINGS) and not bridge.exists():
+            cause = loader_jit.explain_missing(library.label, str(bridge.parent), target.version)
+            report.facts["XLA"] = jit_bridge.describe_absence(library.label, cause)
     return replace(report, lead=_choose_lead(report, target, required))

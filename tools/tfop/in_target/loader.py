@@ -168,12 +168,13 @@ def _read_variants() -> list[dict[str, Any]]:
     raise ImportError(f"{path} is missing, damaged or of another format. Reinstall {__package__}.")
 
 
-def _supports_jit(module: Any) -> bool:
-    """Returns whether the library has its bridge, and no GPU would take a compiled function."""
+def _supports_jit(module: Any, *ops: str) -> bool:
+    """Returns whether these ops, by default all, are bridged, and no GPU would run them."""
     import tensorflow as tf
 
-    has_bridge = module._tfop_bridging and not module._tfop_bridging.fault
-    return bool(has_bridge and not tf.config.get_visible_devices("GPU"))
+    refusals = module._tfop_bridging.refusals if module._tfop_bridging else {}
+    are_bridged = refusals and all(refusals.get(op) == "" for op in ops or refusals)
+    return bool(are_bridged and not tf.config.get_visible_devices("GPU"))
 
 
 def open_unchecked(path: str) -> Any:

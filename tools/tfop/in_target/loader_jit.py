@@ -60,7 +60,8 @@ def _open_bridge(path: str) -> ctypes.CDLL:
     return opened[digest]
 
 
-def _explain_missing(path: str, folder: str, version: str) -> str:
+def explain_missing(path: str, folder: str, version: str) -> str:
+    """Returns why `folder` has no bridge by which the library runs on this TensorFlow."""
     release = _name_release(version)
     if tuple(map(int, release.split(".")[:2])) < SINCE:
         return f"{OLD_RELEASE}, and this is {version}"
@@ -90,7 +91,7 @@ def connect(path: str, version: str, folder: str = "") -> Bridging | None:
     folder = folder or os.path.dirname(os.path.abspath(path))
     bridge = os.path.join(folder, name_bridge(version))
     if not os.path.exists(bridge):
-        return Bridging({}, "missing", _explain_missing(path, folder, version))
+        return Bridging({}, "missing", explain_missing(path, folder, version))
     try:
         add_ops = _open_bridge(bridge).tfop_jit_bridge_1
     except OSError as error:

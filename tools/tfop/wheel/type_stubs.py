@@ -59,7 +59,7 @@ def _render_class(functions: list[Function], owner: str) -> list[str]:
             body += [f"    def {name}({', '.join(start + parameters)}) -> {result}:"]
             body += [f"        {quote_string(function.doc)}"]
     if all(function.name != "supports_jit" for function in functions):
-        body += ["    @staticmethod", "    def supports_jit() -> bool: ..."]
+        body += ["    @staticmethod", "    def supports_jit(*ops: str) -> bool: ..."]
     return ["", *results, f"class {owner}:", *body]
 
 
