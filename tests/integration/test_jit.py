@@ -235,7 +235,9 @@ def test_the_guide_and_a_wheel_with_a_stable_and_an_ordinary_library(tmp_path, n
 
     # Python has the bridge, and a server does not.
     assert helpers.doctor(newest, "--load", tmp_path / "model", stable, code=0)["findings"] == []
-    message = refused("bundle", tmp_path / "model", stable, "--python", newest, cwd=tmp_path)
+    message = refused(
+        "bundle", tmp_path / "model", stable, "-o", "ops", "--python", newest, cwd=tmp_path
+    )
     assert "`jit = True` works only in Python" in message
 
 
