@@ -105,3 +105,12 @@ def test_no_offline_gives_the_upstream_repositories_back(tmp_path):
     tfop("configure", "--no-offline", cwd=tmp_path)
     assert not (tmp_path / ".tfop/current/offline").exists()
     assert "override" not in (tmp_path / ".tfop/bazelrc").read_text()
+
+
+def test_a_clone_gets_the_bazelrc_that_git_ignores(tmp_path):
+    write(tmp_path, {"WORKSPACE": 'workspace(name = "mine")\n'})
+    tfop("configure", "--adopt", cwd=tmp_path)
+    assert (tmp_path / ".bazelrc").read_text().count(IMPORT) == 1
+    (tmp_path / ".bazelrc").unlink()
+    tfop("configure", cwd=tmp_path)
+    assert (tmp_path / ".bazelrc").read_text() == IMPORT

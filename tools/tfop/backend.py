@@ -40,7 +40,12 @@ def _parse_config(config: Config) -> tuple[settings.Settings, WheelOptions]:
         settings.parse_switch(table.pop("repair", True), "`repair`"),
     )
     table = settings.normalize_keys(table, "--config-settings")
-    for key in table.keys() & {"allow_ignored", "dependencies", "version_file"}:
+    for key in table.keys() & {
+        "allow_ignored",
+        "dependencies",
+        "version_file",
+        *settings.TEST_KEYS,
+    }:
         cause = f"--config-settings has `{key.replace('_', '-')}`, which an sdist must hold too."
         raise InputError(cause, "Set it in [tool.tfop].")
     exclude = settings.parse_list(table.get("exclude", []), "`exclude`")

@@ -105,6 +105,7 @@ OPTIONS = {
 BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "target", "wheel_target")]
 # The keys of [tool.tfop] that describe a wheel. The packager reads them, and configure does not.
 WHEEL_KEYS = ["allow_ignored", "dependencies", "exclude", "version_file"]
+TEST_KEYS = ["test_paths", "test_targets"]  # Those that choose the tests.
 
 _SWITCH_WORDS = {
     **dict.fromkeys(["1", "true", "yes", "y", "on"], True),
@@ -158,7 +159,7 @@ def _convert(name: str, value: Any, source: str, base: Path) -> Any:
 
 def normalize_keys(table: Mapping[str, Any], source: str) -> dict[str, Any]:
     """Returns `table` under its keys' own names. Letter case, `-` and `_` do not matter."""
-    values, names = {}, [*OPTIONS, *WHEEL_KEYS]
+    values, names = {}, [*OPTIONS, *WHEEL_KEYS, *TEST_KEYS]
     for key, value in table.items():
         name = key.strip().lower().replace("-", "_")
         if name not in names:
@@ -204,7 +205,8 @@ def read_excluded(pyproject: Path) -> list[str]:
 def _read_texts(pyproject: Path, key: str, example: str) -> list[str] | None:
     listed: Any = _read_table(pyproject).get(key.replace("-", "_"))
     if listed is None or (
-        isinstance(listed, list) and all(isinstance(entry, str) for entry in listed)
+        isinstance(listed, list)
+        and all(isinstance(entry, str) and "\0" not in entry for entry in listed)
     ):
         return listed
     cause = f"`{key}` in [tool.tfop] of {pyproject.name} is {listed!r}, not a list of texts."
@@ -213,6 +215,22 @@ def _read_texts(pyproject: Path, key: str, example: str) -> list[str] | None:
 
 def read_dependencies(pyproject: Path) -> list[str] | None:
     return _read_texts(pyproject, "dependencies", '["numpy", "scipy>=1.10"]')
+
+
+def read_test_paths(pyproject: Path) -> list[str]:
+    """Returns the paths that `tfop test` runs by default, from the file's folder. None is all."""
+    listed = _read_texts(pyproject, "test-paths", '["my_ops/tests"]')
+    if listed == []:
+        raise InputError(
+            f"`test-paths` in [tool.tfop] of {pyproject.name} is empty, so no test would run.",
+            "Name a test file or folder there, or remove the key to run all tests.",
+        )
+    return listed or []
+
+
+def read_test_targets(pyproject: Path) -> list[str] | None:
+    """Returns the Bazel patterns that CI tests, if the project names them."""
+    return _read_texts(pyproject, "test-targets", '["//my_ops/...", "-//my_ops:slow_test"]')
 
 
 def read_allowed(pyproject: Path) -> list[str]:

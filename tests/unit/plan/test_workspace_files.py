@@ -72,3 +72,10 @@ def test_bazel_9_cannot_be_offline():
 def test_a_workspace_that_bazel_would_not_read_is_pointed_out():
     (warning,) = plan(edit("WORKSPACE", REPOSITORY), bazel_version="8.x").clashes
     assert "Bazel 8 does not read WORKSPACE" in warning
+
+
+def test_only_a_joined_workspace_gets_a_missing_bazelrc_unasked():
+    joined = {"WORKSPACE": REPOSITORY + 'load("@tfop//:setup.bzl", "setup")\n'}
+    assert plan(joined).unjoined == []
+    assert ".bazelrc" in plan(joined | {".bazelrc": "build -c opt\n"}).unjoined
+    assert ".bazelrc" in plan({"WORKSPACE": REPOSITORY}).unjoined

@@ -275,3 +275,19 @@ def test_a_container_s_memory_limits_the_files_at_once(tmp_path, monkeypatch, li
 def test_no_jobs_are_refused():
     with pytest.raises(InputError, match="0 test files"):
         installed_tests.run_tests([], None, None, [], jobs=0)
+
+
+def test_the_project_chooses_the_default_tests(tmp_path, monkeypatch):
+    names = ["a/one_test.py", "b/two_test.py", "b/three_test.py", "b/a/four_test.py"]
+    write(tmp_path, dict.fromkeys(names, ""))
+    monkeypatch.chdir(tmp_path / "b")
+
+    def choose(listed, *paths):
+        write(tmp_path, {"pyproject.toml": f"[tool.tfop]\ntest-paths = {listed}\n"})
+        return [f"{one.file}{one.node}" for one in suite.find(tmp_path, paths).chosen]
+
+    assert choose(["a", "b/two_test.py::test_x"]) == ["a/one_test.py", "b/two_test.py::test_x"]
+    assert choose(["a"], "three_test.py") == ["b/three_test.py"]
+    for listed in (["gone"], [], "'a'"):
+        with pytest.raises(InputError, match="test-paths"):
+            choose(listed)

@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "named",
         metavar="WHEEL|PATH",
         nargs="+",
-        help="wheels to test, and the test files, folders or FILE::TEST to run (default: all). "
-        "The words after `--` go to pytest",
+        help="wheels to test, and the test files, folders or FILE::TEST to run (default: "
+        "`test-paths` in [tool.tfop], or all). The words after `--` go to pytest",
     )
     parser.add_argument(
         "--tensorflow",

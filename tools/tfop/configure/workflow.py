@@ -169,9 +169,10 @@ def apply(
         old_links.remove(root)
     changed = write.write_generated_folder(folder, tree)
     files = render.render_root_files(plan.bazel.generated)
+    seeds = {} if ".bazelrc" in blocks else {".bazelrc": render.IMPORT_LINE}
     if plan.bazel.owned:
-        seeds = {".bazelrc": render.IMPORT_LINE, ".bazelversion": f"{plan.bazel.version}\n"}
-        files |= {name: text for name, text in seeds.items() if not (root / name).exists()}
+        seeds[".bazelversion"] = f"{plan.bazel.version}\n"
+    files |= {name: text for name, text in seeds.items() if not (root / name).exists()}
     for name, text in files.items():
         changed |= write.replace_file(root / name, text.encode())
     write.adopt(root, blocks)

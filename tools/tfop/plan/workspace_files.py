@@ -253,7 +253,9 @@ def make(settings: Settings, workspace: Workspace, elsewhere: str | None = None)
     setup = name_setup_file(files, bzlmod)
     loads_tfop = "@tfop//" in marks.strip_comments(files.get(setup, ""))
     unjoined = [] if loads_tfop or setup in generated else [setup]
-    if not IMPORT.search(bazelrc[len(skipped_line) :]) and (".bazelrc" in files or not is_owned):
+    # Where git ignores .bazelrc, a clone of a joined workspace has none, and configure writes one.
+    must_ask = ".bazelrc" in files or (bool(unjoined) and not is_owned)
+    if must_ask and not IMPORT.search(bazelrc[len(skipped_line) :]):
         unjoined.append(".bazelrc")
     if unjoined and not (named or is_owned):
         unjoined.append(".bazelversion")  # Without it, bazelisk would run the latest Bazel.

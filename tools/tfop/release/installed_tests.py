@@ -73,7 +73,7 @@ def run_tests(
       workspace: the project's folder, by default the nearest workspace.
       tensorflows: a list of releases, by default those that a wheel was built for.
       requirements: what the tests need, besides pytest and what the project lists for them.
-      paths: the tests to run, by default all.
+      paths: the tests to run, by default those of `test-paths`, or all.
       words: options for pytest.
       jobs: how many files run at once. By default one for each core, and with `words` only one.
     """

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop import settings
 from tfop.errors import InputError
 from tfop.in_target import step_aside
 from tfop.in_target.runner import discovery
@@ -52,12 +53,23 @@ def _choose(root: Path, tests: list[Path], word: str) -> list[Choice]:
     return below
 
 
+def _choose_listed(root: Path, tests: list[Path]) -> list[Choice]:
+    """Returns the tests that `test-paths` names. Its paths start at `root`, wherever tfop runs."""
+    listed = settings.read_test_paths(root / "pyproject.toml")
+    try:
+        return [choice for word in listed for choice in _choose(root, tests, str(root / word))]
+    except InputError as error:
+        fix = "Correct `test-paths` in [tool.tfop] of pyproject.toml."
+        raise InputError(error.cause, fix) from None
+
+
 def find(root: Path, paths: Sequence[str]) -> Suite:
-    """Returns the tests at `paths`, or without any, all of the project's."""
+    """Returns the tests at `paths`. Without any, those of `test-paths`, or else all."""
     walk = walk_project(root, lambda folder: discovery.is_unsearched(folder.name))
     files = [path.relative_to(root) for path in walk if path.is_file()]
     tests = list(filter(discovery.is_test, files))
     chosen = [choice for word in paths for choice in _choose(root, tests, word)]
+    chosen = chosen or _choose_listed(root, tests)
     if not (chosen or tests):
         raise InputError(
             f"{root} has no file named NAME_test.py or test_NAME.py.",
