@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from tfop.settings import NOTHING, Settings
 from tfop.toolchain import environments, nightly
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks
-from tfop.wheel import early_import, pinning, runfiles, tags
+from tfop.wheel import early_import, imports, pinning, runfiles, tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
 from tfop.wheel.session import Workspace, name_target
@@ -32,6 +33,7 @@ def _build_payload(
     request: choices.Resolved,
     scratch: Path,
     options: WheelOptions,
+    is_first_of_several: bool,
 ) -> Payload:
     """Configures and builds for one TensorFlow, and lays the files out in `scratch`."""
     from tfop.configure import workflow  # Not before TensorFlow's import has started.
@@ -39,6 +41,8 @@ def _build_payload(
     plan, label = workspace.configure(request), name_target(request)
     events.report("step", f"Building for {plan.tensorflow.title}")
     events.report("detail", workflow.summarize(plan))
+    if is_first_of_several:
+        _require_loader_used(workspace, label)
     scratch.mkdir()
     workspace.run_bazel(*runfiles.format_command(label, scratch))
     return prepare(workspace.generated, *runfiles.locate(label, scratch), scratch, options)
@@ -64,6 +68,10 @@ def _require_distinct(targets: list[TensorFlow]) -> None:
             )
 
 
+def _finds(workspace: Workspace, query: str) -> bool:
+    return bool(workspace.run_bazel("query", "--noimplicit_deps", query).strip())
+
+
 def _require_pin(
     workspace: Workspace,
     request: choices.Resolved,
@@ -78,10 +86,7 @@ def _require_pin(
             return  # The usual pin serves, so Bazel need not be asked.
     workspace.configure(request)
     label = name_target(request)
-
-    def finds(query: str) -> bool:
-        return bool(workspace.run_bazel("query", "--noimplicit_deps", query).strip())
-
+    finds = functools.partial(_finds, workspace)
     if options.tensorflow_requirement or finds(f'attr(tensorflow_requirement, ".+", {label})'):
         return
     is_optional = bool(options.tensorflow_extra) or finds(f'attr(tensorflow_extra, ".+", {label})')
@@ -95,6 +100,23 @@ def _require_pin(
         and finds(f'filter("^@*//:pyproject.toml$", labels(pyproject, {label}))')
     ):
         raise exclusion
+
+
+def _require_loader_used(workspace: Workspace, label: str) -> None:
+    """Refuses what the merge of several releases would, before minutes go into their builds."""
+    packed = "target.default_runfiles.files.to_list()"
+    sources = f'"\\n".join([file.path for file in {packed} if file.is_source])'
+    listing = workspace.run_bazel(
+        "cquery", label, "--output=starlark", f"--starlark:expr={sources}"
+    )
+    modules = [workspace.root / name for name in listing.splitlines() if name.endswith(".py")]
+    places = imports.list_direct_loads(filter(Path.is_file, modules))
+    # A wheel of stable libraries alone has one copy of each. Of a library from another rule, only
+    # the built file tells, so the merge checks again.
+    if places and _finds(workspace, f'kind("^checked_library rule", deps({label}))'):
+        imports.refuse_direct_loads(
+            [f"{path.relative_to(workspace.root)}:{line}" for path, line in places]
+        )
 
 
 def build(
@@ -119,8 +141,13 @@ def build(
                 if payloads and _serves(payloads[0], target):
                     payload = dataclasses.replace(payloads[0], target=target)
                 else:
-                    folder = scratch / str(index)
-                    payload = _build_payload(workspace, request, folder, options)
+                    folder, is_first_of_several = (
+                        scratch / str(index),
+                        not index and len(targets) > 1,
+                    )
+                    payload = _build_payload(
+                        workspace, request, folder, options, is_first_of_several
+                    )
                 payloads.append(payload)
         return write_wheel(payloads, scratch, output, options, early)
 

@@ -7,14 +7,16 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tfop.binary.contents import Contents
 from tfop.check import stable_symbols
 from tfop.check.findings import Finding, make_finding
+from tfop.errors import TfopError
 from tfop.facts import Failure
 from tfop.in_target import import_wheel, loader_jit
+from tfop.util.wording import list_few
 from tfop.wheel.required_packages import Requirements
 
 
@@ -124,15 +126,20 @@ def _is_tfops(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "tfop"
 
 
-def find_direct_loads(
-    contents: Contents, libraries: Collection[str], allows_tfop: bool = False
-) -> Iterator[str]:
-    """Yields the lines that would open one of these op libraries without the package's loader.
+def list_direct_loads(
+    files: Iterable[Path], libraries: Collection[str] = (), allows_tfop: bool = False
+) -> list[tuple[Path, int]]:
+    """Returns the lines of Python files that would open an op library without the loader.
 
-    With `allows_tfop`, `tfop.load_op_library` counts as that loader.
+    Args:
+      files: where to look.
+      libraries: the op libraries' file names. In a file that names one, `load_library` counts too.
+      allows_tfop: whether `tfop.load_op_library` counts as the loader.
     """
-    for path in _list_sources(contents):
-        nodes = [] if path.name.startswith("_tfop_") else list(ast.walk(_parse(path)))
+    places = []
+    for path in files:
+        is_candidate = not path.name.startswith("_tfop_") and b"_library" in path.read_bytes()
+        nodes = list(ast.walk(_parse(path))) if is_candidate else []
         texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
         # tf.load_library has other uses, and numpy has a function of that name.
         names_one = any(text.endswith(name) for text in texts for name in libraries)
@@ -143,7 +150,27 @@ def find_direct_loads(
             if allows_tfop and _is_tfops(node):
                 continue
             if isinstance(node, (ast.ImportFrom, ast.Attribute)) and functions.intersection(names):
-                yield f"{path.relative_to(contents.root)}:{node.lineno}"
+                places.append((path, node.lineno))
+    return sorted(set(places))
+
+
+def find_direct_loads(
+    contents: Contents, libraries: Collection[str], allows_tfop: bool = False
+) -> Iterator[str]:
+    """Yields those lines of a wheel's modules, as in `my_ops/library.py:7`."""
+    for path, line in list_direct_loads(_list_sources(contents), libraries, allows_tfop):
+        yield f"{path.relative_to(contents.root)}:{line}"
+
+
+def refuse_direct_loads(places: Sequence[str]) -> None:
+    """Refuses these lines in a wheel that has a copy of its libraries for each TensorFlow."""
+    if places:
+        raise TfopError(
+            f"{list_few(places, 3)} loads an op library by its path. A wheel for several "
+            "TensorFlows has one copy for each, in other folders.",
+            'Write `from ._tfop_loader import load` and `load("NAME.so")` there, or build a wheel '
+            "for each TensorFlow. `tfop migrate --packaging` gives the exact lines.",
+        )
 
 
 def check_plain_loads(contents: Contents) -> list[Finding]:

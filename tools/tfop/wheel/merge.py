@@ -42,13 +42,7 @@ def _require_mergeable(payloads: Sequence[Payload]) -> None:
         )
     moved = [library.path.name for library in filter(linkage.registers_ops, contents.binaries)]
     moved += [Path(name).name for name, role in contents.roles.items() if role != "dependency"]
-    if places := list(imports.find_direct_loads(contents, moved)):
-        raise TfopError(
-            f"{', '.join(places[:3])} loads an op library by its path. A wheel for several "
-            "TensorFlows has one copy for each, in other folders.",
-            'Write `from ._tfop_loader import load` and `load("NAME.so")` there, or build a wheel '
-            "for each TensorFlow.",
-        )
+    imports.refuse_direct_loads(list(imports.find_direct_loads(contents, moved)))
 
 
 def _find_differing_modules(payloads: Sequence[Payload]) -> set[Path]:
