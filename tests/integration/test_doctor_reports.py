@@ -1,6 +1,7 @@
 """What the doctor says of whole wheels and of models, and what it runs for that."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,9 @@ import helpers
 import provide
 import testbed
 from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
+from tfop.binary import elf
+from tfop.check import cxx_libraries
+from tfop.doctor import log_check
 
 pytestmark = pytest.mark.tools
 
@@ -144,6 +148,51 @@ def test_harmless_warnings_are_no_finding_and_excuse_no_unknown_error():
     assert "Harmless" in tfop("doctor", "-", stdin=warning).stdout
     unknown = refused("doctor", "-", stdin=warning + "\nKeyError: 'x'", code=2)
     assert "no error that the doctor knows, besides" in unknown
+
+
+# It looks like an op library, and needs a symbol that only its builder could supply.
+UNLINKED = 'extern "C" void TF_RegisterOpDefinition(); void Start() { TF_RegisterOpDefinition(); }'
+
+
+def test_a_library_that_a_log_names_is_examined(newest, tmp_path):
+    library = shared_library(tmp_path / "_ops.so", UNLINKED)
+    report = doctor(newest, "-", stdin=f"Segmentation fault in {library}")
+    assert list(findings(report)) == ["tensorflow-not-linked"]
+    assert str(library) in report["facts"]["Examined"]
+
+
+def test_only_what_the_log_is_about_is_examined(tmp_path):
+    site, other = tmp_path / "site-packages", tmp_path / "other/site-packages"
+    library = shared_library(site / "blur/_ops.so", UNLINKED)
+    helpers.write(tmp_path, {"site-packages/pure/a.py": "", "other/site-packages/blur/a.py": ""})
+    target = replace(helpers.facts(testbed.NEWEST), site_folders=[str(site)])
+    frame = 'File "{}/a.py", line 1\nKeyError: 1'
+    for log, expected in {
+        frame.format("/far/site-packages/blur"): [site / "blur"],
+        frame.format("/far/site-packages/pure"): [],
+        frame.format(other / "blur"): [],
+        "/far/site-packages/blur/_ops.so: undefined symbol: TF_RegisterOpDefinition": [library],
+        f"{library}: undefined symbol: OfAnEarlierBuild": [],
+        f"g++ -o {library}\nop.cc:1:1: error: expected ';'": [],
+    }.items():
+        assert log_check.find_installed(log, target) == expected, log
+
+
+def test_a_library_in_a_log_runs_only_with_load(made, newest):
+    crash = {"stdin": f"{made}/op.so\npure virtual method called", "env": {"CRASH": "1"}}
+    unknown = refused("doctor", "-", "--python", newest, code=2, **crash)
+    assert "I don't know" in unknown and f"`tfop doctor --load {made}/op.so`" in unknown
+    assert list(findings(doctor(newest, "-", "--load", **crash))) == ["initialiser-aborts"]
+
+
+def test_a_private_class_named_string_view_gets_a_warning(made, tmp_path):
+    source = "namespace absl { struct string_view {}; } void Count(absl::string_view) {}"
+    library = elf.Library(shared_library(tmp_path / "op.so", source))
+    target = helpers.facts(testbed.NEWEST)
+    (note,) = cxx_libraries.list_notes(target, library)
+    assert "Count(absl::string_view)" in note
+    assert not cxx_libraries.list_notes(target, elf.Library(made / "op.so"))
+    assert not cxx_libraries.list_notes(replace(target, abseil=None), library)
 
 
 def test_a_failed_wheel_explains_bazel_s_log(space, oldest):

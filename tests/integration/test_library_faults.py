@@ -171,6 +171,15 @@ def test_the_doctor_lists_a_second_copy_among_the_causes(oldest):
     assert "another copy of the library" in " ".join(answer.split())
 
 
+def test_a_library_of_a_linked_library_is_to_be_linked_too(build, tmp_path):
+    inner = helpers.shared_library(tmp_path / "libinner.so", "int Inner() { return 7; }")
+    helpers.shared_library(tmp_path / "libouter.so", "int Inner(); int n = Inner();", inner)
+    write(tmp_path, {"use.c": "extern int n;\nint Use(void) { return n; }"})
+    words = ["op.o", "kernel.o", tmp_path / "use.c", f"-L{tmp_path}", "-louter"]
+    assert "Link them too, with -linner." in build(*words, code=1).stderr
+    build(*words, "-linner")
+
+
 def test_a_direct_build_notes_its_cpu_features(build, oldest, tmp_path):
     def read_notes(*words):
         library = build("op.o", "kernel.o", "helper.c", "--copt=-mavx2", *words).library

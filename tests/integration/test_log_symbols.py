@@ -1,6 +1,7 @@
 """What the doctor makes of pasted errors, with and without a TensorFlow to look symbols up in."""
 
 import csv
+from dataclasses import replace
 
 import pytest
 
@@ -53,6 +54,13 @@ def test_the_user_of_a_published_package_is_not_told_to_link_it(target):
     assert codes(error.format("site-packages/tensorflow_addons"), target) == ["other-tensorflow"]
 
 
+def test_a_package_that_was_installed_from_one_s_own_build_gets_no_advice(tmp_path):
+    helpers.write(tmp_path, {"tensorflow_addons-0.24.dist-info/direct_url.json": "{}"})
+    target = replace(helpers.facts(testbed.NEWEST), site_folders=[str(tmp_path)])
+    log = "/site-packages/tensorflow_addons/_ops.so: undefined symbol: _ZTIN10tensorflow8OpKernelE"
+    assert codes(log, target) == ["tensorflow-not-linked"]
+
+
 def test_an_abseil_without_a_release_is_an_old_tensorflow_s(target):
     symbol = (
         "_ZN10tensorflow14kernel_factory17OpKernelRegistrar12InitInternalEPKNS_9KernelDefEN4absl"
@@ -84,11 +92,11 @@ MISSING = "op.cc:1:10: fatal error: {}: No such file or directory"
         (MISSING.format("tensorflow/core/framework/op.h"), "missing-headers", "not on the include"),
         (MISSING.format("third_party/eigen3/Eigen/Core"), "moved-header", "at Eigen/Core"),
         (MISSING.format("xla/client/xla_builder.h"), "moved-header", "xla/hlo/builder/xla_builder"),
-        (
-            MISSING.format("tensorflow/stream_executor/lib/status.h"),
-            "moved-header",
-            "tensorflow/core/platform/status.h",
-        ),
+        (MISSING.format("tensorflow/contrib/mine/status.h"), "header-not-shipped", "ships no"),
+        (MISSING.format("tensorflow/tsl/lib/io/path.h"), "moved-header", "io/path.h"),
+        (MISSING.format("version"), "missing-headers", "C++ library has no <version>"),
+        (MISSING.format("op_kernel.h"), "missing-headers", "not TensorFlow's"),
+        ("No registered 'CudnnRNNV3' OpKernel for XLA_GPU_JIT", "not-a-custom-op", "compile=False"),
         (
             MISSING.format("tensorflow/core/framework/op_kernal.h"),
             "header-not-shipped",
@@ -97,7 +105,7 @@ MISSING = "op.cc:1:10: fatal error: {}: No such file or directory"
         (
             MISSING.format("tensorflow/contrib/rnn/kernels/cells.h"),
             "header-not-shipped",
-            "any path",
+            "ships no",
         ),
         (MISSING.format("tensorflow/core/util/cuda_kernel_helper.h"), "moved-header", "gpu_kernel"),
         (MISSING.format("Python.h"), "missing-headers", "python3-dev"),

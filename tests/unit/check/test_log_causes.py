@@ -24,13 +24,10 @@ def test_each_example_is_of_its_kind_alone_however_it_is_wrapped():
         assert codes(wrapped) == kind.code.split(), wrapped
 
 
-def test_each_answer_is_complete_and_is_understood_when_pasted_back():
+def test_each_answer_is_complete():
     for example in [kind.example for kind in KINDS if kind.code]:
         (found,) = log_causes.explain(example, None).findings
         assert "{name" not in str(found) and "{package}" not in str(found)
-        as_printed = f"error: {make_error([found], 'It failed.')}"
-        for pasted in (str(found), as_printed, as_printed.replace(" ", "\xa0")):
-            assert list(map(str, log_causes.explain(pasted, None).findings)) == [str(found)]
 
 
 @pytest.mark.parametrize(
@@ -50,12 +47,55 @@ def test_a_missing_main_means_that_no_library_was_asked_for(log):
     )
 
 
-def test_tfop_s_explanation_of_a_compiler_s_error_is_not_contradicted():
-    cause = "absl/b.h exists, but no BUILD file gives it to this compile."
-    log = f"a.h:1:1: fatal error: absl/b.h: No such file or directory\nerror: {cause}\nfix: Go on."
-    (found,) = log_causes.explain(log, None).findings
-    assert (found.code, found.cause, found.fix) == ("explained", cause, "Go on.")
-    assert codes("error: a.so is no folder.\nfix: Go on.") == ["explained"]
+def test_a_failed_build_quotes_what_tfop_s_action_printed():
+    compiler = "a.h:1:1: fatal error: absl/b.h: No such file or directory"
+    printed = "a.so would not load.\n[undefined-symbol] `f` is missing.\n    f()\nfix: Add {it}."
+    log = f"\x1b[31mERROR: \x1b[0mIt failed\r\n{compiler}\r\nerror: {printed}\r\nINFO: Elapsed"
+    findings = log_causes.explain(log, None, "bazel").findings
+    assert str(make_error(findings, "Bazel failed.", "bazel")) == f"Bazel failed.\n{printed}"
+    assert codes(f"error: {printed}") == []
+
+
+def explain(log, builder="unknown"):
+    return "".join(one.format(builder) for one in log_causes.explain(log, None, builder).findings)
+
+
+def test_advice_on_a_published_package_is_only_for_its_users():
+    error = "NotFoundError: {}/_ops.so: undefined symbol: _ZN3tsl6Status2okEv"
+    installed = "/env/site-packages/tensorflow_addons"
+    assert "development has ended" in explain(error.format(installed))
+    for log, builder in [
+        (error.format("/src/addons/tensorflow_addons"), "unknown"),
+        (f'File "{installed}/a.py", line 1\n{error.format("/src/mine")}', "unknown"),
+        (error.format(installed), "bazel"),
+    ]:
+        assert "another TensorFlow" in explain(log, builder)
+        assert "addons" not in explain(log, builder)
+    assert not explain(f'Fatal Python error: Segmentation fault\nFile "{installed}/a.py", line 1')
+
+
+@pytest.mark.parametrize(
+    "name", ["cuda_utils.h", "cublas_helper.h", "cuda/mine.h", "hvd/tensorflow/a.h"]
+)
+def test_a_header_that_only_resembles_cuda_s_or_tensorflow_s_is_the_project_s(name):
+    assert "not TensorFlow's or CUDA's" in explain(f"a.cc:1:1: fatal error: {name}: No such file")
+
+
+def test_a_header_s_own_includer_counts():
+    log = "a.cc:1:1: error: oops\n"
+    log += "/usr/include/c++/9/cstdlib:75:15: fatal error: stdlib.h: No such file"
+    assert "The compiler's own /usr/include/c++/9/cstdlib" in explain(log)
+
+
+def test_what_the_system_has_and_the_build_hides_is_not_to_be_installed():
+    for log in ("a.cc:1:1: fatal error: stdio.h: No such file", "ld: cannot find -lm"):
+        assert "--hermetic" in explain(log, "direct") and "nstall" not in explain(log, "direct")
+        assert "--hermetic" not in explain(log)  # A pasted log may come from another machine.
+
+
+@pytest.mark.parametrize("option", ["-Werror=return-type", "-Werror,-Wreturn-type"])
+def test_tfop_s_own_werror_comes_with_the_way_out(option):
+    assert "--copt=-Wno-error=return-type" in explain(f"a.cc:5:1: error: no [{option}]", "direct")
 
 
 def test_a_flood_of_different_errors_hides_no_other():

@@ -31,6 +31,7 @@ class Entry:
     look_up: str = ""
     when: Sequence[str] = ()
     unless: Sequence[str] = ()
+    explains_symbols: bool = False
 
 
 @functools.cache
@@ -42,7 +43,7 @@ def _make_entry(table: dict[str, Any]) -> Entry:
     """Makes an entry, which takes the fixes of its code unless it has one of its own."""
     of_code = {} if "fix" in table else _read_tables().get(table.get("code", ""), {})
     fixes = {key: text for key, text in of_code.items() if key.startswith("fix")}
-    return Entry(**fixes, **table)
+    return Entry(**(fixes | table))
 
 
 def look_up(name: str) -> Entry:

@@ -26,6 +26,27 @@ def is_of_other_library(target: TensorFlow, symbol: str) -> bool:
     )
 
 
+def list_notes(target: TensorFlow, library: elf.Library) -> list[str]:
+    """Warns of a second class named absl::string_view, in a sentence that lacks its subject.
+
+    From C++17 on, that name is an alias of std::string_view in TensorFlow's headers, so no symbol
+    has it. One that does comes from a source with a class of its own. The linker notices a plain
+    call between the two, but not a virtual one. It is no error, since the two may never meet.
+    """
+    if not target.abseil or target.cxx_standard.endswith(("11", "14")):
+        return []
+    names = library.read_section(".strtab") or library.read_section(".dynstr")
+    if (place := names.find(b"4absl11string_view")) < 0:
+        return []
+    symbol = names[names.rfind(b"\0", 0, place) + 1 : names.find(b"\0", place)]
+    example = mangling.demangle(symbol.decode(errors="replace"))
+    return [
+        f"has a class absl::string_view of its own, as in {example}. "
+        f"In TensorFlow {target.version} that name means std::string_view, so a call that passes "
+        "one for the other can crash. Remove that class, and include absl/strings/string_view.h."
+    ]
+
+
 def name_other(target: TensorFlow) -> str:
     return releases.LIBSTDCXX_NAME if target.holds_libcxx else releases.LIBCXX_NAME
 

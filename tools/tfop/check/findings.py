@@ -55,7 +55,8 @@ class Finding:
         """Returns the code and the cause, with the examples below them."""
         is_said = list(self.items) == [self.values.get("name")] and "{name}" in self.entry.cause
         examples = [] if is_said else self.examples
-        lines = [f"[{self.code}] {self.cause}", *(f"    {name}" for name in examples)]
+        heading = f"[{self.code}] {self.cause}" if self.code else self.cause
+        lines = [heading, *(f"    {name}" for name in examples)]
         if left_out := self.count - len(self.examples):
             lines.append(f"    and {left_out} more")
         return "\n".join(lines)
@@ -74,10 +75,10 @@ def make_finding(
     return Finding(catalogue.look_up(name), values, items, quote)
 
 
-def wrap_message(code: str, cause: str, fix: str, items: Sequence[str] = ()) -> Finding:
-    """Makes a finding of a message that is text already, such as one that a user pasted."""
+def wrap_message(code: str, cause: str, fix: str) -> Finding:
+    """Makes a finding of a message that is text already. A mere quotation has no code."""
     entry = catalogue.Entry(code, cause="{cause}", fix="{fix}")
-    return Finding(entry, {"cause": cause, "fix": fix}, items)
+    return Finding(entry, {"cause": cause, "fix": fix})
 
 
 class FindingsError(TfopError):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tfop.binary import elf, images
 from tfop.check import (
     bridging,
+    cxx_libraries,
     import_audit,
     linkage,
     load_results,
@@ -175,5 +176,7 @@ def conclude_build(
         context = f"{name} would not load into {target.title}."
     refuse(checked.findings, context, builder)
     bridging.report_build(checked.load_test)
-    for note in stable_symbols.list_notes(elf.Library(path)) if target.soname else []:
-        events.report("warning", f"{name} {note}")
+    if target.soname:
+        library = elf.Library(path)
+        for note in stable_symbols.list_notes(library) + cxx_libraries.list_notes(target, library):
+            events.report("warning", f"{name} {note}")

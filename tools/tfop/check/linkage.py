@@ -90,6 +90,11 @@ def check_files(contents: Contents, libraries: Sequence[elf.Library]) -> list[Fi
     return findings + [explain_non_library(*pair) for pair in contents.find_non_libraries().items()]
 
 
+def _name_link_option(file_name: str) -> str:
+    plain = re.fullmatch(r"lib(.+)\.so", file_name)
+    return f"-l{plain[1]}" if plain else f"-l:{file_name}"
+
+
 def _explain_missing_libraries(
     resolver: Resolver, scope: Scope, beside: Sequence[Path]
 ) -> list[Finding]:
@@ -109,11 +114,14 @@ def _explain_missing_libraries(
             groups["cuda-runtime/shared", user_name].append(name)
         elif name.startswith("libcuda.so"):
             groups["missing-library/driver", user_name].append(name)
-        else:
+        elif user is scope.libraries[0]:
             groups["missing-library", user_name].append(name)
-    return findings + [
-        make_finding(entry, names, user=user_name) for (entry, user_name), names in groups.items()
-    ]
+        else:  # The op's own runpath serves only the libraries that the op itself links.
+            groups["missing-library/indirect", user_name].append(name)
+    for (entry, user_name), names in groups.items():
+        options = " ".join(map(_name_link_option, names))
+        findings.append(make_finding(entry, names, user=user_name, options=options))
+    return findings
 
 
 class Missing(NamedTuple):

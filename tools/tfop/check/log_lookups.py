@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import glob
 import itertools
 import os
 import re
@@ -30,13 +31,18 @@ _BY_HOST = {
 }
 # The folders that TensorFlow's include folder has had in any release.
 _THEIRS = re.compile(
-    r"(.*/)?tensorflow/|(tsl|xla|absl|google/protobuf|Eigen|unsupported|ml_dtypes|external"
+    r"(third_party/)?tensorflow/|(tsl|xla|absl|google/protobuf|Eigen|unsupported/Eigen|ml_dtypes"
     r"|third_party/(eigen3|absl))/"
 )
+# These must match a whole path, since projects have a cuda_utils.h or a cublas_helper.h too.
 _TOOLKIT_HEADER = re.compile(
-    r"(cuda|cub|thrust|crt|nvtx3)/|cuda(_\w+)?\.h$|cooperative_groups|cuComplex|nvrtc"
-    r"|(device|driver|vector)_(types|functions|launch_parameters)\.h$"
+    r"(cub|thrust|crt|nvtx3|cuda/std|cooperative_groups)/.+|(cooperative_groups|cuComplex|nvrtc"
+    r"|cuda(_runtime|_runtime_api|_fp\d+|_bf16|_profiler_api|_occupancy)?"
+    r"|(device|driver|vector)_(types|functions|launch_parameters))\.h"
 )
+_LIBRARY_ENDING = r"(_v2|_api|_kernel|Lt|Xt|Dn|Sp|[isw])?\.h"
+_IN_TENSORFLOW = re.compile(r"/tensorflow(_core)?/include/|local_config_tf/")
+_IN_COMPILER = re.compile(r"/include/c\+\+/")
 _OLD_CUDA_PREFIX = re.compile(
     r"third_party/(gpus/cuda/(include/)?|gpus/cudnn/|(?=cub/))|cuda/include/"
 )
@@ -49,10 +55,18 @@ class Evidence:
     target: TensorFlow | None
     builder: Builder
 
-    def advise(self, package: op_packages.Package | None) -> str:
+    def is_published(self, package: op_packages.Package) -> bool:
+        """Returns whether the log is about a release of the package, and not one's own build."""
+        # Installers write this file for what came from a folder or a file, and not from an index.
+        record = f"{package.name.replace('-', '_')}-*.dist-info/direct_url.json"
+        sites = self.target.site_folders if self.target else []
+        is_local = any(glob.glob(f"{glob.escape(site)}/{record}") for site in sites)
+        return self.builder == "unknown" and not is_local
+
+    def advise(self, package: op_packages.Package) -> str:
         """Says which release of an op package suits the log's TensorFlow, or else the one here."""
         version = self.place.tensorflow or (self.target.version if self.target else None)
-        return package.advise(version) if package else ""
+        return package.advise(version) if self.is_published(package) else ""
 
 
 def _resolves_with_tfop(target: TensorFlow, name: str) -> bool:
@@ -69,29 +83,50 @@ def _resolves_with_tfop(target: TensorFlow, name: str) -> bool:
 
 def _explain_cuda_header(name: str) -> Finding | None:
     base = _OLD_CUDA_PREFIX.sub("", name)
-    if library := next((one for one in releases.CUDA_LIBRARIES if base.startswith(one)), None):
-        return make_finding("cuda-headers/library", [name], name=name, library=library)
-    if base.startswith(("cudnn", "nccl")):
+    for library in releases.CUDA_LIBRARIES:
+        if re.fullmatch(library + _LIBRARY_ENDING, base):
+            return make_finding("cuda-headers/library", [name], name=name, library=library)
+    if re.fullmatch(r"(cudnn(_version|_v\d+)?|nccl)\.h", base):
         return make_finding("cuda-headers/separate", [name], name=name)
-    if base != name or _TOOLKIT_HEADER.match(base):
+    if base != name or _TOOLKIT_HEADER.fullmatch(base):
         return make_finding("cuda-headers", [name], name=name)
     return None
 
 
-def _search_header(target: TensorFlow, name: str, evidence: Evidence) -> tuple[str, str] | None:
-    """Returns the catalogue's entry and the paths for it, if the header is TensorFlow's matter."""
+def _find_includer(name: str, evidence: Evidence) -> str:
+    """Returns the file whose #include failed. A log may hold the errors of several files."""
+    end = evidence.log.find(f"error: {name}: No such file")
+    end = evidence.log.find(f"error: '{name}' file not found") if end < 0 else end
+    before = evidence.log[max(end - 600, 0) : max(end, 0)]
+    match = re.search(r"([^\s:]+):\d+(?::\d+)?: (?:fatal )?$", before)
+    return match[1] if match else evidence.place.file
+
+
+def _search_bundled_header(
+    target: TensorFlow, name: str, includer: str, evidence: Evidence
+) -> tuple[str, str] | None:
+    """Looks for a path that is not TensorFlow's among the libraries that TensorFlow bundles.
+
+    Its thousands of headers have most common names, such as utils.h and version. So one of them
+    is meant only if TensorFlow's own header asks for it, or if it is on tfop's include path.
+    """
     include = target.include_dir
-    if os.path.isfile(f"{include}/{name}"):
-        return "missing-headers/present", include
-    found = shipped_names.find_headers(include, name)
-    if found and found[0].endswith(f"/{name}") and not _THEIRS.match(name):
-        is_needed = evidence.place.is_in_tensorflows_header or _resolves_with_tfop(target, name)
-        if is_needed and messages.STABLE_NOTE in evidence.log:
-            return "not-stable/bundled", found[0]
-        if is_needed or found[0].startswith("tensorflow/"):
-            return "missing-headers/below", f"{include}/{found[0].removesuffix(name)}"
-    if not _THEIRS.match(name):
+    if os.path.isfile(f"{include}/tensorflow/{name}"):
+        return "missing-headers/below", f"{include}/tensorflow/"
+    if not (_IN_TENSORFLOW.search(includer) or _resolves_with_tfop(target, name)):
         return None
+    if not (found := shipped_names.find_headers(include, name)):
+        return None
+    if messages.STABLE_NOTE in evidence.log:
+        return "not-stable/bundled", found[0]
+    return "missing-headers/below", f"{include}/{found[0].removesuffix(name)}"
+
+
+def _search_moved_header(target: TensorFlow, name: str) -> tuple[str, str]:
+    """Looks for a path of TensorFlow's that this release lacks."""
+    include = target.include_dir
+    # A header that moved keeps its nearest folder. One that only has the same name is another.
+    found = shipped_names.find_headers(include, "/".join(name.split("/")[-2:]))
     found = [path for path in found if not path.startswith("external/")]
     if _resolves_with_tfop(target, name):
         renamed = (other for row in releases.RENAMED_HEADERS if name in row for other in row)
@@ -104,20 +139,42 @@ def _search_header(target: TensorFlow, name: str, evidence: Evidence) -> tuple[s
     return "header-not-shipped/absent", ""
 
 
+def _search_header(name: str, includer: str, evidence: Evidence) -> tuple[str, str] | None:
+    """Returns the catalogue's entry and the paths for it, if the header is TensorFlow's matter."""
+    if not (target := evidence.target):
+        return None
+    if os.path.isfile(f"{target.include_dir}/{name}"):
+        return "missing-headers/present", target.include_dir
+    if _THEIRS.match(name):
+        return _search_moved_header(target, name)
+    return _search_bundled_header(target, name, includer, evidence)
+
+
+def _find_installed(patterns: list[str], name: str, evidence: Evidence) -> str | None:
+    """Returns the system's folder with a file that a build on this machine did not find."""
+    folders = (folder for pattern in patterns for folder in glob.glob(pattern))
+    holding = (folder for folder in folders if os.path.isfile(f"{folder}/{name}"))
+    return None if evidence.builder == "unknown" else next(holding, None)
+
+
 def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
-    target, place = evidence.target, evidence.place
+    target, includer = evidence.target, _find_includer(name, evidence)
+    is_included_by_tensorflow = bool(_IN_TENSORFLOW.search(includer))
     if finding := _explain_cuda_header(name):
         return finding
     if name == "Python.h" or name.startswith("tensorflow/lite/"):
         entry = "missing-headers/python" if name == "Python.h" else "not-a-custom-op/lite-header"
         return make_finding(entry, [name], name=name)
-    if re.fullmatch(r"[a-z_]+", name):  # Only the standard library's headers have no ending.
+    if _IN_COMPILER.search(includer):
+        return make_finding("missing-headers/system", [name], name=name, includer=includer)
+    # The standard library's headers have no ending, and nobody writes them in quotes.
+    if re.fullmatch(r"[a-z_]+", name) and f'#include "{name}"' not in evidence.log:
         return make_finding("missing-headers/standard", [name], name=name)
-    searched = _search_header(target, name, evidence) if target else None
-    if target and searched and not (place.is_in_tensorflows_header and "absent" in searched[0]):
+    searched = _search_header(name, includer, evidence)
+    if searched and not (is_included_by_tensorflow and "absent" in searched[0]):
         return make_finding(searched[0], [name], name=name, found=searched[1], target=target)
-    if place.is_in_tensorflows_header and (target or not _THEIRS.match(name)):
-        includer = re.split(r"/(?:include|compat|moved\d+)/", place.file)[-1]
+    if is_included_by_tensorflow and (target or not _THEIRS.match(name)):
+        includer = re.split(r"/(?:include|compat|moved\d+)/", includer)[-1]
         entry = "header-not-shipped/included" if target else "missing-headers/included"
         return make_finding(entry, [name], name=name, includer=includer)
     if _THEIRS.match(name):
@@ -125,7 +182,15 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
     if name.endswith(".pb.h"):
         proto = name.removesuffix(".pb.h") + ".proto"
         return make_finding("missing-headers/generated", [name], name=name, proto=proto)
+    if folder := _find_installed(["/usr/include", "/usr/include/*-linux-gnu"], name, evidence):
+        return make_finding("missing-headers/hidden", [name], name=name, folder=folder)
     return make_finding("missing-headers/own", [name], name=name)
+
+
+def _look_up_library(name: str, evidence: Evidence) -> Finding | None:
+    file = name[1:] if name.startswith(":") else f"lib{name}.so"
+    folder = _find_installed(["/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib"], file, evidence)
+    return make_finding("link-library/hidden", [name], name=file, folder=folder) if folder else None
 
 
 def _find_owner(name: str, compact: str) -> str:
@@ -198,6 +263,11 @@ def _look_up_kernel(name: str, evidence: Evidence) -> Finding | None:
     return make_finding("not-a-custom-op/kernel", [name], name=name) if is_built_in else None
 
 
+def _look_up_xla_kernel(name: str, evidence: Evidence) -> Finding | None:
+    is_built_in = _is_built_in(name, evidence)
+    return make_finding("not-a-custom-op/xla", [name], name=name) if is_built_in else None
+
+
 def _look_up_package(name: str, evidence: Evidence) -> Finding | None:
     """Explains a package that asks for another TensorFlow than the installed one."""
     package = op_packages.find_by_name(name)
@@ -212,7 +282,9 @@ LOOKUPS: dict[str, Callable[[str, Evidence], Finding | None]] = {
     "converted-op": _look_up_converted_op,
     "header": _look_up_header,
     "kernel": _look_up_kernel,
+    "library": _look_up_library,
     "member": _look_up_member,
     "op": _look_up_op,
     "package": _look_up_package,
+    "xla-kernel": _look_up_xla_kernel,
 }

@@ -18,7 +18,11 @@ _ERRORS = [
     ("compile", "gcc", rf"{_PATH}(?<!\.py)(?<!>):\d+(?::\d+)?: (?:fatal )?error"),
     ("configure", "cmake", rf"CMake Error(?: at {_PATH})?|Configuring incomplete"),
     ("run", "check", rf"{_PATH}:\d+\] Check failed"),
-    ("run", "crash", r"Segmentation fault|SIGSEGV|\(core dumped\)|Fatal Python error"),
+    (
+        "run",
+        "crash",
+        r"Segmentation fault|SIGSEGV|\(core dumped\)|Fatal Python error|pure virtual method called",
+    ),
     ("bazel", "bazel", r"^\W*ERROR: .*(?:BUILD|WORKSPACE|\.bzl|no such [pt]|[Aa]nalysis of)"),
     ("install", "pip", r"Failed building wheel|setup\.py\", line|subprocess-exited-with-error"),
     ("run", "python", r"\w(?:Error|Exception): "),
@@ -47,13 +51,11 @@ class Place:
     line: str = ""  # The error itself.
     file: str = ""  # Where the tool, or the last frame of a traceback, says it is.
     raised_in: str = ""  # The installed package of that file, or of one in the error's line.
-    package: Package | None = None  # A well-known op package whose files the log names.
+    package: Package | None = (
+        None  # A well-known op package, if the error is in its installed files.
+    )
     host: str = ""  # lite, serving, java or python. Empty if nothing tells.
     tensorflow: str | None = None  # The release that the log names.
-
-    @property
-    def is_in_tensorflows_header(self) -> bool:
-        return bool(re.search(r"/tensorflow(_core)?/include/|local_config_tf/", self.file))
 
 
 def _find_error(lines: list[str]) -> tuple[str, str, str, str]:
@@ -65,6 +67,15 @@ def _find_error(lines: list[str]) -> tuple[str, str, str, str]:
     return "", "", "", ""
 
 
+def _find_package(error: str, frames: list[str]) -> Package | None:
+    """Returns the installed op package that failed. A checkout of its source is no such package."""
+    # The library in the error is what failed. Without one, it is the code that called TensorFlow.
+    libraries = [word for word in error.split() if "/" in word and re.search(r"\.so\b", word)]
+    callers = [frame for frame in frames if not re.search(r"/tensorflow(_core)?/python/", frame)]
+    names = _INSTALLED.findall("".join(libraries[:1] or callers[-1:]))
+    return op_packages.find_by_name(names[-1]) if names else None
+
+
 def read(log: str) -> Place:
     ends = log if len(log) <= 2 * _READ else f"{log[:_READ]}\n{log[-_READ:]}"
     lines = [re.sub(r"\\+", "/", line[:_LINE]) for line in ends.splitlines()]
@@ -72,8 +83,6 @@ def read(log: str) -> Place:
     stage, tool, line, file = _find_error(lines)
     frames = ["".join(groups) for groups in _FRAME.findall(text)]
     file = file or (frames[-1] if frames else "")
-    # An op package calls TensorFlow, so its files may come before TensorFlow's own.
-    packages = map(op_packages.find_by_name, reversed(re.findall(r"(?<=/)[\w-]+(?=/)", text)))
     version = _VERSION.search(text)
     return Place(
         stage=stage,
@@ -81,7 +90,7 @@ def read(log: str) -> Place:
         line=line,
         file=file,
         raised_in="".join(_INSTALLED.findall(f"{file} {line}")[-1:]),
-        package=next(filter(None, packages), None),
+        package=_find_package(line or text, frames) if stage in ("", "run") else None,
         host=next((host for host, signs in _HOSTS.items() if re.search(signs, text)), ""),
         tensorflow=version[1] if version else None,
     )

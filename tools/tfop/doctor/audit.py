@@ -19,13 +19,12 @@ from tfop.check import (
     library_check,
     linkage,
     load_results,
-    log_causes,
     missing_kernels,
     needs,
 )
 from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
-from tfop.doctor import folder_check, host_check, model_ops, self_test
+from tfop.doctor import folder_check, host_check, log_check, model_ops, self_test
 from tfop.doctor.report import Report
 from tfop.errors import InputError, TfopError
 from tfop.facts import Loaded, TensorFlow
@@ -36,10 +35,6 @@ from tfop.util import events
 from tfop.util.files import read_if_present
 from tfop.wheel import archive
 from tfop.workspace import choices
-
-_FAILED = re.compile(
-    r"Traceback|Error:|ERROR:|error:(?<!dlerror:)|Aborted|Segmentation|Check failed"
-)
 
 
 @dataclass(frozen=True)
@@ -92,25 +87,6 @@ class _Targets:
             else:
                 self.used[name] = self._find_own()
         return self.used[name]
-
-
-def _explain_log(text: str, settings: Settings, release: str | None) -> Report:
-    try:
-        target = _Targets(settings, release).find()
-    except TfopError:
-        if settings.python or release:
-            raise
-        target = None  # The names alone still say much.
-    findings, has_harmless = log_causes.explain(text, target)
-    if not findings and (not has_harmless or _FAILED.search(text)):
-        raise InputError(
-            "The text holds no error that the doctor knows"
-            + (", besides TensorFlow's harmless start-up warnings." if has_harmless else "."),
-            "Paste the whole message, from its first error on. Or run `tfop doctor --load` on the "
-            "library or wheel, or `tfop doctor` alone to check this machine.",
-        )
-    note = {"Harmless": "TensorFlow's start-up warnings. They matter only if you miss a GPU."}
-    return Report("log", findings, facts=note if has_harmless else {})
 
 
 def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined:
@@ -263,6 +239,19 @@ def _examine_all(names: list[str], targets: _Targets, load: bool) -> list[Report
     return [reports[name] for name in names]
 
 
+def _explain_log(text: str, settings: Settings, release: str | None, load: bool) -> Report:
+    targets = _Targets(replace(settings, target=None), release)
+    try:
+        target = targets.find()
+    except TfopError:
+        if settings.python or release:
+            raise
+        target = None  # The names alone still say much.
+    named = log_check.find_installed(text, target) if target else []
+    examined = _examine_all(list(map(str, named)), targets, load)
+    return log_check.check_log(text, target, examined)
+
+
 def audit(
     paths: Sequence[str | Path] | str | Path = (),
     settings: Settings = NOTHING,
@@ -299,7 +288,7 @@ def audit(
                 return Audit(None, [self_test.check_machine(settings, root)])
             targets = _Targets(settings, release)
             reports = _examine_all(names, targets, load)
-            reports += [] if log is None else [_explain_log(log, settings, release)]
+            reports += [] if log is None else [_explain_log(log, settings, release, load)]
             return Audit(targets.used.get(None) or next(iter(targets.used.values()), None), reports)
         except OSError as error:
             cause = f"Cannot read {error.filename}: {error.strerror}."

@@ -27,14 +27,8 @@ def _walk(include: str, folder: str) -> Iterator[str]:
 
 
 def find_headers(include: str, name: str) -> list[str]:
-    """Returns the headers with this file name. Those that share most of its path come first."""
-    parts = name.split("/")
-
-    def rank(path: str) -> tuple[bool, int, int]:
-        return not f"/{path}".endswith(f"/{name}"), -len({*path.split("/")} & {*parts}), len(path)
-
-    paths = (path for path in _walk(include, "") if os.path.basename(path) == parts[-1])
-    return sorted(paths, key=rank)
+    """Returns the headers whose paths end in the whole of `name`, the shortest first."""
+    return sorted((path for path in _walk(include, "") if f"/{path}".endswith(f"/{name}")), key=len)
 
 
 def find_similar_headers(include: str, name: str) -> list[str]:
