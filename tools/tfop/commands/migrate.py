@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 import sys
 import textwrap
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from tfop import api, settings
 from tfop.commands import workspace_flag
 from tfop.errors import TfopError
-from tfop.migrate import readiness
+from tfop.migrate import readiness, wheel_setup
 from tfop.migrate.migration import migrate
 from tfop.probe import hints, repository
 
@@ -20,7 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--write",
         action="store_true",
-        help="change the files, configure, and ask Bazel which op libraries are ready",
+        help="change the files, configure, and build and load the op libraries",
+    )
+    parser.add_argument(
+        "--packaging",
+        action="store_true",
+        help="also move the op libraries and tests to tfop's rules, and set up the wheel",
+    )
+    parser.add_argument(
+        "--tfop-requirement",
+        metavar="SPEC",
+        help="with --packaging, the pip requirement by which a build installs tfop",
     )
     workspace_flag.add(parser)
     settings.add_flags(parser, ["python", "hermetic", "cuda", "offline"])
@@ -31,29 +40,39 @@ def _say(*lines: str) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
+def _list(title: str, labels: list[str], explanation: str = "") -> None:
+    if labels:
+        _say(title, *(f"  {label}" for label in labels))
+    if explanation:
+        _say(textwrap.indent(explanation, "    "))
+
+
 def _report_readiness(root: Path, arguments: argparse.Namespace) -> int:
     try:
         configured = api.configure(root, settings.read_flags(vars(arguments)))
     except TfopError as error:
         cause = f"The files are migrated, but configure fails. {error.cause}"
         raise TfopError(cause, f"{error.fix} Then run `tfop migrate --write` again.") from None
-    result = readiness.analyse(root)
-    if result.ready:
-        _say("Ready to build:", *(f"  {label}" for label in result.ready))
-    for obstacle in result.obstacles:
-        _say("Not ready:", *(f"  {label}" for label in obstacle.labels))
-        _say(textwrap.indent(obstacle.explanation, "    "))
-    if not result.ready and not result.obstacles:
+    libraries, stable, package = readiness.analyse(root, configured.tensorflow, arguments.packaging)
+    _list("Ready, which means built and loaded:", libraries.passed)
+    for obstacle in [*libraries.obstacles, *package.obstacles]:
+        _list("Not ready:", *obstacle)
+    if not libraries.passed and not libraries.obstacles:
         _say("Bazel finds no op library here: no cc_binary has `linkshared`.")
-    if result.ready:
-        command = f"{configured.bazel_command} build {shlex.join(result.ready)}"
-        _say(f"Next: {hints.run_in(root, command)}")
-    return 0 if result.ready and not result.obstacles else 1
+    _list("With `stable_abi = True`, one build of these would serve every release:", stable.passed)
+    for obstacle in stable.obstacles:
+        _list("Not for the stable ABI:", *obstacle)
+    if not libraries.passed or libraries.obstacles or package.obstacles:
+        return 1
+    more = [] if arguments.packaging else ["migrate", "--packaging"]
+    _say(f"Next: {hints.run_in(root, hints.format_tfop(*more or ['wheel']))}")
+    return 0
 
 
 def run(arguments: argparse.Namespace) -> int:
     root = repository.find_root(arguments.workspace)
-    result = migrate(root, arguments.write)
+    request = wheel_setup.Request(settings.read_flags(vars(arguments)), arguments.tfop_requirement)
+    result = migrate(root, arguments.write, request if arguments.packaging else None)
     sys.stdout.buffer.write(result.diff)
     sys.stdout.flush()
     if result.notes:
@@ -63,6 +82,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.write:
         _say(f"Changed {', '.join(result.changed)}")
     else:
-        command = hints.run_in(root, hints.format_tfop("migrate", "--write"))
+        more = ["--packaging"] if arguments.packaging else []
+        command = hints.run_in(root, hints.format_tfop("migrate", "--write", *more))
         _say(f"Nothing was written. Next: {command}")
     return _report_readiness(root, arguments) if arguments.write else 0

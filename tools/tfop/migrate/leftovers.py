@@ -3,16 +3,39 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from tfop.migrate import rc_edits, survey
 from tfop.migrate.replacement import Replacement
 from tfop.migrate.survey import Files
 from tfop.plan import mappings
 from tfop.plan.configuration import LABELS
+from tfop.util import textfiles
+from tfop.util.files import walk_project
 from tfop.util.wording import list_few
 
-_BUILT_IN = """bazel_tools local_config_cc local_config_cuda local_config_platform local_config_tf
-local_jdk platforms rules_cc rules_java rules_python tfop"""
+BUILT_IN = {
+    "bazel_tools",
+    "local_jdk",
+    "platforms",
+    "rules_cc",
+    "rules_java",
+    "rules_python",
+    "tfop",
+}
+BUILT_IN |= {f"local_config_{name}" for name in ("cc", "cuda", "platform", "tf")}
+_SCRIPT_SUFFIXES = (
+    "",
+    ".bash",
+    ".bat",
+    ".cmake",
+    ".dockerfile",
+    ".mk",
+    ".py",
+    ".sh",
+    ".yaml",
+    ".yml",
+)
 _CHOICES = {"TF_NEED_CUDA": "--cuda", "FOR_TF_SERVING": "--for-tf-serving"}
 # What a file holds, and what to do about it.
 _NOTES = {
@@ -42,13 +65,32 @@ def list_dropped_choices(old: Files, new: Files) -> list[str]:
     return notes
 
 
+def list_readers_of_options(root: Path) -> list[str]:
+    """Returns the scripts that look into .bazelrc for an option of the old configure's."""
+    notes = []
+    for path in [*walk_project(root), *sorted(root.glob(".github/**/*"))]:
+        name = path.relative_to(root).as_posix()
+        is_script = path.suffix.lower() in _SCRIPT_SUFFIXES and not path.name.startswith(".")
+        if not is_script or name in survey.SCRIPTS or not path.is_file():
+            continue
+        code = (
+            survey.read_code(path.read_bytes()) if path.stat().st_size < textfiles.MAX_BYTES else ""
+        )
+        if ".bazelrc" in code and (variables := rc_edits.list_variables(code)):
+            notes.append(
+                f"{name}: may read {_abbreviate(variables)} from .bazelrc, which holds no such "
+                "setting now. `tfop configure --json` prints what tfop found."
+            )
+    return notes
+
+
 def _abbreviate(names: list[str]) -> str:
     return list_few(names, 3)
 
 
 def _list_label_notes(files: Files, replaced: Replacement) -> list[str]:
     """Returns the uses of labels that nothing has."""
-    declared = survey.list_declared(files) | set(_BUILT_IN.split()) | replaced.own
+    declared = survey.list_declared(files) | BUILT_IN | replaced.own
     notes: dict[str, str] = {}
     for label, name in survey.list_uses(files).items():
         repository, inner = label.repository, label.in_repository

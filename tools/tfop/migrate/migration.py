@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfop.errors import InputError, translate_os_errors
 from tfop.facts import Workspace
-from tfop.migrate import leftovers, replacement, small_edits, survey
+from tfop.migrate import leftovers, pyproject_edits, replacement, small_edits, survey, wheel_setup
 from tfop.migrate.survey import Files
 from tfop.plan import workspace_files
 from tfop.probe import repository
@@ -21,15 +21,16 @@ from tfop.util.quoting import quote_starlark
 from tfop.workspace import choices, render, write
 
 _WITHOUT_BZLMOD = "# Bazel 7 would otherwise start a MODULE.bazel.\ncommon --noenable_bzlmod\n"
-_IGNORED_RC = (
-    ".bazelrc: git ignores it, and tfop leaves that so, since it may hold private options. "
-    "In a new clone, run `tfop configure --adopt`."
+_IGNORED = (
+    "{}: changes too. git ignores it, so it may hold secrets, and the diff leaves it out. It loses "
+    "only the options that the old configure wrote."
 )
 _ABSENT_SUBMODULE = (
     "{}: this submodule is not checked out, so a library that uses it lacks sources. "
     "Run `git submodule update --init --recursive`."
 )
 _MENTIONS_TENSORFLOW = re.compile(rb"(?i)tensorflow|(?<![a-z])tf(op)?(?![a-z])")
+_PY_TEST = re.compile(r"\bpy_test\(")
 _FOR_PY_TEST = "# A plain py_test runs the python3 on PATH.\ntest --test_env=PATH\n"
 
 
@@ -97,7 +98,7 @@ def _add_tfop_lines(
     if ".bazelrc" in blocks:
         if not (plan.bzlmod or is_alone) and _read_pin(old) != _read_pin(files):
             blocks[".bazelrc"] += _WITHOUT_BZLMOD
-        if any("py_test(" in text for text in leftovers.read_texts_in_use(files).values()):
+        if any(map(_PY_TEST.search, leftovers.read_texts_in_use(files).values())):
             blocks[".bazelrc"] += _FOR_PY_TEST
     new = {
         name: write.insert_block(files.get(name, b""), lines, name)
@@ -137,7 +138,8 @@ def _require_tensorflow(files: Files, root: Path) -> None:
 
 
 @translate_os_errors()
-def migrate(root: Path, apply: bool) -> Migration:
+def migrate(root: Path, apply: bool, packaging: wheel_setup.Request | None = None) -> Migration:
+    """Returns what changes, and with `apply` writes it. `packaging` also sets up the wheel."""
     if not any((root / name).is_file() for name in survey.SETUP):
         raise InputError(
             f"{root} has no WORKSPACE and no MODULE.bazel, so there is nothing to migrate.",
@@ -153,12 +155,17 @@ def migrate(root: Path, apply: bool) -> Migration:
         }
         old = {name: body for name, (_, body) in parts.items()}
         _require_tensorflow(old, root)
-        new, notes = _plan_files(old, root)
+        setup = wheel_setup.plan(old, root, packaging) if packaging else None
+        new, notes = _plan_files(setup.files if setup else old, root)
         changed = {
             name: (parts[name][0] if name in parts else b"") + new[name]
             for name in sorted(new)
             if new[name] != old.get(name)
         }
+        if setup and setup.pyproject:
+            changed[pyproject_edits.NAME] = setup.pyproject
+            if (root / pyproject_edits.NAME).is_file():
+                saved[pyproject_edits.NAME] = textfiles.read_bytes(root / pyproject_edits.NAME)
         for name in changed:
             if not (root / name).resolve().is_relative_to(root):
                 raise InputError(
@@ -166,10 +173,14 @@ def migrate(root: Path, apply: bool) -> Migration:
                     "Put a copy of that file in the link's place. For .bazelrc, a file with the "
                     "line `import PATH` serves too.",
                 )
-        if ".bazelrc" in changed and repository.list_ignored_by_git(root, [".bazelrc"]):
-            notes.append(_IGNORED_RC)
+        options = [name for name in changed if name in old and survey.is_rc(name)]
+        private = repository.list_ignored_by_git(root, options)
+        notes += map(_IGNORED.format, private)
+        notes += leftovers.list_readers_of_options(root)
+        notes += setup.notes if setup else []
         notes += map(_ABSENT_SUBMODULE.format, repository.list_absent_submodules(root))
         if apply:
             write.replace_files(root, changed)
-    diff = b"".join(_format_diff(name, saved.get(name), data) for name, data in changed.items())
+    shown = [name for name in changed if name not in private]
+    diff = b"".join(_format_diff(name, saved.get(name), changed[name]) for name in shown)
     return Migration(list(changed), diff, notes)

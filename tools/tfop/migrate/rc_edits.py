@@ -13,8 +13,9 @@ _WORD = rb"""(?:"(?:\\.|[^"\\\r\n])*"|'[^'\r\n]*'|[^\s"'#\\]|\\[^\r\n])"""
 _GAP = rb"(?:[ \t]|\\\r?\n)+"
 _IS = rb"(?:=|[ \t]+)[\"']?"
 _VARIABLES = (
-    rb"TF_(?:HEADER_DIR|SHARED_LIBRARY_\w+|CXX11_ABI_FLAG|CPLUSPLUS_VER|CXX_STANDARD|NEED_CUDA"
-    rb"|CUDA_\w+|CUDNN_VERSION|VERSION_INTEGER)|CUDA_TOOLKIT_PATH|CUDNN_INSTALL_PATH|FOR_TF_SERVING"
+    rb"TF_(?:HEADER_DIR|SHARED_LIBRARY_(?:DIR|NAME)|CXX11_ABI_FLAG|CPLUSPLUS_VER|CXX_STANDARD"
+    rb"|NEED_CUDA|CUDA_(?:CLANG|COMPUTE_CAPABILITIES|PATHS|VERSION)|CUDNN_VERSION|VERSION_INTEGER)"
+    rb"|CUDA_TOOLKIT_PATH|CUDNN_INSTALL_PATH|FOR_TF_SERVING"
 )
 # What an old configure wrote, and tfop's now decides.
 _STALE = [
@@ -69,6 +70,11 @@ def edit(data: bytes, toolchains: Collection[str] = (), gone: Collection[str] = 
         return _LINK_WORDS.sub(_split_link_words, new)
 
     return _edit_lines(data, edit_line)
+
+
+def list_variables(text: str) -> list[str]:
+    """Returns the old configure's variables that a text names."""
+    return sorted(set(re.findall(rf"\b(?:{_VARIABLES.decode()}|using_cuda)\b", text)))
 
 
 def list_configs(files: Files) -> set[bytes]:

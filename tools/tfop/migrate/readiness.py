@@ -1,28 +1,31 @@
-"""Asks Bazel which op libraries of a migrated repository it could build."""
+"""Builds and loads the op libraries of a migrated repository, and says what stops each."""
 
 from __future__ import annotations
 
 import os
 import posixpath
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.check import log_causes
+from tfop.check import library_check, log_causes
+from tfop.facts import TensorFlow
 from tfop.migrate import survey
 from tfop.util import events
 from tfop.workspace import bazel_runner
 
-_SHARED_LIBRARIES = "attr(linkshared, 1, kind(cc_binary, //...))"
-# Analysis takes any name that is no target for a source file. Building the sources, and nothing
-# else, shows that they exist.
-_SOURCES_ONLY = (
-    "--aspects=@tfop//private:sources.bzl%sources_aspect",
-    "--output_groups=tfop_sources",
-    "--norun_validations",
+# The build of one of tfop's own targets loads it too.
+_CHECKED = 'attr(module, "^$", kind("^(checked|stable)_library rule", //...))'
+_UNCHECKED = (
+    'attr(linkshared, 1, kind(cc_binary, //...)) except filter("[.]unchecked[.]so$", //...)'
 )
+_OF_THE_PACKAGE = 'kind("^op_(wheel|py_test) rule", //...)'
 # Options in a .bazelrc could make Bazel succeed by building nothing.
 _SKIP_NOTHING = ("--analyze", "--build", "--build_tag_filters=", "--nobuild_tests_only")
+_AS_STABLE = "--repo_env=TFOP_TRY_STABLE_ABI=1"  # rules/repositories.bzl reads it.
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
+_COMPILERS_ERROR = re.compile(r".*\berror: .*")
 
 
 class Obstacle(NamedTuple):
@@ -30,9 +33,15 @@ class Obstacle(NamedTuple):
     explanation: str
 
 
-class Readiness(NamedTuple):
-    ready: list[str]
+class Verdicts(NamedTuple):
+    passed: list[str]
     obstacles: list[Obstacle]
+
+
+class Readiness(NamedTuple):
+    libraries: Verdicts  # Whether each was built and loaded.
+    stable: Verdicts  # Whether each of those that tfop's rule builds would on the stable ABI.
+    package: Verdicts  # Whether the wheel's and the tests' targets build.
 
 
 def _ask(root: Path, *words: str) -> bazel_runner.Outcome:
@@ -40,11 +49,27 @@ def _ask(root: Path, *words: str) -> bazel_runner.Outcome:
         return bazel_runner.attempt(root, *words)
 
 
+def _query(root: Path, expression: str) -> bazel_runner.Outcome:
+    return _ask(root, "query", "--keep_going", "--output=label", expression)
+
+
+def _quote_failure(log: list[str]) -> str:
+    """Returns the first error of a compiler, with tfop's cause and fix, or else Bazel's own."""
+    errors = [line for line in log if _COMPILERS_ERROR.match(line) and not line.startswith("ERROR")]
+    if not errors:
+        return bazel_runner.quote_first_error(log)
+    own = next((index for index, line in enumerate(log) if line.startswith("error: ")), None)
+    if own is None:
+        return errors[0]
+    end = next((index for index in range(own, len(log)) if log[index].startswith("fix: ")), own)
+    return "\n".join(dict.fromkeys([errors[0], *log[own : end + 1]]))
+
+
 def _explain(log: list[str]) -> str:
-    """Returns the cause and the fix if the catalogue has them, and else Bazel's first error."""
-    if findings := log_causes.explain("\n".join(log), None, "bazel").findings:
-        return findings[0].format("bazel")
-    return bazel_runner.quote_first_error(log)
+    """Returns the cause and the fix if tfop knows them, and else the first error."""
+    is_explained = any(line.startswith("fix: ") for line in log)
+    findings = [] if is_explained else log_causes.explain("\n".join(log), None, "bazel").findings
+    return findings[0].format("bazel") if findings else _quote_failure(log)
 
 
 def _has_cxx_sources(package: Path) -> bool:
@@ -60,32 +85,78 @@ def _has_cxx_sources(package: Path) -> bool:
     return False
 
 
-def _list_broken_packages(root: Path) -> list[str]:
-    """Returns patterns for the packages that do not load, and that might hold op libraries."""
+def _list_broken_packages(root: Path, wants_wheel: bool) -> list[str]:
+    """Returns patterns for the packages that do not load, and that might hold what is wanted."""
     if not _ask(root, "query", "--keep_going", "//...:*").output:
         return ["//..."]  # The workspace itself does not load.
     builds = (name for name in survey.read(root) if posixpath.basename(name) in survey.BUILDS)
     packages = sorted({*map(posixpath.dirname, builds)})
-    patterns = [f"//{package}:all" for package in packages if _has_cxx_sources(root / package)]
+    patterns = [
+        f"//{package}:all"
+        for package in packages
+        if _has_cxx_sources(root / package) or (wants_wheel and not package)
+    ]
     return [pattern for pattern in patterns if _ask(root, "query", pattern).code]
 
 
-def _find_obstacle(root: Path, *labels: str) -> str:
-    """Returns why Bazel could not start to build these libraries, or nothing if it could."""
-    outcome = _ask(root, "build", *_SOURCES_ONLY, *_SKIP_NOTHING, "--nokeep_going", *labels)
-    return _explain(outcome.log) if outcome.code else ""
+def _judge(labels: Sequence[str], find_obstacle: Callable[[str], str]) -> Verdicts:
+    passed, failed = list[str](), dict[str, list[str]]()
+    for label in labels:
+        obstacle = find_obstacle(label)
+        (failed.setdefault(obstacle, []) if obstacle else passed).append(label)
+    return Verdicts(passed, [Obstacle(names, text) for text, names in failed.items()])
 
 
-def analyse(root: Path) -> Readiness:
-    """Has Bazel analyse each op library, which downloads what it needs and compiles nothing."""
-    events.report("log", "Asking Bazel which op libraries are ready. It may download for them.")
-    listing = _ask(root, "query", "--keep_going", "--output=label", _SHARED_LIBRARIES)
-    labels = listing.output.splitlines()
-    # If all are ready, one build says so. Only a build of each tells to which an error belongs.
-    are_all_ready = len(labels) > 1 and not _find_obstacle(root, *labels)
-    ready, doubtful = (labels, []) if are_all_ready else ([], labels)
-    failed: dict[str, list[str]] = {}
-    for label in doubtful + (_list_broken_packages(root) if listing.code else []):
-        obstacle = _find_obstacle(root, label)
-        (failed.setdefault(obstacle, []) if obstacle else ready).append(label)
-    return Readiness(ready, [Obstacle(labels, text) for text, labels in failed.items()])
+def _build_all(root: Path, labels: Sequence[str], *options: str) -> Callable[[str], str]:
+    """Builds the targets. Returns a function that tells why one of them fails, or else nothing."""
+    command = ("build", *_SKIP_NOTHING, *options)
+    is_whole = not labels or not _ask(root, *command, "--keep_going", *labels).code
+
+    def find_obstacle(label: str) -> str:
+        # Only a build of each tells to which an error belongs.
+        outcome = None if is_whole else _ask(root, *command, "--nokeep_going", label)
+        return _explain(outcome.log) if outcome and outcome.code else ""
+
+    return find_obstacle
+
+
+def _load(root: Path, label: str, target: TensorFlow) -> str:
+    """Returns why a library from another rule than tfop's does not load, or else nothing."""
+    outputs = _ask(root, "cquery", "--output=files", label).output.splitlines()
+    execroot = Path(_ask(root, "info", "execution_root").output.strip())
+    libraries = {Path(name).name: execroot / name for name in outputs[:1]}
+    findings = library_check.check_libraries(target, libraries, skips_sanitized=True).findings
+    return findings[0].format("bazel") if findings else ""
+
+
+def analyse(root: Path, target: TensorFlow, packaging: bool) -> Readiness:
+    """Builds each op library, which downloads what it needs. `packaging` asks for all verdicts."""
+    listing = _query(root, _UNCHECKED)
+    unchecked, checked = listing.output.splitlines(), _query(root, _CHECKED).output.splitlines()
+    broken = _list_broken_packages(root, packaging) if listing.code else []
+    stable = package = Verdicts([], [])
+    if (
+        packaging and checked
+    ):  # This comes first, so that Bazel keeps the outputs of the real build.
+        events.report("log", "Trying the op libraries on the stable ABI.")
+        stable = _judge(checked, _build_all(root, checked, _AS_STABLE))
+
+    events.report("log", "Building and loading the op libraries. Bazel may download for them.")
+    labels = [*sorted(checked + unchecked), *broken]
+    find_build_obstacle = _build_all(root, labels)
+
+    def find_obstacle(label: str) -> str:
+        obstacle = find_build_obstacle(label)
+        return obstacle or (_load(root, label, target) if label in unchecked else "")
+
+    libraries = _judge(labels, find_obstacle)
+    if packaging and not libraries.obstacles:
+        labels = _query(root, _OF_THE_PACKAGE).output.splitlines()
+        package = _judge(labels, _build_all(root, labels))
+    # What stops a library's ordinary build says nothing of the stable ABI.
+    obstacles = [
+        obstacle._replace(labels=own)
+        for obstacle in stable.obstacles
+        if (own := [label for label in obstacle.labels if label in libraries.passed])
+    ]
+    return Readiness(libraries, Verdicts(stable.passed, obstacles), package)

@@ -1,0 +1,68 @@
+"""Finds each call of tf.load_op_library, and writes the lines that should take its place."""
+
+from __future__ import annotations
+
+import posixpath
+from pathlib import Path
+
+from tfop.migrate import starlark, survey, wheel_rules
+from tfop.migrate.survey import Files
+from tfop.util import textfiles
+from tfop.util.files import walk_project
+from tfop.util.quoting import quote_string
+from tfop.wheel import imports
+
+_CALL_LINES = 4  # A call's argument lies within so many lines of it.
+
+
+def _list_loaders(files: Files) -> dict[str, str]:
+    """Returns the folder of each op library's loader, by the library's path."""
+    loaders = {}
+    for file in filter(lambda name: posixpath.basename(name) in survey.BUILDS, files):
+        package = posixpath.dirname(file)
+        for call in starlark.list_calls(survey.list_statements(files, file)):
+            is_tfops = starlark.name_function(call) == "op_py_library"
+            for text in starlark.list_arguments(call, "ops") if is_tfops else []:
+                label = starlark.parse_label(text, package) or starlark.Label("", package, text)
+                loaders[label.path.removesuffix(".so") + ".so"] = package
+    return loaders
+
+
+def _format_lines(root: Path, library: str, home: str, is_exact: bool) -> list[str]:
+    above = posixpath.dirname(wheel_rules.find_top_package(root, home) or home)
+    module = posixpath.relpath(home, above or ".").replace("/", ".")
+    call = f"load({quote_string(posixpath.relpath(library, home))})"
+    if is_exact:
+        return [f"from {module}._tfop_loader import load", call]
+    return [
+        f"from {module}._tfop_loader import load, load_all",
+        f"load(PATH), with a path from {home}/ on, as in {call}; or load_all()",
+    ]
+
+
+def list_notes(files: Files, root: Path) -> list[str]:
+    """Returns a note for each such call in a Python package."""
+    loaders = _list_loaders(files)
+    modules = [
+        path
+        for path in walk_project(root)
+        if path.suffix == ".py"
+        and path.is_file()
+        and wheel_rules.find_top_package(root, path.parent.relative_to(root).as_posix())
+    ]
+    notes = []
+    for path, line in imports.list_direct_loads(modules, list(map(posixpath.basename, loaders))):
+        name, lines = path.relative_to(root).as_posix(), textfiles.read_text(path).split("\n")
+        # The library that the call names, or else the file, or else the nearest one.
+        texts = ("\n".join(lines[line - 1 : line + _CALL_LINES]), "\n".join(lines))
+        named = ([one for one in loaders if posixpath.basename(one) in text] for text in texts)
+        candidates = next(filter(None, named), list(loaders))
+        note = f"{name}:{line}: loads an op library by its path. A wheel for several TensorFlows"
+        if not candidates:
+            advice = "List the library in the `ops` of an op_py_library in its Python package."
+            notes.append(f"{note} needs tfop's loader there. {advice}")
+            continue
+        library = max(candidates, key=lambda one: len(posixpath.commonpath([one, name])))
+        new = _format_lines(root, library, loaders[library], len(candidates) == 1)
+        notes.append("\n  ".join([f"{note} needs this in its place:", *new]))
+    return notes

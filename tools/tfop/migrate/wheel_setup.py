@@ -1,0 +1,72 @@
+"""`tfop migrate --packaging`: everything that a repository needs to ship through tfop."""
+
+from __future__ import annotations
+
+import posixpath
+from pathlib import Path
+from typing import NamedTuple
+
+from tfop.migrate import load_lines, pyproject_edits, rule_edits, survey, wheel_rules
+from tfop.migrate.survey import Files
+from tfop.probe import origin, python
+from tfop.settings import Settings
+from tfop.workspace import choices
+
+
+class Request(NamedTuple):
+    flags: Settings
+    tfop_requirement: str | None = None
+
+
+class Setup(NamedTuple):
+    files: dict[str, bytes]  # Bazel's.
+    pyproject: bytes | None  # None if it stays as it is.
+    notes: list[str]
+
+
+def plan(old: Files, root: Path, request: Request) -> Setup:
+    """Returns the files as they should be. A step that an earlier run has taken is left out."""
+    files, notes = rule_edits.edit_all(
+        old, lambda folder: any((root / folder / name).is_file() for name in survey.BUILDS)
+    )
+    is_tfops, from_backend = pyproject_edits.is_tfops(root), {}
+    if not is_tfops and pyproject_edits.needs_backend(root):
+        from tfop.migrate import old_metadata  # Importing `build` takes a while.
+
+        interpreter = python.find(choices.resolve(request.flags, root).settings.python)
+        from_backend = old_metadata.ask_backend(root, interpreter)
+        notes.append(
+            f"{pyproject_edits.NAME}: holds the metadata now, with the version. tfop runs no "
+            "setup.py, and no script that packed the old wheel. Delete those once you have checked "
+            "the new wheel."
+        )
+    table = pyproject_edits.join_tables(root, from_backend)
+
+    wheels, name = rule_edits.list_targets(files, "op_wheel"), root.name
+    if wheels:
+        label = wheels[0].in_repository
+    else:
+        named = pyproject_edits.list_named_files(table, root)
+        files, label, tops = wheel_rules.declare(files, root, named)
+        name = posixpath.basename(tops[0]) if tops else name
+    notes += load_lines.list_notes(files, root)
+    if is_tfops:
+        return Setup(files, None, notes)
+
+    if not table:
+        table = {"name": name.strip("_").replace("_", "-"), "version": "0.0.0"}
+        notes.append(
+            f"{pyproject_edits.NAME}: there is no setup.py and no build backend to ask, so the "
+            "name and the version are made up. Correct them, and list the dependencies."
+        )
+    settings: dict[str, object] = {
+        key: True for key in ("cuda", "hermetic") if getattr(request.flags, key)
+    }
+    settings |= {} if label == f"//:{wheel_rules.USUAL_NAME}" else {"wheel-target": label}
+    requirement = origin.find_requirement(request.tfop_requirement)
+    if "file://" in requirement:
+        notes.append(
+            f"{pyproject_edits.NAME}: requires the tfop on this machine. For CI, name it by a URL."
+        )
+    pyproject, more = pyproject_edits.edit(root, table, requirement, settings)
+    return Setup(files, pyproject, more + notes)
