@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from tfop.migrate import leftovers, starlark, survey
@@ -13,6 +14,7 @@ from tfop.migrate.starlark import Label
 from tfop.migrate.starlark_edits import Editor
 from tfop.migrate.survey import Files
 from tfop.plan import mappings
+from tfop.util.files import walk_project
 from tfop.util.quoting import quote_starlark
 from tfop.util.wording import list_few
 
@@ -43,8 +45,9 @@ def _find_scope(statements: list[ast.stmt], call: ast.Call) -> ast.stmt:
 class _FileEdit:
     """The edits of one BUILD or .bzl file."""
 
-    def __init__(self, name: str, data: bytes, is_absent: Callable[[Label], bool]) -> None:
-        self._name, self._data, self._is_absent = name, data, is_absent
+    def __init__(self, root: Path, name: str, data: bytes, repositories: set[str]) -> None:
+        """`repositories` are all that the workspace may have."""
+        self._root, self._name, self._data, self._repositories = root, name, data, repositories
         self._editor, self._loads = Editor(name, data), dict[str, str]()
         self.notes: list[str] = []
         self.dropped: set[str] = set()
@@ -82,6 +85,20 @@ class _FileEdit:
         else:
             self._call_rule(call, "custom_op_library", _WITHOUT_EFFECT)
 
+    def _is_absent(self, label: Label) -> bool:
+        if label.repository:
+            return label.repository not in self._repositories
+        return not any((self._root / label.package / name).is_file() for name in survey.BUILDS)
+
+    def _complete_main(self, main: ast.expr) -> None:
+        """Gives `main` its whole path. py_test takes any of its sources whose path ends so."""
+        folder, name = (self._root / self._name).parent, starlark.read_string(main)
+        if name and ":" not in name and not (folder / name).exists():
+            paths = (path.relative_to(folder).as_posix() for path in walk_project(folder))
+            matches = [path for path in paths if path.endswith(f"/{name}")]
+            if len(matches) == 1:
+                self._editor.replace(main, quote_starlark(matches[0]))
+
     def _drop_absent_deps(self, call: ast.Call) -> None:
         """Drops what no Bazel could find. The interpreter has such packages, as `six`."""
         deps = _map_keywords(call).get("deps")
@@ -102,6 +119,8 @@ class _FileEdit:
             self._leave(call, "runs the python3 on PATH. Call op_py_test of tfop's in its place.")
             return
         self._call_rule(call, "op_py_test", _OF_ANOTHER_PYTHON)
+        if is_in_build and "main" in keywords:
+            self._complete_main(keywords["main"].value)
         if imports:
             package = posixpath.dirname(self._name)
             folders = [posixpath.join(package, one) for one in starlark.list_strings([imports])]
@@ -133,16 +152,12 @@ def _list_rule_files(files: Files) -> list[str]:
     ]
 
 
-def edit_all(files: Files, is_package: Callable[[str], bool]) -> Edited:
-    """Returns the files with tfop's rules. `is_package` tells whether a folder has a BUILD file."""
-    known = survey.list_declared(files) | leftovers.BUILT_IN | mappings.RULES.keys()
-
-    def is_absent(label: Label) -> bool:
-        return label.repository not in known if label.repository else not is_package(label.package)
-
+def edit_all(files: Files, root: Path) -> Edited:
+    """Returns the files with tfop's rules."""
+    repositories = survey.list_declared(files) | leftovers.BUILT_IN | mappings.RULES.keys()
     new, notes, dropped = dict(files), [], set()
     for name in _list_rule_files(files):
-        edit = _FileEdit(name, files[name], is_absent)
+        edit = _FileEdit(root, name, files[name], repositories)
         new[name] = edit.run()
         notes += edit.notes
         dropped |= edit.dropped

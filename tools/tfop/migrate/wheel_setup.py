@@ -6,7 +6,7 @@ import posixpath
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.migrate import load_lines, pyproject_edits, rule_edits, survey, wheel_rules
+from tfop.migrate import load_lines, pyproject_edits, rule_edits, wheel_rules
 from tfop.migrate.survey import Files
 from tfop.probe import origin, python
 from tfop.settings import Settings
@@ -26,9 +26,7 @@ class Setup(NamedTuple):
 
 def plan(old: Files, root: Path, request: Request) -> Setup:
     """Returns the files as they should be. A step that an earlier run has taken is left out."""
-    files, notes = rule_edits.edit_all(
-        old, lambda folder: any((root / folder / name).is_file() for name in survey.BUILDS)
-    )
+    files, notes = rule_edits.edit_all(old, root)
     is_tfops, from_backend = pyproject_edits.is_tfops(root), {}
     if not is_tfops and pyproject_edits.needs_backend(root):
         from tfop.migrate import old_metadata  # Importing `build` takes a while.
