@@ -147,7 +147,9 @@ def list_direct_loads(
         for node in nodes:
             names = [alias.name for alias in node.names] if isinstance(node, ast.ImportFrom) else []
             names += [node.attr] if isinstance(node, ast.Attribute) else []
-            if allows_tfop and _is_tfops(node):
+            # TensorFlow also has a module load_library, whose import opens nothing.
+            is_module = getattr(node, "module", "") == "tensorflow.python.framework"
+            if is_module or (allows_tfop and _is_tfops(node)):
                 continue
             if isinstance(node, (ast.ImportFrom, ast.Attribute)) and functions.intersection(names):
                 places.append((path, node.lineno))
