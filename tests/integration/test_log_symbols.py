@@ -94,6 +94,22 @@ MISSING = "op.cc:1:10: fatal error: {}: No such file or directory"
         (MISSING.format("xla/client/xla_builder.h"), "moved-header", "xla/hlo/builder/xla_builder"),
         (MISSING.format("tensorflow/contrib/mine/status.h"), "header-not-shipped", "ships no"),
         (MISSING.format("tensorflow/tsl/lib/io/path.h"), "moved-header", "io/path.h"),
+        (
+            "/env/site-packages/tensorflow/include/tensorflow/a.h:1:1: fatal error: "
+            "absl/base/macros.h: No such file or directory",
+            "missing-headers",
+            "its wheel lacks the header",
+        ),
+        (
+            "/app/_ops.so: cannot open shared object file: No such file",
+            "op-file-absent",
+            "other CPU",
+        ),
+        (
+            "/env/site-packages/reverb/libops.so: undefined symbol: _ZN6reverb5TableC1Ev",
+            "undefined-symbol",
+            "dm-reverb expects them in another library",
+        ),
         (MISSING.format("version"), "missing-headers", "C++ library has no <version>"),
         (MISSING.format("op_kernel.h"), "missing-headers", "not TensorFlow's"),
         ("No registered 'CudnnRNNV3' OpKernel for XLA_GPU_JIT", "not-a-custom-op", "compile=False"),

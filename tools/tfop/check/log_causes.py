@@ -71,6 +71,9 @@ def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     if finding.code in _OF_BUILDING | _OF_RELEASE and _IN_TENSORFLOW.search(evidence.log):
         return make_finding("tensorflow-unusable/mixed", finding.items)
     package = place.package if place.package and evidence.is_published(place.package) else None
+    is_of_tensorflow = re.search("tensorflow::|tsl::|absl::|protobuf::", "".join(finding.items))
+    if package and finding.code == "undefined-symbol" and not is_of_tensorflow:
+        return make_finding("undefined-symbol/package", finding.items, name=package.name)
     if package and finding.code in _OF_BUILDING:
         # Its makers built and tested it, so the user can only have taken the wrong release.
         finding = make_finding("other-tensorflow/package", finding.items, name=package.name)

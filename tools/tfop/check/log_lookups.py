@@ -144,7 +144,10 @@ def _search_header(name: str, includer: str, evidence: Evidence) -> tuple[str, s
     if not (target := evidence.target):
         return None
     if os.path.isfile(f"{target.include_dir}/{name}"):
-        return "missing-headers/present", target.include_dir
+        # If the compiler read a header of some other TensorFlow, this one says little about that.
+        is_of_other = "-packages/tensorflow" in includer and target.include_dir not in includer
+        entry = "missing-headers/other-copy" if is_of_other else "missing-headers/present"
+        return entry, target.include_dir
     if _THEIRS.match(name):
         return _search_moved_header(target, name)
     return _search_bundled_header(target, name, includer, evidence)
@@ -172,7 +175,9 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
         return make_finding("missing-headers/standard", [name], name=name)
     searched = _search_header(name, includer, evidence)
     if searched and not (is_included_by_tensorflow and "absent" in searched[0]):
-        return make_finding(searched[0], [name], name=name, found=searched[1], target=target)
+        return make_finding(
+            searched[0], [name], name=name, found=searched[1], target=target, includer=includer
+        )
     if is_included_by_tensorflow and (target or not _THEIRS.match(name)):
         includer = re.split(r"/(?:include|compat|moved\d+)/", includer)[-1]
         entry = "header-not-shipped/included" if target else "missing-headers/included"

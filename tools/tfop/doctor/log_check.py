@@ -32,6 +32,7 @@ _OF_LOADING = [
     "missing-library",
     "needs-tensorflow-library",
     "not-exported",
+    "op-file-absent",
     "other-tensorflow",
     "string-abi",
     "tensorflow-not-linked",
