@@ -76,12 +76,23 @@ def test_ci_files_pass_their_linters(root, provider):
     url = "git+https://example.com/a'$b"
     tfop("generate-ci", provider, "--all-platforms", "--tfop-requirement", url, cwd=root)
     printed = run(sys.executable, "ci/tfop_requirement.py", cwd=root).stdout
-    assert printed.replace(" @", "@") == f"tfop[hermetic,uv]@ {url}\n"
+    assert printed.replace(" @", "@") == f"tfop[hermetic,upload,uv]@ {url}\n"
     scripts = [*root.glob("ci/*.sh"), *root.glob("kokoro/*.sh")]
     run(testbed.find_tool("shellcheck"), *scripts, cwd=root)
     if provider == "github":
         run(testbed.linter("actionlint"), root / ".github/workflows/wheels.yml")
     assert "never overwrites" in refused("generate-ci", provider, cwd=root)
+
+
+def test_a_separate_state_neither_reads_nor_changes_the_workspaces(root, tmp_path, oldest):
+    env = {"TFOP_STATE": tmp_path / "state"}
+    tfop("configure", "--python", oldest, cwd=root, env=env)
+    assert not (root / ".tfop").exists()
+    tfop("configure", "--python", oldest, "--cuda-archs=8.0", cwd=root)
+    before = snapshot(root)
+    remembered = re.search("Remembered: .*", tfop("configure", cwd=root, env=env).text)[0]
+    assert "--python" in remembered and "--cuda-archs" not in remembered
+    assert snapshot(root) == before
 
 
 def test_kokoro_releases_into_an_empty_folder_among_its_artifacts(root, tmp_path):
@@ -93,12 +104,18 @@ def test_kokoro_releases_into_an_empty_folder_among_its_artifacts(root, tmp_path
 
 
 @pytest.mark.matrix
-def test_the_ci_script_takes_an_environment_as_it_is(tmp_path):
+def test_the_ci_script_takes_an_environment_as_it_is(tmp_path, oldest):
     tfop("new", tmp_path / "my_ops", "--op", "Scale")
     env = {"CI_VENV": sys.prefix, "CI_CACHE": tmp_path / "cache"}
     with helpers.workspace(tmp_path / "my_ops") as space:
         space.tfop("generate-ci", "github")
+        space.configure(oldest)
+        space.bazel("build", "//:pyproject.toml")  # `//...` must stay out of the links it leaves.
+        write(space.root, {"slow/BUILD": 'genrule(name = "x", outs = ["y"], cmd = "false")\n'})
+        helpers.append(space.root / "pyproject.toml", 'test-targets = ["//...", "-//slow/..."]\n')
+        before = snapshot(space.root / ".tfop")
         run("ci/build.sh", cwd=space.root, env=space.env | env | {"TENSORFLOW": "own"})
+        assert snapshot(space.root / ".tfop") == before
     (wheel,) = space.root.glob("dist/own/*manylinux*.whl")
     assert f"tensorflow=={testbed.NEWEST}.*" in helpers.wheel_metadata(wheel)
     assert not list(tmp_path.glob("cache/venv-*"))

@@ -178,6 +178,7 @@ def published(tmp_path_factory):
             assert log.count("suit the index") == 2
             assert log.count("1 test passes") == 2
             assert "(cached)" not in log and not (folder / "cache/bazel").exists()
+            assert "sources changed" not in log and not (root / ".tfop").exists()
             assert "would be published too" in run("ci/release.sh", **script).stderr
         for gone in (source, root, folder / "cache"):
             shutil.rmtree(gone)

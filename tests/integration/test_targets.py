@@ -11,7 +11,10 @@ import testbed
 from helpers import findings, refused, run, tfop, wheel_files, wheel_metadata, write
 from tfop import platforms
 from tfop.binary import images
+from tfop.settings import Settings
 from tfop.toolchain import emulators, environments
+from tfop.toolchain.selection import ToolFinder
+from tfop.wheel import session
 
 pytestmark = pytest.mark.platforms
 
@@ -175,16 +178,31 @@ def test_the_workflow_publishes_only_after_each_platforms_test(tmp_path):
     run(testbed.find_tool("shellcheck"), *root.glob("ci/*.sh"), cwd=root)
     jobs = yaml.safe_load(workflow.read_text())["jobs"]
     assert "test-wheel" in jobs["publish"]["needs"]
+    assert [name for name, job in jobs.items() if "if" in job] == ["test", "nightly", "publish"]
     write(root, {f"dist/ops-1-py3-none-{tag}.whl": "" for tag in TAGS.values()})
-    taken = {
-        job["os"]: [path.name for path in root.glob(f"dist/*-{job['tag']}.whl")]
-        for job in jobs["test-wheel"]["strategy"]["matrix"]["include"]
+    built = {
+        job["target"]: [path.name for path in root.glob(f"dist/*-{job['tag']}.whl")]
+        for job in jobs["cross-wheel"]["strategy"]["matrix"]["include"]
     }
+    testers = jobs["test-wheel"]["strategy"]["matrix"]["include"]
+    taken = {job["os"]: built[job["target"]] for job in testers}
     assert taken == {
         platform.github_runner: [f"ops-1-py3-none-{TAGS[name]}.whl"]
         for name, platform in platforms.PLATFORMS.items()
     }
-    assert "not tested" in run("bash", "ci/release.sh", cwd=root, env={"PUBLISH": 1}, code=1).stderr
+    assert "Push a tag" in run("bash", "ci/release.sh", cwd=root, env={"PUBLISH": 1}, code=1).stderr
+    assert "release.sh first" in run("bash", "ci/cross.sh", ARM, cwd=root, code=1).stderr
+
+
+@pytest.mark.matrix
+def test_the_releases_of_a_target_share_one_tensorflow_of_this_machine(tmp_path):
+    versions = ["2.16", testbed.NEWEST]
+    requests = session.request_releases(tmp_path, Settings(target=MACOS), versions)
+    assert len({request.settings.python for request in requests}) == 1
+    found = [ToolFinder(request.settings).find_tensorflow().version for request in requests]
+    assert list(map(environments.name_release, found)) == versions
+    own = session.request_releases(tmp_path, Settings(), versions)
+    assert len({request.settings.python for request in own}) == 2
 
 
 @pytest.mark.matrix

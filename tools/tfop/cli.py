@@ -38,10 +38,15 @@ COMMANDS = {
     ),
     "compile-commands": ("write compile_commands.json for clangd", "tfop compile-commands //..."),
     "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
-    "requirements": ("print what the project and its tests need", "tfop requirements > needs.txt"),
-    "check-upload": ("name what PyPI would refuse", "tfop check-upload dist/*"),
     "cache": ("list or remove the tools and headers in tfop's cache", "tfop cache clean"),
 }
+# The first help page leaves out those that only the generated CI scripts call.
+_FOR_CI = {
+    "requirements": ("print what the project and its tests need", "tfop requirements > needs.txt"),
+    "bazel-test": ("run `bazel test` on the project's `test-targets`", "tfop bazel-test"),
+    "check-upload": ("name what PyPI would refuse", "tfop check-upload dist/*"),
+}
+COMMANDS |= _FOR_CI
 # What Bazel and CMake run, with an example for the one that users see: an op_wheel's executable.
 _ACTIONS = dict.fromkeys(["_cmake", "_coverage", "_explain", "_prebuilt"], "")
 _ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_step"], "")
@@ -64,7 +69,8 @@ _REQUIREMENTS = {
 
 
 def _make_overview_parser() -> argparse.ArgumentParser:
-    listing = "".join(f"\n  {name:<18}{text}" for name, (text, _) in COMMANDS.items())
+    shown = [name for name in COMMANDS if name not in _FOR_CI]
+    listing = "".join(f"\n  {name:<18}{COMMANDS[name][0]}" for name in shown)
     parser = argparse.ArgumentParser(
         prog="tfop",
         description=f"Build, package and ship TensorFlow custom ops.\n\ncommands:{listing}",
@@ -76,7 +82,7 @@ def _make_overview_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--version", action="version", version=f"tfop {__version__}", help=argparse.SUPPRESS
     )
-    parser.add_argument("COMMAND", choices=list(COMMANDS), help=argparse.SUPPRESS)
+    parser.add_argument("COMMAND", choices=shown, help=argparse.SUPPRESS)
     return parser
 
 

@@ -38,6 +38,8 @@ class Settings:
     for_tf_serving: bool | None = None
     remote_execution: bool | None = None
     target: str | None = None
+    # No option sets this. `tfop wheel` does, to build `target` for another release than `python`'s.
+    target_release: str | None = None
 
 
 NOTHING = Settings()

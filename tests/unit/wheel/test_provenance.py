@@ -8,6 +8,7 @@ from helpers import append, replace, write
 from tfop.errors import TfopError
 from tfop.formats import Sources
 from tfop.wheel import provenance
+from tfop.workspace.render import IMPORT_LINE
 
 FILES = {
     "op.cc": "a" * (2**20 - 1) + "\nb\n",  # With CRLF, the first block ends between the two.
@@ -54,3 +55,11 @@ def test_a_record_may_be_absent_and_names_nothing_outside(tmp_path):
     outside = write(tmp_path, {"other": "", "ops/BUILD": ""}) / "other"
     digests = dict.fromkeys(["../other", str(outside)], provenance.hash_source(outside))
     assert provenance.list_changed(Sources(digests), tmp_path / "ops") == list(digests)
+
+
+@pytest.mark.parametrize(("more", "changed"), [("", []), ("build --copt=-DA\n", [".bazelrc"])])
+def test_a_clone_need_not_have_the_bazelrc_that_configure_writes(tmp_path, more, changed):
+    write(tmp_path, FILES | {".bazelrc": IMPORT_LINE + more})
+    provenance.write(tmp_path, tmp_path, [describe(tmp_path)])
+    (tmp_path / ".bazelrc").unlink()
+    assert provenance.list_changed(provenance.read(tmp_path), tmp_path) == changed

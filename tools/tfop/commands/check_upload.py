@@ -22,4 +22,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     pypi_rules.require_acceptable(arguments.files, arguments.size_limit)
-    terminal.say("The metadata, tags and sizes suit PyPI.", "green")
+    terminal.say("The metadata, description, tags and sizes suit PyPI.", "green")

@@ -31,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="on GitHub, also test on Bazel 7 and 9, macOS and aarch64",
     )
+    parser.add_argument(
+        "--cibuildwheel", action="store_true", help="also write ci/cibuildwheel.toml"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -40,7 +43,10 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.tfop_requirement,
         arguments.all_platforms,
         arguments.target,
+        arguments.cibuildwheel,
     )
     print("\n".join(f"Wrote {name}" for name in written.names))
-    if "file://" in written.tfop_requirement:
-        print(f"CI cannot reach a tfop on this machine: name it by a URL in {written.its_file}.")
+    if written.obstacles:
+        print("\nBefore you push, correct what would stop these scripts in a clone:")
+    for obstacle in written.obstacles:
+        print(f"\n- {obstacle.cause}\n  fix: {obstacle.fix}")

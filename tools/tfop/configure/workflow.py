@@ -165,7 +165,7 @@ def apply(
         raise _explain_missing_lines(blocks)
     if dry_run:
         return plan, False
-    if (root / old_links.FOLDER).exists():
+    if (root / old_links.FOLDER).exists() and not repository.find_separate_state():
         old_links.remove(root)
     changed = write.write_generated_folder(folder, tree)
     files = render.render_root_files(plan.bazel.generated)
@@ -225,8 +225,13 @@ def configure(
                 settings, root, fresh=fresh, keeps_target=not is_meant, keeps_platform=True
             )
             resolved.report_remembered()
-            plan, changed = apply(resolved, root, adopt=adopt, dry_run=dry_run)
+            separate = repository.find_separate_state()
+            if separate and not dry_run:
+                write.tie_to_workspace(separate, root)
+            plan, changed = apply(resolved, root, elsewhere=separate, adopt=adopt, dry_run=dry_run)
         program = _name_bazel(plan, resolved.settings, root)
+        # Bazel by itself would read the workspace's own configuration.
+        suggested = hints.format_tfop("wheel") if separate else _suggest_command(program, root)
         return Configured(
             workspace=root,
             changed=changed,
@@ -236,6 +241,6 @@ def configure(
             cuda=plan.cuda,
             bazel=plan.bazel,
             summary=summarize(plan),
-            next_command=_suggest_command(program, root),
+            next_command=suggested,
             bazel_command=program,
         )

@@ -12,7 +12,7 @@ from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 from tfop.probe import bazel
 from tfop.util import edition, marks, process, resources, textfiles
-from tfop.util.files import list_library_path
+from tfop.util.files import is_environment, list_library_path
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
 _ROOT_MARKERS = [*_SETUP_FILES[:3], "REPO.bazel", marks.FOLDER]
@@ -51,6 +51,12 @@ def find_root(named: str | Path | None = None) -> Path:
         return Path(named).resolve()
     here = Path.cwd()
     return _search_upwards(here) or here
+
+
+def find_separate_state() -> Path | None:
+    """Returns the generated folder that TFOP_STATE puts in place of the workspace's own."""
+    named = os.environ.get("TFOP_STATE")
+    return Path(named).resolve() / marks.FOLDER if named else None
 
 
 def list_ignored_folders(root: Path) -> set[Path]:
@@ -115,6 +121,9 @@ def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Works
     if is_open and asks_bazel and not fixed:
         pinned = bazel.resolve_version(root, pinned)
     environments = [Path(path).resolve() for path in (Path(python).parent.parent, sys.prefix)]
+    if find_separate_state():
+        # `//...` must also stay out of what the workspace's own configuration hides.
+        environments += [root / marks.FOLDER, *filter(is_environment, sorted(root.iterdir()))]
     edited = [name for name in changed if marks.was_generated(files[name])]
     return Workspace(
         root=str(root),

@@ -62,6 +62,8 @@ def render_project(
     return files | render_op(package, op, files[f"{package}/BUILD"])
 
 
-def render_ci(provider: str, **values: Any) -> dict[str, str]:
+def render_ci(provider: str, cibuildwheel: bool, **values: Any) -> dict[str, str]:
     """Returns the files that build and release a project's wheels on a CI service."""
-    return _render("ci/common", **values) | _render(f"ci/{provider}", **values)
+    files = _render("ci/common", **values) | _render(f"ci/{provider}", **values)
+    is_wanted = {"ci/cibuildwheel.toml": cibuildwheel, "ci/cross.sh": values["targets"]}
+    return {path: text for path, text in files.items() if is_wanted.get(path, True)}

@@ -36,8 +36,7 @@ class Added:
 @dataclass(frozen=True)
 class CiFiles:
     names: list[str]
-    tfop_requirement: str
-    its_file: str
+    obstacles: list[TfopError]  # What would stop the scripts in a clone.
 
 
 def _check_op(op: NewOp, resolved: Settings) -> TensorFlow | None:
@@ -169,8 +168,15 @@ def _parse_targets(text: str, provider: str, oldest_version: str) -> list[platfo
 
 
 def generate_ci(
-    provider: str, tensorflows: str, tfop: str | None, all_platforms: bool, targets: str = ""
+    provider: str,
+    tensorflows: str,
+    tfop: str | None,
+    all_platforms: bool,
+    targets: str = "",
+    cibuildwheel: bool = False,
 ) -> CiFiles:
+    from tfop.scaffold import ci_obstacles  # `tfop new` need not wait for its imports.
+
     root = repository.find_root()
     versions = environments.parse_versions(tensorflows)
     # A release leaves out the nightly, which changes by the day, unless the list has nothing else.
@@ -189,16 +195,22 @@ def generate_ci(
     requirement = origin.find_requirement(tfop or own)
     extra = [("ubuntu-24.04", version) for version in _OTHER_BAZELS]
     extra += [(runner, "pinned") for runner in _OTHER_RUNNERS]
+    foreign = _parse_targets(targets, provider, versions[0])
     files = layout.render_ci(
         provider,
+        cibuildwheel,
         name=root.name,
         versions=released or versions,
         tested=versions,
         newest_requirement=environments.format_requirement((released or versions)[-1]),
         tfop_requirement=requirement if tfop or not own else None,
         extra_jobs=extra if all_platforms else [],
-        targets=_parse_targets(targets, provider, versions[0]),
+        targets=foreign,
     )
     write.create_files(root, files)
-    home = "pyproject.toml" if own and not tfop else "ci/tfop_requirement.py"
-    return CiFiles(list(files), requirement, home)
+    obstacles = ci_obstacles.find(root, list(files), released, foreign, provider == "github")
+    if "file://" in requirement:
+        home = "pyproject.toml" if own and not tfop else "ci/tfop_requirement.py"
+        cause = "CI cannot reach a tfop on this machine."
+        obstacles.append(InputError(cause, f"Name it by a URL in {home}."))
+    return CiFiles(list(files), obstacles)

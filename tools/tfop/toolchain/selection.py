@@ -64,7 +64,8 @@ class ToolFinder:
             return own
         from tfop.toolchain import foreign_tensorflow
 
-        foreign = foreign_tensorflow.fetch(self._platform, own.version, self._may_fetch)
+        version = self._settings.target_release or own.version
+        foreign = foreign_tensorflow.fetch(self._platform, version, self._may_fetch)
         if own.is_known:
             return foreign
         # It cannot be asked for its options, and this machine's is of the same release.

@@ -24,7 +24,7 @@ from tfop.wheel.payload import WheelOptions
 _REQUIRES = re.compile(r"^Requires-Dist:[ \t]*(.*(?:\n[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
 
 
-def _admits(clauses: SpecifierSet, version: str) -> bool:
+def admits(clauses: SpecifierSet, version: str) -> bool:
     """Returns whether a range has any patch of this version's release."""
     release = releases.format_release(releases.parse_release(version))
     return not version_ranges.is_empty(clauses & f"=={release}.*")
@@ -44,7 +44,7 @@ def _require_admitted(
                 f"The markers in `dependencies` leave the wheel without a pin on {target.title}, "
                 "for which it is built. List TensorFlow there without a marker too.",
             )
-        is_admitted = all(_admits(pin.specifier, target.version) for pin in holding)
+        is_admitted = all(admits(pin.specifier, target.version) for pin in holding)
         if not is_admitted and not pins.is_nightly(target.version):
             raise InputError(
                 f"The wheel is built for TensorFlow {target.version}, which the project's "

@@ -43,15 +43,17 @@ def _hash_project(path: Path) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _hash_options(path: Path) -> str:
+def _hash_options(data: bytes) -> str:
     """Hashes a bazelrc without the servers' options, which an sdist leaves out."""
-    return hashlib.sha256(b" ".join(rc_files.drop_servers(path.read_bytes()).split())).hexdigest()
+    return hashlib.sha256(b" ".join(rc_files.drop_servers(data).split())).hexdigest()
 
 
 def _hash_named(root: Path, name: str) -> str:
     if name == _PYPROJECT:
         return _hash_project(root / name)
-    return _hash_options(root / name) if name == ".bazelrc" else hash_source(root / name)
+    if name == ".bazelrc":
+        return _hash_options((root / name).read_bytes())
+    return hash_source(root / name)
 
 
 def _list_definitions(workspace: Path, packages: Iterable[str]) -> list[str]:
@@ -94,8 +96,12 @@ def read(info: Path) -> Sources | None:
 
 def list_changed(sources: Sources, root: Path) -> list[str]:
     """Returns the recorded files that the project at `root` lacks, or has with other content."""
+    from tfop.workspace.render import IMPORT_LINE  # A build's last action needs no templates.
 
     def is_same(name: str, digest: str) -> bool:
+        if name == ".bazelrc" and not os.path.lexists(root / name):
+            # Where git ignores that file, a clone gets it only as it is configured.
+            return _hash_options(IMPORT_LINE.encode()) == digest
         is_inside = not Path(name).anchor and ".." not in Path(name).parts
         return is_inside and os.path.exists(root / name) and _hash_named(root, name) == digest
 

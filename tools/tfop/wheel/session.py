@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfop.probe import bazel
-from tfop.util import marks
-from tfop.workspace import bazel_runner, choices, state, write
+from tfop import platforms, releases
+from tfop.probe import bazel, repository
+from tfop.settings import Settings
+from tfop.util import events, marks
+from tfop.workspace import bazel_runner, choices, write
 
 if TYPE_CHECKING:
     from tfop.plan.configuration import Plan
+
+DEFAULT_TARGET = "//:build_pip_pkg"
 
 
 class Workspace:
@@ -23,16 +28,15 @@ class Workspace:
         """With `elsewhere`, that folder takes the configuration, whatever the workspace's own."""
         self.root = root
         stored, wanted = choices.read_stored(root), [request.choices.values for request in requests]
-        self.elsewhere = elsewhere
+        self.elsewhere = elsewhere or repository.find_separate_state()
         # Only configure makes a --target the workspace's own.
         differs = stored.values != wanted[0] if stored else "target" in wanted[0]
-        if not elsewhere and (len(wanted) > 1 or differs):
+        if not self.elsewhere and (len(wanted) > 1 or differs):
             from tfop.toolchain import user_cache
 
             self.elsewhere = user_cache.make_workspace_folder(root) / marks.FOLDER
         if self.elsewhere:
-            self.elsewhere.mkdir(exist_ok=True)
-            write.link(self.elsewhere / state.WORKSPACE, str(root))
+            write.tie_to_workspace(self.elsewhere, root)
         self.generated = self.elsewhere or root / marks.FOLDER
 
     def configure(self, request: choices.Resolved) -> Plan:
@@ -51,4 +55,31 @@ class Workspace:
 
 
 def name_target(request: choices.Resolved) -> str:
-    return request.settings.wheel_target or "//:build_pip_pkg"
+    return request.settings.wheel_target or DEFAULT_TARGET
+
+
+def request_releases(
+    root: Path, flags: Settings, versions: Sequence[str]
+) -> list[choices.Resolved]:
+    """Fetches what a build for each of these releases needs, and returns the builds' settings.
+
+    With --target, this machine's TensorFlow only has to tell the options of a release that tfop
+    does not know. So the known ones share one environment, which saves 2 GB for each other.
+    """
+    from tfop.toolchain import environments, nightly
+
+    is_foreign = flags.target and platforms.find_target(platforms.parse_name(flags.target))
+    requests: list[choices.Resolved] = []
+    shared: choices.Resolved | None = None
+    for version in dict.fromkeys(map(nightly.resolve, versions)):
+        is_known = not nightly.is_nightly(version) and releases.look_up_cxx_standard(version)
+        may_share = is_foreign and is_known
+        if may_share and shared:
+            settings = dataclasses.replace(shared.settings, target_release=version)
+            requests.append(shared._replace(settings=settings))
+            continue
+        events.report("step", f"Fetching TensorFlow {version}")
+        own = dataclasses.replace(flags, python=environments.fetch(version))
+        requests.append(choices.resolve(own, root, keeps_platform=True))
+        shared = requests[-1] if may_share else shared
+    return requests

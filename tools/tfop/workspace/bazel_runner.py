@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from tfop.errors import TfopError, tells_of_full_disk
 from tfop.probe.bazel import find
+from tfop.probe.repository import find_separate_state
 from tfop.util import events, quoting, signals, terminal, textfiles
 from tfop.workspace import write
 
@@ -85,9 +86,11 @@ def _redirect(root: Path, elsewhere: Path) -> list[str]:
     swapped = re.sub(IMPORT.pattern.encode() + rb".*", lambda _: line, own)
     write.replace_file(elsewhere / "workspace.bazelrc", swapped)
     # Bazel reads the home folder's file after the workspace's, and both before any that is named.
-    files = filter(os.path.isfile, [elsewhere / "workspace.bazelrc", Path.home() / ".bazelrc"])
+    files = [elsewhere / "workspace.bazelrc", Path.home() / ".bazelrc"]
+    if elsewhere == find_separate_state():
+        files.append(elsewhere.with_name("bazelrc"))  # The options of whoever set TFOP_STATE.
     program = elsewhere / "bazel" if (elsewhere / "bazel").is_file() else find(root)
-    options = [f"--bazelrc={file}" for file in files]
+    options = [f"--bazelrc={file}" for file in files if os.path.isfile(file)]
     return [str(program), "--noworkspace_rc", "--nohome_rc", *options]
 
 

@@ -41,9 +41,13 @@ class Resolved(NamedTuple):
             events.report("log", text)
 
 
+def _locate_generated(root: Path) -> Path:
+    return repository.find_separate_state() or root / marks.FOLDER
+
+
 def read_stored(root: Path) -> Choices | None:
     """Returns what the workspace was configured with, if it was."""
-    path = root / marks.FOLDER / "current" / state.CHOICES
+    path = _locate_generated(root) / "current" / state.CHOICES
     if not path.is_file():
         return None
     return stored_json.parse(Choices, read_if_present(path), state.CHOICES, _FRESH)
@@ -97,7 +101,11 @@ def resolve(
     resolved, choices = settings.choose(flags, root, earlier=stored)
     if stored and (not keeps_target or resolved.python != stored.values.get("python")):
         resolved, choices = settings.choose(flags, root, earlier=stored.drop_python())
-    if not (stored or fresh) and resolved.cuda is None and state.was_for_cuda(root / marks.FOLDER):
+    if (
+        not (stored or fresh)
+        and resolved.cuda is None
+        and state.was_for_cuda(_locate_generated(root))
+    ):
         raise TfopError(
             "Another version of tfop configured this workspace for CUDA, and stored no settings.",
             "Run configure again with --cuda and your other CUDA flags, or with --no-cuda.",

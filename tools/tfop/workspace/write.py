@@ -93,6 +93,13 @@ def link(path: Path, destination: str) -> None:
         os.replace(temporary, path)
 
 
+def tie_to_workspace(folder: Path, root: Path) -> None:
+    """Makes a generated folder outside the workspace at `root`, and lets it find its way there."""
+    with _explain_write_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        link(folder / state.WORKSPACE, str(root))
+
+
 def write_generated_folder(folder: Path, tree: Tree) -> bool:
     """Makes `tree` the configuration by switching one link. Returns whether it changed."""
     with _explain_write_errors(folder):
