@@ -132,6 +132,7 @@ def test_an_sdist_holds_what_git_tracks_and_the_version_file(project, tmp_path, 
     write(project, {".env": "SECRET", "env/pyvenv.cfg": "", "env/lib/a.py": "", "notes.txt": ""})
     write(project, {"my_ops/version.py": '__version__ = "1.4.0"'})
     tfop("configure", "--python", oldest, "--hermetic", cwd=project)
+    (project / "bazel-bin").symlink_to(tmp_path / "outputs")
 
     log = run(sys.executable, "-m", "build", "-nxs", "-o", tmp_path, cwd=project).text
     files = read_sdist(tmp_path / "my_ops-1.4.0.tar.gz")
@@ -139,6 +140,7 @@ def test_an_sdist_holds_what_git_tracks_and_the_version_file(project, tmp_path, 
     assert {name for name in files if not name.startswith("_tfop/")} == expected
     assert b"\nVersion: 1.4.0\n" in files["PKG-INFO"]
     assert files["manual"] == b"docs" and "leaves out key" in log
+    assert (project / "bazel-bin").is_symlink()
     # With a second core, Bazel analyses the sdist while it analyses the project.
     assert ("what the sdist builds" in log) == (cores.count_cores() == 1)
 

@@ -113,7 +113,8 @@ class _Bazel:
         lines = [line for line in self._options.split("\n") if line.split()[:1] == ["startup"]]
         self._file.write_bytes(os.fsencode("\n".join(lines)))
         if self.output_base.exists():
-            self._start_client("clean", "--expunge").communicate()
+            # With the usual prefix, this would also remove the workspace's own bazel-* links.
+            self._start_client("clean", "--expunge", "--symlink_prefix=.tfop-none-").communicate()
 
 
 @contextlib.contextmanager
