@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfop.errors import InputError, translate_os_errors
 from tfop.facts import Workspace
-from tfop.migrate import leftovers, pyproject_edits, replacement, small_edits, survey, wheel_setup
+from tfop.migrate import leftovers, replacement, small_edits, survey, wheel_setup
 from tfop.migrate.survey import Files
 from tfop.plan import workspace_files
 from tfop.probe import repository
@@ -162,10 +162,10 @@ def migrate(root: Path, apply: bool, packaging: wheel_setup.Request | None = Non
             for name in sorted(new)
             if new[name] != old.get(name)
         }
-        if setup and setup.pyproject:
-            changed[pyproject_edits.NAME] = setup.pyproject
-            if (root / pyproject_edits.NAME).is_file():
-                saved[pyproject_edits.NAME] = textfiles.read_bytes(root / pyproject_edits.NAME)
+        for name, data in setup.other_files.items() if setup else []:
+            changed[name] = data
+            if (root / name).is_file():
+                saved[name] = textfiles.read_bytes(root / name)
         for name in changed:
             if not (root / name).resolve().is_relative_to(root):
                 raise InputError(

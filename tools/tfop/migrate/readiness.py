@@ -23,6 +23,7 @@ _UNCHECKED = (
 _OF_THE_PACKAGE = 'kind("^op_(wheel|py_test) rule", //...)'
 # Options in a .bazelrc could make Bazel succeed by building nothing.
 _SKIP_NOTHING = ("--analyze", "--build", "--build_tag_filters=", "--nobuild_tests_only")
+_NO_LINKS = "--experimental_convenience_symlinks=ignore"  # The next commit might take them.
 _AS_STABLE = "--repo_env=TFOP_TRY_STABLE_ABI=1"  # rules/repositories.bzl reads it.
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
 _COMPILERS_ERROR = re.compile(r".*\berror: .*")
@@ -109,7 +110,7 @@ def _judge(labels: Sequence[str], find_obstacle: Callable[[str], str]) -> Verdic
 
 def _build_all(root: Path, labels: Sequence[str], *options: str) -> Callable[[str], str]:
     """Builds the targets. Returns a function that tells why one of them fails, or else nothing."""
-    command = ("build", *_SKIP_NOTHING, *options)
+    command = ("build", *_SKIP_NOTHING, _NO_LINKS, *options)
     is_whole = not labels or not _ask(root, *command, "--keep_going", *labels).code
 
     def find_obstacle(label: str) -> str:
@@ -135,9 +136,8 @@ def analyse(root: Path, target: TensorFlow, packaging: bool) -> Readiness:
     unchecked, checked = listing.output.splitlines(), _query(root, _CHECKED).output.splitlines()
     broken = _list_broken_packages(root, packaging) if listing.code else []
     stable = package = Verdicts([], [])
-    if (
-        packaging and checked
-    ):  # This comes first, so that Bazel keeps the outputs of the real build.
+    # This comes first, so that Bazel keeps the outputs of the real build.
+    if packaging and checked:
         events.report("log", "Trying the op libraries on the stable ABI.")
         stable = _judge(checked, _build_all(root, checked, _AS_STABLE))
 

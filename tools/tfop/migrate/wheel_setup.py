@@ -8,9 +8,13 @@ from typing import NamedTuple
 
 from tfop.migrate import load_lines, pyproject_edits, rule_edits, wheel_rules
 from tfop.migrate.survey import Files
-from tfop.probe import origin, python
+from tfop.probe import origin, python, repository
 from tfop.settings import Settings
+from tfop.util import textfiles
 from tfop.workspace import choices
+
+# What a build leaves in the workspace: a line for .gitignore, by a path that it covers.
+_OUTPUTS = {"bazel-bin": "/bazel-*", "dist/a.whl": "/dist/"}
 
 
 class Request(NamedTuple):
@@ -20,8 +24,16 @@ class Request(NamedTuple):
 
 class Setup(NamedTuple):
     files: dict[str, bytes]  # Bazel's.
-    pyproject: bytes | None  # None if it stays as it is.
+    other_files: dict[str, bytes]  # Only those that change.
     notes: list[str]
+
+
+def _ignore_outputs(root: Path) -> dict[str, bytes]:
+    """Returns a new .gitignore, if `git add -A` would take a build's outputs."""
+    ignored = repository.list_ignored_by_git(root, list(_OUTPUTS))
+    lines = "".join(f"{line}\n" for path, line in _OUTPUTS.items() if path not in ignored)
+    old = textfiles.read_bytes(root / ".gitignore")
+    return {".gitignore": textfiles.add_lines(old, lines, ".gitignore")} if lines else {}
 
 
 def plan(old: Files, root: Path, request: Request) -> Setup:
@@ -49,7 +61,7 @@ def plan(old: Files, root: Path, request: Request) -> Setup:
         name = posixpath.basename(tops[0]) if tops else name
     notes += load_lines.list_notes(files, root)
     if is_tfops:
-        return Setup(files, None, notes)
+        return Setup(files, {}, notes)
 
     if not table:
         table = {"name": name.strip("_").replace("_", "-"), "version": "0.0.0"}
@@ -67,4 +79,4 @@ def plan(old: Files, root: Path, request: Request) -> Setup:
             f"{pyproject_edits.NAME}: requires the tfop on this machine. For CI, name it by a URL."
         )
     pyproject, more = pyproject_edits.edit(root, table, requirement, settings)
-    return Setup(files, pyproject, more + notes)
+    return Setup(files, {pyproject_edits.NAME: pyproject} | _ignore_outputs(root), more + notes)
