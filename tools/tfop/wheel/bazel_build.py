@@ -16,13 +16,13 @@ from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
 from tfop.probe import repository, tensorflow
 from tfop.settings import NOTHING, Settings
-from tfop.toolchain import environments, nightly
+from tfop.toolchain import environments
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks
 from tfop.wheel import early_import, imports, pinning, runfiles, tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
-from tfop.wheel.session import Workspace, name_target
+from tfop.wheel.session import Workspace, name_target, request_releases
 from tfop.workspace import choices
 
 _DEFAULTS = WheelOptions()
@@ -63,7 +63,8 @@ def _require_distinct(targets: list[TensorFlow]) -> None:
         other = seen.setdefault((releases.parse_release(target.version), target.cxx11_abi), target)
         if other is not target:
             raise InputError(
-                f"{other.python} and {target.python} have the same TensorFlow release.",
+                f"{other.python or other.title} and {target.python or target.title} have the same "
+                "TensorFlow release.",
                 "Name one of them: a build serves every patch of its release.",
             )
 
@@ -125,8 +126,8 @@ def build(
     """Writes one wheel for the TensorFlow of each of `requests`."""
     tensorflow.refuse_windows(sys.platform)
     finders = [ToolFinder(request.settings) for request in requests]
-    _require_distinct([finder.find_own_tensorflow() for finder in finders])
     targets = [finder.find_tensorflow() for finder in finders]
+    _require_distinct(targets)
     tags.require_fitting_policy(options.plat, targets[0])
     with (
         tempfile.TemporaryDirectory() as name,
@@ -171,14 +172,12 @@ def build_wheel(
     """
     with events.send_to(progress):
         root = repository.find_root(workspace)
-        interpreters = list(map(str, pythons))
         versions = environments.parse_versions(",".join(tensorflows)) if tensorflows else []
-        for version in dict.fromkeys(map(nightly.resolve, versions)):
-            events.report("step", f"Fetching TensorFlow {version}")
-            interpreters.append(environments.fetch(version))
-        per_python = [dataclasses.replace(settings, python=path) for path in interpreters]
+        per_python = [dataclasses.replace(settings, python=str(path)) for path in pythons]
         requests = [
-            choices.resolve(flags, root, keeps_platform=True) for flags in per_python or [settings]
+            choices.resolve(flags, root, keeps_platform=True)
+            for flags in (per_python if per_python or versions else [settings])
         ]
+        requests += request_releases(root, settings, versions)
         requests[0].report_remembered()
         return build(root, requests, Path(output or root / "dist"), options)
