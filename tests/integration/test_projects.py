@@ -19,6 +19,13 @@ tf.compat.v1.enable_eager_execution()
 import my_ops
 print(my_ops.scale([1.0]).numpy())
 """
+CASE = """
+import unittest
+class Case(unittest.TestCase):
+    def test_it(self): assert {}
+if __name__ == "__main__":
+    unittest.main()
+"""
 TUTORIAL = (helpers.ROOT / "docs/tutorial.md").read_text()
 STEPS = re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S)
 
@@ -119,6 +126,34 @@ def test_the_ci_script_takes_an_environment_as_it_is(tmp_path, oldest):
     (wheel,) = space.root.glob("dist/own/*manylinux*.whl")
     assert f"tensorflow=={testbed.NEWEST}.*" in helpers.wheel_metadata(wheel)
     assert not list(tmp_path.glob("cache/venv-*"))
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("bazel", ["7.7.1", "8.7.0"])
+def test_bazel_runs_the_targets_that_the_project_chose(tmp_path, oldest, newest, bazel):
+    rules = 'load("@tfop//:defs.bzl", "op_py_test")\n'
+    files = {"BUILD": 'filegroup(name = "files")\n', "pyproject.toml": ""}
+    for name in ("good", "bad"):
+        files[f"{name}/BUILD"] = f'{rules}op_py_test(name = "a_test", srcs = ["a_test.py"])\n'
+        files[f"{name}/a_test.py"] = CASE.format(name == "good")
+    with helpers.workspace(write(tmp_path / "ops", files), bazel) as space:
+        space.configure(newest, "--cuda", "--cuda-path", testbed.cuda())  # Its packages are others.
+        space.bazel("build", "//:files")
+        write(space.root, {".venv/pyvenv.cfg": "", ".venv/lib/BUILD": "broken("})
+        space.env |= {"TFOP_STATE": tmp_path / "state", "PYTHON_BIN_PATH": oldest}
+
+        def attempt(targets, code=0):
+            write(space.root, {"pyproject.toml": f"[tool.tfop]\ntest-targets = {targets}\n"})
+            return space.tfop("bazel-test", code=code).text
+
+        log = space.tfop("bazel-test", code=1).text
+        assert "AssertionError" in log and "Some of Bazel's tests fail" in log
+        assert "1 test passes" in attempt(["//...", "-//bad/..."])
+        assert "names no test" in attempt(["//:files"], code=1)
+        assert "runs no test" in attempt([])
+        for name in ("pyproject.toml", "good/BUILD", "bad/BUILD"):
+            (space.root / name).unlink()
+        assert "has no Bazel test" in space.tfop("bazel-test").text
 
 
 def test_this_repositorys_workflow_runs_the_tests():
