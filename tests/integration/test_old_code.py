@@ -26,10 +26,13 @@ RELEASES = [
     for version in testbed.MATRIX
 ]
 # Only a test would need `unused.cc`, and a genrule that ran would fail.
+ONE_OP = """#include "tensorflow/core/framework/op.h"
+REGISTER_OP("Nothing");
+"""
 DEPENDENCIES = """
 package(default_visibility = ["//visibility:public"])
 config_setting(name = "testing", define_values = {"testing": "1"})
-genrule(name = "sound_table", outs = ["sound.cc"], cmd = "false")
+genrule(name = "sound_table", outs = ["sound.cc"], cmd = "touch $@")
 genrule(name = "table", srcs = ["gone.txt"], outs = ["table.cc"], cmd = "false")
 cc_library(
     name = "sound",
@@ -134,7 +137,7 @@ def test_a_migrated_repository_builds_with_its_old_flags(newest):
     files = LEGACY | {"op/idioms.cc": IDIOMS.read_text()}
     with helpers.warm_workspace(files, releases.WORKSPACE_BAZEL) as space:
         report = space.tfop("migrate", "--write", "--python", newest).stderr
-        assert "Ready to build:\n  //op:idioms.so\n" in report
+        assert "Ready, which means built and loaded:\n  //op:idioms.so\n" in report
         space.configure(newest, "--fetch=protoc")
         log = space.bazel("test", "-c", "fastbuild", "//...").stderr
         assert log.count("warning: op/idioms.cc is compiled with TensorFlow's") == 1
@@ -158,28 +161,31 @@ def test_migrate_gives_the_cause_for_each_library_that_is_not_ready(tmp_path, ol
     rules = [("ready", '"@local_config_tf//:tf_header_lib", "//docs:sound"')]
     rules += [("far", '"@far//:lib"'), ("lost", '"//docs:nothing"'), ("near", '"@near//:lib"')]
     rules += [("no_header", '"//docs:no_header"'), ("no_input", '"//docs:no_input"')]
+    prose = rule.format("prose", "").replace("a.cc", "prose.cc")
     files = {
         "WORKSPACE": 'load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
         f'http_archive(name = "far", urls = ["{(tmp_path / "absent.zip").as_uri()}"])\n'
         'local_repository(name = "near", path = "../near")\n',
         "../near/WORKSPACE": "",
         "../near/BUILD": DEPENDENCIES + 'cc_library(name = "lib", srcs = ["gone.cc"])',
-        "BUILD": "".join(rule.format(*words) for words in rules),
+        "BUILD": "".join(rule.format(*words) for words in rules) + prose,
+        "prose.cc": "This is not C++.",
         ".bazelrc": OWN_OPTIONS,
         "docs/BUILD": DEPENDENCIES,
         "broken/BUILD": "unknown_macro()",
         "unrelated/BUILD": "unknown_macro()",
-        **dict.fromkeys(["a.cc", "broken/a.cc"], ""),
+        **dict.fromkeys(["a.cc", "broken/a.cc"], ONE_OP),
     }
     with helpers.warm_workspace(files, bazel) as space:
         report = space.tfop("migrate", "--write", "--offline", "--python", oldest, code=1).stderr
-    ready, far, lost, near, no_header, no_input, broken = report.split("Not ready:\n")
-    assert ready.endswith("Ready to build:\n  //:ready.so\n")
+    ready, far, lost, near, no_header, no_input, prose, broken = report.split("Not ready:\n")
+    assert ready.endswith("Ready, which means built and loaded:\n  //:ready.so\n")
     assert "//:far.so" in far and "cannot download the repository @far" in far
     assert "//:lost.so" in lost and "no such target '//docs:nothing'" in lost
     assert "//:near.so" in near and "near//:gone.cc, which does not exist" in near
     assert "//:no_header.so" in no_header and "the file //docs:gone (1).h, which" in no_header
     assert "//:no_input.so" in no_input and "needs the file //docs:gone.txt, which" in no_input
+    assert "//:prose.so" in prose and "prose.cc:1:1: error:" in prose
     assert "//broken:all" in broken and "'unknown_macro' is not defined" in broken
 
 

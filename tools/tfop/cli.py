@@ -53,6 +53,7 @@ _ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_step"], "")
 _ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",
+    "build": "build",
     "dependency_groups": "dependency-groups",
     "elftools": "pyelftools",
     "filelock": "filelock",
@@ -60,6 +61,7 @@ _REQUIREMENTS = {
     "markupsafe": "markupsafe",
     "packaging": "packaging",
     "patchelf": "patchelf",
+    "pyproject_hooks": "pyproject-hooks",
     "pyproject_metadata": "pyproject-metadata",
     "rich": "rich",
     "tomli": "tomli",

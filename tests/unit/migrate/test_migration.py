@@ -177,7 +177,7 @@ def test_what_is_not_the_old_set_up_stays(tmp_path):
     new, notes = apply(tmp_path, files | {"WORKSPACE": TEMPLATE + own})
     assert new["WORKSPACE"].startswith(own) and new[".bazelrc"].endswith(files.pop(".bazelrc"))
     assert all(new[name] == text for name, text in files.items()) and ".bazelignore" not in new
-    assert notes.startswith(".bazelrc: git ignores it")
+    assert notes.startswith(".bazelrc: changes too. git ignores it")
 
 
 def test_a_submodule_is_named_until_it_is_checked_out(tmp_path):
@@ -318,3 +318,21 @@ def test_a_macro_that_declares_what_tfop_does_stops_the_migration(tmp_path):
     before = helpers.snapshot(tmp_path)
     assert "deps.bzl declares" in helpers.refused("migrate", "--write", cwd=tmp_path)
     assert helpers.snapshot(tmp_path) == before
+
+
+def test_a_variable_of_the_users_stays_and_a_secret_is_never_shown(tmp_path):
+    own = "build --action_env=TF_CUDA_MINE=1 --remote_header=token=hunter2\n"
+    files = {".bazelrc": own + "build --action_env TF_NEED_CUDA=0\n", ".gitignore": ".bazelrc\n"}
+    run("git", "init", "-q", write(tmp_path, files | {"WORKSPACE": TEMPLATE}))
+    assert "hunter2" not in tfop("migrate", cwd=tmp_path).text
+    assert apply(tmp_path, files)[0][".bazelrc"].endswith(f"# tfop: end\n\n{own}")
+
+
+def test_a_script_that_reads_a_removed_option_is_named(tmp_path):
+    files = {
+        ".bazelrc": "build --action_env TF_NEED_CUDA=0\n",
+        "pack.sh": "set -e\ngrep TF_NEED_CUDA .bazelrc\n",
+        "other.sh": "echo $TF_NEED_CUDA\n",
+    }
+    notes = apply(tmp_path, files)[1]
+    assert notes.startswith("pack.sh: may read TF_NEED_CUDA") and "other.sh" not in notes
