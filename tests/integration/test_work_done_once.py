@@ -34,8 +34,10 @@ def test_a_second_new_op_needs_no_import_to_be_refused(tmp_path, monkeypatch, ol
     assert set(questions) == {"locate"}
 
 
-def test_migrate_asks_once_for_libraries_that_are_all_ready(monkeypatch):
-    rule = 'cc_binary(name = "{}.so", srcs = ["a.cc"], linkshared = 1)\n'
+def test_migrate_builds_once_if_all_libraries_are_ready(monkeypatch):
+    rules = 'load("@tfop//:defs.bzl", "custom_op_library")\n'
+    rule = 'custom_op_library(name = "{}.so", srcs = ["a.cc"], allow_empty = True)\n'
+    files = {"BUILD": rules + "".join(map(rule.format, "ab")), "a.cc": ""}
     attempt, commands = bazel_runner.attempt, []
 
     def record(root, command, *words):
@@ -43,11 +45,12 @@ def test_migrate_asks_once_for_libraries_that_are_all_ready(monkeypatch):
         return attempt(root, command, *words)
 
     monkeypatch.setattr(bazel_runner, "attempt", record)
-    with helpers.warm_workspace({"BUILD": "".join(map(rule.format, "ab")), "a.cc": ""}) as space:
+    with helpers.warm_workspace(files) as space:
         space.configure(helpers.facts("1.15").python, "--hermetic", "--offline")
         monkeypatch.setenv("TFOP_BAZEL", str(space.env["TFOP_BAZEL"]))
-        assert readiness.analyse(space.root) == (["//:a.so", "//:b.so"], [])
-    assert commands == ["query", "build"]
+        verdicts = readiness.analyse(space.root, helpers.facts("1.15"), packaging=False)
+    assert verdicts.libraries == (["//:a.so", "//:b.so"], [])
+    assert commands == ["query", "query", "build"]
 
 
 COLLECTS = """import gc, sys, weakref
