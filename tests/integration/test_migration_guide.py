@@ -34,7 +34,7 @@ def test_the_guide_takes_its_repository_to_a_wheel(tmp_path, newest):
     with helpers.workspace(tmp_path / "clone", releases.WORKSPACE_BAZEL) as space:
         space.tfop("wheel", "--python", python)
         (wheel,) = space.root.glob("dist/zero_out-1.2.0-*.whl")
-        assert "1 passed" in space.tfop("test", wheel, "--python", python).text
+        assert "1 passed" in space.tfop("test", wheel).text
         assert "1 test passes" in space.bazel("test", "//...").stdout
         space.tfop("develop", "--python", python)
         source = "import zero_out; print(zero_out.zero_out([5, 4]).numpy())"
