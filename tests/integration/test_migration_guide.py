@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 import helpers
+import provide
 import testbed
 from helpers import call, run, write
 from tfop import releases
@@ -15,6 +16,12 @@ FILES = [match.groups() for block in BLOCKS if (match := re.match(r"(?s)# (\S+)\
 BEFORE, AFTER, EDITED = dict(FILES[:6]), dict(FILES[6:9]), dict(FILES[9:])
 ZERO_OUT = "".join(path.read_text() for path in helpers.ROOT.glob("tensorflow_zero_out/*.cc"))
 GIT = ["git", "-c", "user.name=Tests", "-c", "user.email=tests@example.com"]
+
+
+def test_a_bazel_that_ignores_the_pin_is_named_as_the_cause(tmp_path, oldest):
+    space = helpers.Workspace(write(tmp_path, BEFORE), provide.PINNED_BAZEL)
+    error = space.tfop("migrate", "--write", "--python", oldest, code=1).stderr
+    assert f"is Bazel {provide.PINNED_BAZEL} itself" in error and "--adopt" not in error
 
 
 @pytest.mark.matrix

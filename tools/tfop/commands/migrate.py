@@ -7,12 +7,12 @@ import sys
 import textwrap
 from pathlib import Path
 
-from tfop import api, settings
+from tfop import api, releases, settings
 from tfop.commands import workspace_flag
 from tfop.errors import TfopError
 from tfop.migrate import readiness, wheel_setup
 from tfop.migrate.migration import migrate
-from tfop.probe import hints, repository
+from tfop.probe import bazel, hints, repository
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,12 +47,27 @@ def _list(title: str, labels: list[str], explanation: str = "") -> None:
         _say(textwrap.indent(explanation, "    "))
 
 
+def _find_ignored_pin(root: Path) -> TfopError | None:
+    """Returns the error for a Bazel that cannot read what was migrated for the pinned one."""
+    fixed, pinned = bazel.find_fixed_version(root), bazel.read_pinned_version(root)
+    if not fixed or not pinned or not pinned[0].isdigit():
+        return None
+    if not releases.parse_release(pinned)[0] < 8 <= releases.parse_release(fixed)[0]:
+        return None
+    return TfopError(
+        f"The repository pins Bazel {pinned}. {bazel.find()} is Bazel {fixed} itself, which "
+        "ignores that pin and does not read WORKSPACE.",
+        f"Put bazelisk on PATH in its place, or name a Bazel {pinned} in TFOP_BAZEL.",
+    )
+
+
 def _report_readiness(root: Path, arguments: argparse.Namespace) -> int:
     try:
         configured = api.configure(root, settings.read_flags(vars(arguments)))
     except TfopError as error:
-        cause = f"The files are migrated, but configure fails. {error.cause}"
-        raise TfopError(cause, f"{error.fix} Then run `tfop migrate --write` again.") from None
+        reason = _find_ignored_pin(root) or error
+        cause = f"The files are migrated, but configure fails. {reason.cause}"
+        raise TfopError(cause, f"{reason.fix}\nThen run this command again.") from None
     libraries, stable, package = readiness.analyse(root, configured.tensorflow, arguments.packaging)
     _list("Ready, which means built and loaded:", libraries.passed)
     for obstacle in [*libraries.obstacles, *package.obstacles]:
