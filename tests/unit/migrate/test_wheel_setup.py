@@ -97,7 +97,7 @@ def test_the_pin_takes_the_place_of_an_old_bound(tmp_path):
 def test_git_ignores_the_outputs_of_a_build(tmp_path):
     run("git", "init", "-q", write(tmp_path, FILES | {".gitignore": "bazel-*"}))
     migrate(tmp_path, True, REQUEST)
-    assert read(tmp_path, ".gitignore") == "bazel-*\n/dist/\n"
+    assert read(tmp_path, ".gitignore") == "bazel-*\n/dist/\n__pycache__/\n"
 
 
 BACKEND = '''import os

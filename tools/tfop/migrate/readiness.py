@@ -23,7 +23,6 @@ _UNCHECKED = (
 _OF_THE_PACKAGE = 'kind("^op_(wheel|py_test) rule", //...)'
 # Options in a .bazelrc could make Bazel succeed by building nothing.
 _SKIP_NOTHING = ("--analyze", "--build", "--build_tag_filters=", "--nobuild_tests_only")
-_NO_LINKS = "--experimental_convenience_symlinks=ignore"  # The next commit might take them.
 _AS_STABLE = "--repo_env=TFOP_TRY_STABLE_ABI=1"  # rules/repositories.bzl reads it.
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
 _COMPILERS_ERROR = re.compile(r".*\berror: .*")
@@ -110,7 +109,7 @@ def _judge(labels: Sequence[str], find_obstacle: Callable[[str], str]) -> Verdic
 
 def _build_all(root: Path, labels: Sequence[str], *options: str) -> Callable[[str], str]:
     """Builds the targets. Returns a function that tells why one of them fails, or else nothing."""
-    command = ("build", *_SKIP_NOTHING, _NO_LINKS, *options)
+    command = ("build", *_SKIP_NOTHING, bazel_runner.NO_LINKS, *options)
     is_whole = not labels or not _ask(root, *command, "--keep_going", *labels).code
 
     def find_obstacle(label: str) -> str:

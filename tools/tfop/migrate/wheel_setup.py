@@ -14,7 +14,7 @@ from tfop.util import textfiles
 from tfop.workspace import choices
 
 # What a build leaves in the workspace: a line for .gitignore, by a path that it covers.
-_OUTPUTS = {"bazel-bin": "/bazel-*", "dist/a.whl": "/dist/"}
+_OUTPUTS = {"bazel-bin": "/bazel-*", "dist/a.whl": "/dist/", "a/__pycache__/a.pyc": "__pycache__/"}
 
 
 class Request(NamedTuple):

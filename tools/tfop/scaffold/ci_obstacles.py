@@ -1,13 +1,15 @@
-"""Finds what would stop the generated CI scripts in a clone. It starts no Bazel."""
+"""Finds what would stop the generated CI scripts in a clone."""
 
 from __future__ import annotations
 
 import ast
 import contextlib
+import json
 import os
 import re
 import shlex
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -18,12 +20,12 @@ from tfop.plan import workspace_files
 from tfop.probe import repository
 from tfop.release import pypi_rules, suite
 from tfop.sdist import git_files
-from tfop.util import marks, textfiles
+from tfop.util import events, marks, textfiles
 from tfop.util.files import walk_project
 from tfop.util.wording import list_few
 from tfop.wheel import imports, metadata, pinning, project_requirements
 from tfop.wheel.session import DEFAULT_TARGET
-from tfop.workspace import rc_files
+from tfop.workspace import bazel_runner, rc_files, state
 
 _BACKEND = "tfop.backend"
 _BUILD_FILES = ["BUILD.bazel", "BUILD"]
@@ -193,6 +195,29 @@ def _check_targets(project: _Project, targets: Sequence[platforms.Platform]) -> 
             )
 
 
+def _check_analysis(project: _Project) -> Obstacles:
+    """Asks Bazel whether it can analyse what `bazel test` gets. That needs a configuration."""
+    listed = settings.read_test_targets(project.pyproject)
+    patterns = ["//..."] if listed is None else listed
+    command = ["build", "--nobuild", "--keep_going", bazel_runner.NO_LINKS, "--", *patterns]
+    try:
+        state.load(project.root / marks.FOLDER).require_fresh()
+        with events.send_to(lambda event: None):
+            code, _, log = bazel_runner.attempt(project.root, *command) if patterns else (0, "", [])
+    except TfopError:
+        return  # The scripts configure by themselves, and bring a Bazel.
+    if code:
+        broken = sorted(set(re.findall(r"while analyzing target '@*(//[^']+)'", "\n".join(log))))
+        example = json.dumps([*patterns, *(f"-{label}" for label in broken)])
+        yield InputError(
+            f"`bazel test` would stop at {list_few(broken or patterns, _SHOWN)}:\n"
+            + textwrap.indent(bazel_runner.quote_first_error(log), "    "),
+            f"Correct that, or leave those out in [tool.tfop]: test-targets = {example}"
+            if broken
+            else "Correct that, or list other `test-targets` in [tool.tfop].",
+        )
+
+
 def _gather(checks: Iterable[Obstacles]) -> Obstacles:
     """Runs each check to its end, or to an error, which the scripts would meet too."""
     for check in checks:
@@ -217,6 +242,7 @@ def find(
         _check_wheel_target(project),
         _check_setup(project, written),
         _check_tests(project),
+        _check_analysis(project),
         _check_loads(project, releases),
         _check_targets(project, targets),
     ]

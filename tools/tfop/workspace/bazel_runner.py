@@ -24,6 +24,8 @@ _QUOTED = 40  # Lines of the log, from the first error on.
 _KEPT = 20_000  # Lines from its end, to explain a failure by.
 # How Bazel's client, and then bazelisk, say that they cannot make their folders.
 _NO_FOLDER = re.compile(r"FATAL: .*(mkdir|[Oo]utput base|install base)|could not create directory")
+# For a build that the user did not ask for: their next commit might take the bazel-* links.
+NO_LINKS = "--experimental_convenience_symlinks=ignore"
 
 
 class Outcome(NamedTuple):
