@@ -49,7 +49,7 @@ def test_the_guide_takes_its_repository_to_a_wheel(tmp_path, newest):
         assert not run("git", "status", "--short", cwd=space.root).stdout
 
         several = ["wheel", "--tensorflow", "2.16,2.22", "-o", tmp_path / "several"]
-        refusal = space.tfop(*several, code=2).text
+        refusal = space.tfop(*several, code=1).text
         assert "zero_out/__init__.py:4" in refusal and "Compiling" not in refusal
         write(space.root, EDITED)
         space.tfop(*several)
