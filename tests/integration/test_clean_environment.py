@@ -88,7 +88,7 @@ def test_a_guard_hides_no_import_and_a_command_must_exist(tmp_path, library, pyt
         "other-1.0.dist-info/entry_points.txt": "[console_scripts]\nblur = other:main",
     }
     message = refused("repair", make_wheel(tmp_path, files), "-w", tmp_path, "--python", python)
-    assert all(name in message for name in ("undeclared", "other.absent", "The command blur"))
+    assert all(name in message for name in ("undeclared", "other.absent", "] The command blur"))
     assert "imports own" not in message and "'own'" not in message
 
 

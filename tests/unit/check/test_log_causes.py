@@ -116,3 +116,73 @@ def test_options_that_bazel_only_announces_are_no_cause():
     startup = f"INFO: Reading 'startup' options from /p/.tfop/bazelrc: --host_jvm_profile{trap}"
     assert "stale-configuration" not in codes(f"{startup}\n{common}\n")
     assert codes(f"ERROR: --incompatible_autoload_externally{trap}") == ["stale-configuration"]
+
+
+MEMBER_ERRORS = [
+    "a.cc:3:1: error: 'class {0}' has no member named '{1}'",
+    "a.cc:3:1: error: 'Alias' {{aka 'const class {0}'}} has no member named '{1}'",
+    "a.cc:3:1: error: '{1}' is not a member of '{0}'",
+    "a.cc:3:1: error: '{1}' is not a member of 'Alias' {{aka '{0}'}}",
+    "a.cc:3:1: error: no member named '{1}' in '{0}'",
+    "a.cc(3): error C2039: '{1}': is not a member of '{0}'",
+    'a.cu(3): error: class "{0}" has no member "{1}"',
+]
+NAMESPACE_ERRORS = [
+    "a.cc:3:1: error: '{1}' is not a member of '{0}'",
+    "a.cc:3:1: error: no member named '{1}' in namespace '{0}'",
+    "a.cc(3): error C2039: '{1}': is not a member of '{0}'",
+]
+
+
+@pytest.mark.parametrize(
+    ("forms", "owner", "name", "cause"),
+    [
+        (MEMBER_ERRORS[2:], "absl::lts_20230802::Status", "OK", "Status::OK() is gone"),
+        (MEMBER_ERRORS, "tsl::Status", "error_message", "became message()"),
+        (MEMBER_ERRORS, "tensorflow::OpKernelContext", "allocate_persistent", "2.6 removed"),
+        (MEMBER_ERRORS, "stream_executor::Stream", "implementation", "from StreamExecutor"),
+        (NAMESPACE_ERRORS, "tensorflow", "OkStatus", "OkStatus() is missing"),
+        (NAMESPACE_ERRORS, "tensorflow", "PersistentTensor", "2.6 removed"),
+    ],
+)
+def test_a_missing_member_is_tensorflow_s_only_in_its_own_class(forms, owner, name, cause):
+    for form in forms:
+        assert cause in explain(form.format(owner, name)), form
+        for other in ("MyConfig", "leveldb::Status", f"my_{owner}", f"mine::{owner}"):
+            assert codes(form.format(other, name)) == [], (form, other)
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        (":3:1: error: 'optional' is not a member of 'std'", "cxx-standard"),
+        (":3:1: error: 'optional' in namespace 'std' does not name a type", "cxx-standard"),
+        (":3:1: error: no template named 'optional' in namespace 'std'", "cxx-standard"),
+        ('(3): error: namespace "std" has no member "optional"', "cxx-standard"),
+        ('(3): error: identifier "h2exp" is undefined', "cuda-mismatch"),
+    ],
+)
+def test_a_name_that_one_s_own_file_misses_is_not_blamed_on_tensorflow(error, code):
+    assert codes(f"/env/tensorflow/include/tsl/platform/a.h{error}") == [code]
+    assert codes(f"src/mine.h{error}") == []
+
+
+def test_long_long_is_blamed_on_int64_only_beside_one():
+    for error in [
+        "error: no matching function for call to 'min({}&, long long int)'",
+        "note: deduced conflicting types for parameter '_Tp' ('{}' vs. 'long long')",
+    ]:
+        assert codes(error.format("int64")) == ["old-code"] and codes(error.format("int")) == []
+
+
+@pytest.mark.parametrize(
+    "symbol", ["_ZN4absl12lts_202301255MutexD1Ev", "_ZN6google8protobuf7MessageD2Ev"]
+)
+def test_a_symbol_of_abseil_or_protobuf_does_not_show_tensorflow(symbol):
+    error = f"undefined symbol: {symbol}"
+    grpc = f"ImportError: /env/site-packages/grpc/_cython/cygrpc.so: {error}"
+    frame = 'File "/env/site-packages/tensorflow/__init__.py", line 1'
+    for log in (grpc, f"{frame}\n{grpc}", f"./server: symbol lookup error: a.so: {error}"):
+        assert codes(log) == []
+    assert codes(f"NotFoundError: /env/site-packages/my_ops/_ops.so: {error}")
+    assert explain(f"a.so: {error}", "direct")

@@ -2,11 +2,14 @@
 
 import json
 import os
+import sys
 import types
 
 from helpers import write
 from tfop import platforms
 from tfop.binary.contents import scan
+from tfop.facts import Failure
+from tfop.in_target import import_wheel
 from tfop.wheel import imports
 from tfop.wheel.required_packages import Requirements
 
@@ -38,3 +41,16 @@ def test_a_module_of_the_workspace_may_come_from_an_editable_requirement(tmp_pat
     requirements = Requirements(wheel / "p-1.dist-info", target)
     (finding,) = imports.find_unpacked(scan(wheel), [sources], requirements)
     assert list(finding.examples) == ["p.util, imported by p/__init__.py"]
+
+
+def test_a_command_that_fails_is_not_worded_as_an_import(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", list(sys.path))
+    events = []
+    commands = [("zo", "zo_cli", "main"), ("zp", "json", "absent")]
+    folder = str(tmp_path)
+    import_wheel.main(lambda _, **event: events.append(event), folder, {}, [], [], folder, commands)
+    failures = [Failure(**event) for event in events if "message" in event]
+    absent, broken = (imports.explain_failure(failure, "") for failure in failures)
+    assert absent.cause.startswith("The command zo fails. It needs zo_cli, which")
+    assert "[project.scripts]" in absent.fix
+    assert broken.cause.startswith("The command zp fails.\n")

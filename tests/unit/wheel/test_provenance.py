@@ -63,3 +63,18 @@ def test_a_clone_need_not_have_the_bazelrc_that_configure_writes(tmp_path, more,
     provenance.write(tmp_path, tmp_path, [describe(tmp_path)])
     (tmp_path / ".bazelrc").unlink()
     assert provenance.list_changed(provenance.read(tmp_path), tmp_path) == changed
+
+
+@pytest.mark.parametrize(
+    ("more", "changed"),
+    [
+        ("\nbuild --disk_cache=/ci/my\\ cache/bazel\n", []),
+        ('build:ci --disk_cache "/my cache"  # Shared.\r\ntest \\\n  --disk_cache=\n', []),
+        ("build --remote_cache=grpc://team --disk_cache=/cache\n", []),
+        ("build --disk_cache=/cache --copt=-DB\n", [".bazelrc"]),
+    ],
+)
+def test_a_disk_cache_is_no_change(tmp_path, more, changed):
+    provenance.write(tmp_path, tmp_path, [describe(write(tmp_path, FILES))])
+    append(tmp_path / ".bazelrc", more)
+    assert provenance.list_changed(provenance.read(tmp_path), tmp_path) == changed

@@ -44,6 +44,7 @@ _OF_BUILDING = {
 _IN_TENSORFLOW = re.compile(
     r"-packages/tensorflow/(core|python)/[\w/.]{1,200}\.so: undefined symbol"
 )
+_NAMES_TENSORFLOW = re.compile(r"(?i)tensorflow|\bNotFoundError|load_op_library|local_config_tf")
 _LOOKED_UP = 3  # Names of one kind.
 
 
@@ -65,6 +66,20 @@ def _explain_hit(hit: log_patterns.Hit, evidence: Evidence) -> list[Finding]:
     return list(reversed(by_code.values())) or usual
 
 
+def _is_imported_by_other(place: log_place.Place) -> bool:
+    """Returns whether Python failed to import a library of a package that has no known ops."""
+    is_others = place.raised_in and not (place.package or "tensorflow" in place.raised_in)
+    return bool(is_others and re.search(r"(Import|OS)Error: ", place.line))
+
+
+def _is_of_tensorflow(evidence: Evidence) -> bool:
+    """Returns whether more than its symbols shows that the failing library is for TensorFlow."""
+    if evidence.builder != "unknown" or evidence.place.package:
+        return True
+    is_named = bool(_NAMES_TENSORFLOW.search(evidence.log))
+    return is_named and not _is_imported_by_other(evidence.place)
+
+
 def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     """Adds what is known of the failing op package, or says that the failing one has no ops."""
     place = evidence.place
@@ -79,9 +94,8 @@ def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
         finding = make_finding("other-tensorflow/package", finding.items, name=package.name)
     if package and finding.code in _OF_RELEASE and not finding.advice:
         return replace(finding, advice=evidence.advise(package))
-    is_import = re.search(r"(Import|OS)Error: ", place.line) and "tensorflow" not in place.line
-    is_others = place.raised_in and not (place.package or "tensorflow" in place.raised_in)
-    if is_import and is_others and finding.code in _OF_ANY_LIBRARY:
+    is_others = _is_imported_by_other(place) and "tensorflow" not in place.line
+    if is_others and finding.code in _OF_ANY_LIBRARY:
         reinstall = (
             f"Install {place.raised_in} again, in a build that suits this system's libraries."
         )
@@ -119,9 +133,9 @@ def explain(text: str, target: TensorFlow | None, builder: Builder = "unknown") 
         text = text.replace(sign, plain)
     hits = log_patterns.find(text)
     evidence = Evidence(text, log_place.read(text), target, builder)
-    findings = (
-        [] if any(hit.entry.explains_symbols for hit in hits) else log_symbols.explain(text, target)
-    )
+    findings = []
+    if not any(hit.entry.explains_symbols for hit in hits):
+        findings = log_symbols.explain(text, target, _is_of_tensorflow(evidence))
     findings += [
         finding for hit in hits if hit.entry.code for finding in _explain_hit(hit, evidence)
     ]

@@ -200,7 +200,7 @@ def _look_up_library(name: str, evidence: Evidence) -> Finding | None:
 
 def _find_owner(name: str, compact: str) -> str:
     """Returns the class or the namespace in which a log, without its spaces, misses a name."""
-    word, scope = re.escape(name), r"(?:const|class|struct)*([\w:]+)"
+    word, scope = re.escape(name), r"(?:const|class|struct)*(['({]?[\w:]+)"  # Or {anonymous}.
     forms = [
         rf"""['"]{scope}[^'"]{{0,200}}['"]\}}?hasnomember(?:named)?['"]{word}['"]""",
         rf"'{word}':?(?:isnotamemberof|in(?:namespace)?)'{scope}",

@@ -10,8 +10,17 @@ from typing import NamedTuple
 
 from tfop.check import catalogue
 
-_HOLE = re.compile(r"(…|\{(?:name|_)(?::(?:[^{}]|\{[\d,]+\})+)?\})")
+_HOLE = re.compile(r"(…|\{(?:in_)?tf\}|\{(?:name|_)(?::(?:[^{}]|\{[\d,]+\})+)?\})")
 _NAME = r"[\w./@+>-]{1,300}"
+_FORMS = {
+    "name": _NAME,
+    "_": _NAME,
+    # For a type's alias, gcc and clang print the real name after "aka".
+    "tf": r"(?:[\w: ]{1,80}' [({]aka ')?(?:const |class |struct )*(?:::)?"
+    r"(?:tensorflow|tsl|absl|stream_executor|xla)(?:::\w+){0,4}",
+    "in_tf": r"(?:tensorflow|tsl|absl|xla|Eigen|protobuf)[/\\][\w/\\.+-]{0,200}\.(?:h|inc)"
+    r"[:(][\d:,)]{1,20} error:",
+}
 _BEFORE, _AFTER = 320, 900  # How far a text may reach from its longest fixed words.
 _PLACES = 20  # How many different places of one text are read, from each end of the log.
 _STEPS = 5000  # And how many at most, if they repeat.
@@ -34,9 +43,11 @@ def _compile(text: str, space: str) -> _Pattern:
     for fixed, hole in itertools.zip_longest(pieces[::2], pieces[1::2], fillvalue=""):
         expression += (space and " ?").join(map(re.escape, fixed.split(" ")))
         label, _, form = hole[1:-1].partition(":")
-        form = (form.replace(" ", space) or _NAME).replace(r"[\w", r"[\x80-\xff\w")
-        if hole:
-            expression += ".{0,400}?" if hole == "…" else f"({'?:' * (label == '_')}{form})"
+        if hole == "…":
+            expression += ".{0,400}?"
+        elif hole:
+            form = (form or _FORMS[label]).replace(" ", space).replace(r"[\w", r"[\x80-\xff\w")
+            expression += f"({'?:' * (label != 'name')}{form})"
     anchor = max(pieces[::2], key=len).strip().replace(" ", space)
     return _Pattern(anchor.encode(), re.compile(expression.encode()))
 

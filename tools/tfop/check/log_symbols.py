@@ -31,6 +31,8 @@ _THEIRS = re.compile(
     r"((typeinfo|vtable) for |[\w:<> ]*? )?"
     r"(tensorflow|tsl|absl|xla|stream_executor|nsync|google::protobuf)::|TF_\w+$"
 )
+# Other packages, such as grpc, use Abseil and protobuf too. These names are TensorFlow's alone.
+_ONLY_THEIRS = re.compile(r"tensorflow|tsl::|xla::|stream_executor::|^TF_")
 # Every release has these, with just this signature, so they are missing only if it is not linked.
 _ALWAYS_THERE = re.compile(
     r"(typeinfo|vtable) for tensorflow::(OpKernel|AsyncOpKernel|kernel_factory::.*)$"
@@ -187,12 +189,26 @@ def _is_in_other_library(resolver: Resolver | None, symbol: Symbol) -> bool:
     return is_cxx and any(one.defines(symbol.name) for one in [resolver.framework, *libraries])
 
 
-def explain(text: str, target: TensorFlow | None) -> list[Finding]:
-    """Returns one finding for each cause among the undefined symbols in a log."""
+def explain(text: str, target: TensorFlow | None, is_of_tensorflow: bool) -> list[Finding]:
+    """Returns one finding for each cause among the undefined symbols in a log.
+
+    `is_of_tensorflow` is whether the rest of the log shows that the library is for TensorFlow.
+    """
     symbols = find(text)
     resolver = (
         Resolver(target) if symbols and target and target.soname and not target.platform else None
     )
+    if not (
+        is_of_tensorflow or any(_ONLY_THEIRS.search(mangling.demangle(one.name)) for one in symbols)
+    ):
+        symbols = [
+            symbol
+            for symbol in symbols
+            if not (
+                _THEIRS.match(mangling.demangle(symbol.name))
+                or _is_in_other_library(resolver, symbol)
+            )
+        ]
     groups: dict[str, list[str]] = defaultdict(list)
     undecided: list[str] = []
     comparable: list[str] = []

@@ -19,6 +19,8 @@ from typing import Callable, Iterator, Sequence
 # With these a script changes what it can import.
 _TURNING_POINTS = {("sys", "path"), ("sys", "modules"), ("site", "addsitedir")}
 
+COMMAND = "The command "  # It starts the reported name of a console script, and of no module.
+
 
 def parse(root: str, file: str) -> ast.Module:
     """Returns a file's syntax tree. It compiles the file too, since parsing misses some errors."""
@@ -116,7 +118,7 @@ def main(
     if failed:  # Most other modules would only repeat that failure.
         return
     for command, module, function in commands:
-        attempt(f"The command {command}", partial(_import_for, root, "", module, [function]))
+        attempt(COMMAND + command, partial(_import_for, root, "", module, [function]))
     skipped = {*tests, *sys.modules}
     for name, file in sources.items():
         if name in skipped:

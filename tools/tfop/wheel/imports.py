@@ -115,7 +115,9 @@ def check_syntax(contents: Contents) -> list[Finding]:
             import_wheel.parse(str(contents.root), file)
         except (SyntaxError, ValueError) as error:
             quote = f"{type(error).__name__}: {error}"
-            findings.append(make_finding("import-failed", quote=quote, module=module))
+            findings.append(
+                make_finding("import-failed", quote=quote, subject=f"`import {module}`")
+            )
     return findings
 
 
@@ -196,9 +198,10 @@ def check_plain_loads(contents: Contents) -> list[Finding]:
 
 def explain_failure(failure: Failure, advice: str) -> Finding:
     """`advice` is for a module that is missing."""
-    module, missing = failure.name, failure.missing_module
-    if missing:
-        entry = "module-not-packed/imported"
-        return make_finding(entry, module=module, missing=missing, advice=advice)
+    is_command = failure.name.startswith(import_wheel.COMMAND)
+    subject = failure.name if is_command else f"`import {failure.name}`"
+    if missing := failure.missing_module:
+        entry = "module-not-packed/command" if is_command else "module-not-packed/imported"
+        return make_finding(entry, subject=subject, missing=missing, advice=advice)
     entry = "import-failed/file" if "FileNotFoundError" in failure.message else "import-failed"
-    return make_finding(entry, quote=failure.message, module=module)
+    return make_finding(entry, quote=failure.message, subject=subject)

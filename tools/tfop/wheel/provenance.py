@@ -18,6 +18,8 @@ from tfop.workspace import rc_files
 
 FILE = "tfop_sources.json"
 _PYPROJECT = "pyproject.toml"
+_DISK_CACHE = rc_files.compile_option("disk_cache")
+_NO_OPTION = re.compile(r"\s*[\w-]+(:\S+)?\s*(#.*)?")
 _OWN_RULES = re.compile(r"""\bload\(\s*["']@?(//[^:"']*)?:([^"']+)""")
 
 
@@ -44,8 +46,11 @@ def _hash_project(path: Path) -> str:
 
 
 def _hash_options(data: bytes) -> str:
-    """Hashes a bazelrc without the servers' options, which an sdist leaves out."""
-    return hashlib.sha256(b" ".join(rc_files.drop_servers(data).split())).hexdigest()
+    """Hashes a bazelrc without its servers and its disk cache, which change no output."""
+    text = rc_files.join_continued(os.fsdecode(rc_files.drop_servers(data)))
+    lines = (_DISK_CACHE.sub("", line) for line in text.split("\n"))
+    kept = os.fsencode(" ".join(line for line in lines if not _NO_OPTION.fullmatch(line)))
+    return hashlib.sha256(b" ".join(kept.split())).hexdigest()
 
 
 def _hash_named(root: Path, name: str) -> str:
