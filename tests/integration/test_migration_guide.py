@@ -57,7 +57,9 @@ def test_the_guide_takes_its_repository_to_a_wheel(tmp_path, newest):
         generate = ["generate-ci", "github", "--tensorflow", "2.16,2.22"]
         assert "Before you push" not in space.tfop(*generate).text
         write(space.root, {"old/BUILD": 'cc_test(name = "t", deps = ["@googletest//:gtest"])'})
-        assert 'test-targets = ["//...", "-//old:t"]' in space.tfop(*generate).text
+        write(space.root, {"py/BUILD": 'py_test(name = "t", srcs = ["t.py"])', "py/t.py": ""})
+        report = space.tfop(*generate).text
+        assert 'test-targets = ["//...", "-//old:t"]' in report and "TensorFlow: //py:t." in report
     (wheel,) = tmp_path.glob("several/*.whl")
     installed = helpers.install(wheel, testbed.tensorflow("2.16"), tmp_path / "installed")
     assert call(installed, source, cwd=tmp_path).stdout == "[5 0]\n"

@@ -9,7 +9,15 @@ import tomlkit
 import helpers
 from helpers import run, write
 from tfop.errors import TfopError
-from tfop.migrate import starlark, wheel_setup
+from tfop.migrate import (
+    old_content,
+    pyproject_edits,
+    rule_edits,
+    starlark,
+    survey,
+    wheel_rules,
+    wheel_setup,
+)
 from tfop.migrate.migration import migrate
 from tfop.migrate.starlark_edits import Editor
 from tfop.settings import Settings
@@ -17,8 +25,7 @@ from tfop.settings import Settings
 REQUEST = wheel_setup.Request(Settings(), "tfop @ https://example.com/tfop.whl")
 FILES = {
     "WORKSPACE": 'load("//tf:tf.bzl", "tf_configure")\ntf_configure(name = "local_config_tf")\n',
-    "BUILD": 'sh_binary(name = "build_pip_pkg", data = ["setup.py", "//pkg/a", "//pkg/b"])\n',
-    "setup.py": "raise SystemExit('A complete table needs no backend.')\n",
+    "BUILD": 'sh_binary(name = "build_pip_pkg", data = ["pyproject.toml", "//pkg/a", "//pkg/b"])\n',
     "pyproject.toml": '# Mine.\n[project]\nname = "pkg"\nversion = "1"\n'
     'dependencies = ["numpy", "tensorflow[and-cuda]<2.4"]\n\n[tool.black]\nline-length = 80\n',
     "pkg/__init__.py": "",
@@ -33,15 +40,19 @@ FILES = {
 """,
     "pkg/a/BUILD": """load("//pkg:ops.bzl", "custom_op_library")
 
+package(default_visibility = ["//visibility:public"])
+custom_op_library(name = "_mock", srcs = ["a.cc"], testonly = 1)
 custom_op_library(name = "_a", srcs = ["a.cc"])
 py_library(name = "a", srcs = ["a.py"], data = [":_a.so"])
 """,
     "pkg/a/a.py": 'import tensorflow as tf\n\nops = tf.load_op_library(HERE + "/_a.so")\n',
     "pkg/b/BUILD": """cc_binary(name = "_fast.so", linkshared = 1, deps = ["@pybind11", TF])
+cc_binary(name = "libhelper.so", srcs = ["helper.cc"], linkshared = 1)
 cc_binary(name = "tool", deps = ["@local_config_tf//:tf_header_lib"])
 py_library(name = "b", srcs = ["b.py"], deps = ["@six_archive//:six"])
 py_test(name = "b_test", srcs = ["tests/run.py"], main = "run.py", python_version = "PY3")
 """,
+    "pkg/b/helper.cc": "",
     "pkg/b/tests/run.py": "",
 }
 
@@ -67,11 +78,13 @@ def test_the_diff_is_what_packaging_writes_and_it_does_that_once(tmp_path, mark,
 
 def test_the_one_macro_changes_and_not_its_users(tmp_path):
     result = migrate(write(tmp_path, FILES), True, REQUEST)
-    assert "pkg/a/BUILD" not in result.changed and "linkshared" not in read(tmp_path, "pkg/ops.bzl")
+    assert FILES["pkg/a/BUILD"] in read(tmp_path, "pkg/a/BUILD") and "linkshared" not in read(
+        tmp_path, "pkg/ops.bzl"
+    )
     assert "    tfop_custom_op_library(\n" in read(tmp_path, "pkg/ops.bzl")
     assert 'ops = ["//pkg/a:_a.so"]' in read(tmp_path, "pkg/BUILD")
     assert read(tmp_path, "pkg/b/BUILD").splitlines()[2:] == [
-        *FILES["pkg/b/BUILD"].splitlines()[:2],
+        *FILES["pkg/b/BUILD"].splitlines()[:3],
         'py_library(name = "b", srcs = ["b.py"], deps = [])',
         'op_py_test(name = "b_test", srcs = ["tests/run.py"], main = "tests/run.py", '
         'deps = ["//:tested_package"], )',
@@ -79,6 +92,43 @@ def test_the_one_macro_changes_and_not_its_users(tmp_path):
     notes = "\n".join(result.notes)
     assert "pkg/a/a.py:3: " in notes and "lose @six_archive//:six" in notes
     assert 'from pkg._tfop_loader import load\n  load("a/_a.so")' in notes
+    assert "pkg/b/BUILD:5: this py_test is for Bazel alone" in notes
+
+
+OP = 'cc_binary(name = "_op.so", srcs = [SOURCE], linkshared = 1, deps = ["@local_config_tf//:x"])'
+
+
+def declare(root, files, wheel):
+    """Returns the BUILD files for a project whose old wheel has the files `wheel`."""
+    write(root, files)
+    edited = rule_edits.edit_all(survey.read(root), root).files
+    content = old_content.match_wheel(root, dict.fromkeys(wheel, b"#"))
+    declared = wheel_rules.declare(edited, root, content, [])
+    return {name: data.decode() for name, data in declared.files.items()}, declared.content
+
+
+def test_the_new_wheel_has_the_files_of_the_old_one(tmp_path):
+    packed = ["acme/ops/__init__.py", "acme/ops/data/a.txt", "cli.py", "tools/a.py"]
+    files = dict.fromkeys([f"src/{name}" for name in [*packed, "dev.py"]], "#")
+    files |= {"WORKSPACE": "", "src/acme/ops/BUILD": OP, "tests/__init__.py": ""}
+    files["tests/BUILD"] = 'py_library(name = "helper", srcs = ["__init__.py"])'
+    new, content = declare(tmp_path, files, [*packed, "tests/__init__.py", "a.data/scripts/run"])
+    assert content[:2] == ("src", [f"src/{name}" for name in packed])
+    assert "lacks a.data/scripts/run," in content.notes[0] and "//tests" not in new["BUILD"]
+    assert '"src/cli.py",\n        "src/tools/*.py",' in new["BUILD"]
+    assert 'data = glob(["data/*.txt"], exclude = TEST_FILES)' in new["src/acme/ops/BUILD"]
+
+
+def test_a_package_that_the_old_wheel_renames_is_refused(tmp_path):
+    with pytest.raises(TfopError, match=r"has python/__init__.py as ops/__init__.py"):
+        declare(tmp_path, {"WORKSPACE": "", "python/__init__.py": "#"}, ["ops/__init__.py"])
+
+
+@pytest.mark.parametrize(("old", "new"), [(">=3.5,<3.9", ">=3.5"), (">=3.12,<4", ">=3.12,<4")])
+def test_only_an_upper_bound_on_python_that_is_passed_goes(old, new):
+    table = {"requires-python": old}
+    assert bool(pyproject_edits.admit_python(table, "3.11.7")) == (old != new)
+    assert table == {"requires-python": new}
 
 
 def test_the_pin_takes_the_place_of_an_old_bound(tmp_path):

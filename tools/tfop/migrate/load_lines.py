@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from pathlib import Path
 
-from tfop.migrate import starlark, survey, wheel_rules
+from tfop.migrate import old_content, starlark, survey
 from tfop.migrate.survey import Files
 from tfop.util import textfiles
 from tfop.util.files import walk_project
 from tfop.util.quoting import quote_string
 from tfop.wheel import imports
 
+_NAMES_LIBRARY = re.compile(r"""\w\.so["']""")
 _CALL_LINES = 4  # A call's argument lies within so many lines of it.
 
 
@@ -28,9 +30,18 @@ def _list_loaders(files: Files) -> dict[str, str]:
     return loaders
 
 
-def _format_lines(root: Path, library: str, home: str, is_exact: bool) -> list[str]:
-    above = posixpath.dirname(wheel_rules.find_top_package(root, home) or home)
-    module = posixpath.relpath(home, above or ".").replace("/", ".")
+def _read_prefix(files: Files) -> str:
+    """Returns the wheel's `strip_prefix`."""
+    statements = (one for name in survey.BUILDS for one in survey.list_statements(files, name))
+    calls = starlark.list_calls(statements)
+    wheels = (call for call in calls if starlark.name_function(call) == "op_wheel")
+    return next(
+        (one for call in wheels for one in starlark.list_arguments(call, "strip_prefix")), ""
+    )
+
+
+def _format_lines(prefix: str, library: str, home: str, is_exact: bool) -> list[str]:
+    module = posixpath.relpath(home or ".", prefix or ".").replace("/", ".")
     call = f"load({quote_string(posixpath.relpath(library, home))})"
     if is_exact:
         return [f"from {module}._tfop_loader import load", call]
@@ -48,7 +59,7 @@ def list_notes(files: Files, root: Path) -> list[str]:
         for path in walk_project(root)
         if path.suffix == ".py"
         and path.is_file()
-        and wheel_rules.find_top_package(root, path.parent.relative_to(root).as_posix())
+        and old_content.find_top_package(root, path.parent.relative_to(root).as_posix())
     ]
     notes = []
     for path, line in imports.list_direct_loads(modules, list(map(posixpath.basename, loaders))):
@@ -57,12 +68,16 @@ def list_notes(files: Files, root: Path) -> list[str]:
         texts = ("\n".join(lines[line - 1 : line + _CALL_LINES]), "\n".join(lines))
         named = ([one for one in loaders if posixpath.basename(one) in text] for text in texts)
         candidates = next(filter(None, named), list(loaders))
+        if _NAMES_LIBRARY.search(texts[0]) and not any(
+            posixpath.basename(one) in texts[0] for one in loaders
+        ):
+            candidates = []  # It loads one that no loader serves.
         note = f"{name}:{line}: loads an op library by its path. A wheel for several TensorFlows"
         if not candidates:
             advice = "List the library in the `ops` of an op_py_library in its Python package."
             notes.append(f"{note} needs tfop's loader there. {advice}")
             continue
         library = max(candidates, key=lambda one: len(posixpath.commonpath([one, name])))
-        new = _format_lines(root, library, loaders[library], len(candidates) == 1)
+        new = _format_lines(_read_prefix(files), library, loaders[library], len(candidates) == 1)
         notes.append("\n  ".join([f"{note} needs this in its place:", *new]))
     return notes

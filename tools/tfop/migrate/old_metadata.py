@@ -1,17 +1,19 @@
-"""Asks a project's own build backend for its metadata, and gives that as a [project] table."""
+"""Asks a project's own build backend for its metadata, as a [project] table, and for its files."""
 
 from __future__ import annotations
 
+import contextlib
 import email.utils
 import os
 import shutil
 import subprocess
 import tempfile
 import warnings
+import zipfile
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import build
 from build.env import DefaultIsolatedEnv
@@ -28,6 +30,13 @@ _BY_HAND = (
     "Correct that. Or write a [project] table into pyproject.toml, with `name`, `version` and "
     "`dependencies`, and run the command again. Nothing was changed."
 )
+# With these, setuptools compiles nothing, and so runs no old Bazel build.
+_ONLY_PYTHON = {"--global-option": ["build_py", "build_scripts"], "--build-option": "--skip-build"}
+
+
+class Answer(NamedTuple):
+    table: dict[str, Any]
+    wheel: dict[str, bytes]  # Its files by name. There are none if the backend cannot pack them.
 
 
 def _run_hook(
@@ -50,18 +59,27 @@ def _copy_project(root: Path, copy: Path) -> None:
         (copy / ".git").symlink_to(root / ".git")
 
 
-def _prepare_metadata(copy: Path, output: Path, python: str) -> str:
-    """Returns the .dist-info folder that the backend writes."""
+def _ask_builder(builder: build.ProjectBuilder, output: Path, root: Path) -> Answer:
+    table, files = _make_table(Path(builder.metadata_path(output / "metadata")), root), {}
+    with contextlib.suppress(*_FAILURES):
+        path = builder.build("wheel", output, _ONLY_PYTHON)
+        with zipfile.ZipFile(path) as wheel:
+            files = {name: wheel.read(name) for name in wheel.namelist() if name[-1] != "/"}
+    return Answer(table, files)
+
+
+def _ask_in_copy(copy: Path, root: Path, python: str) -> Answer:
     try:
         with DefaultIsolatedEnv() as environment:
             builder = build.ProjectBuilder.from_isolated_env(environment, copy, runner=_run_hook)
             environment.install(builder.build_system_requires)
             environment.install(builder.get_requires_for_build("wheel"))
-            return builder.metadata_path(output)
+            return _ask_builder(builder, copy.parent, root)
     except (*_FAILURES, subprocess.CalledProcessError):
         # Many a setup.py imports TensorFlow without asking for it. The project's Python has that.
         try:
-            return build.ProjectBuilder(copy, python, runner=_run_hook).metadata_path(output)
+            builder = build.ProjectBuilder(copy, python, runner=_run_hook)
+            return _ask_builder(builder, copy.parent, root)
         except _FAILURES as error:
             inner = getattr(error, "exception", None)
             cause = f"The project's build backend cannot give its metadata: {error}"
@@ -136,14 +154,12 @@ def _make_table(info: Path, root: Path) -> dict[str, Any]:
     return {key: value for key, value in table.items() if value}
 
 
-def ask_backend(root: Path, python: str) -> dict[str, Any]:
-    """Returns the project's metadata. That runs its setup.py, if it has one."""
-    events.report(
-        "log", "Asking the project's build backend for its name, version and requirements."
-    )
+def ask_backend(root: Path, python: str) -> Answer:
+    """Returns the project's metadata and its old wheel. That runs its setup.py, if it has one."""
+    events.report("log", "Asking the project's build backend for its metadata and its files.")
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about the set-up that is being replaced.
         copy = Path(scratch, "project")
         copy.mkdir()
         _copy_project(root, copy)
-        return _make_table(Path(_prepare_metadata(copy, Path(scratch, "metadata"), python)), root)
+        return _ask_in_copy(copy, root, python)

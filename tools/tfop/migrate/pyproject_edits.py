@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
 from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from tfop import pins
 from tfop.util import textfiles
@@ -22,14 +24,15 @@ class Edited(NamedTuple):
     notes: list[str]
 
 
-def needs_backend(root: Path) -> bool:
-    """Returns whether the project has a backend which knows more than its table says."""
-    document = textfiles.read_toml(root / NAME)
-    if "project" in document:
-        return bool(document["project"].get("dynamic"))
-    return "build-system" in document or any(
-        (root / n).is_file() for n in ("setup.py", "setup.cfg")
-    )
+def has_backend(root: Path) -> bool:
+    is_declared = "build-system" in textfiles.read_toml(root / NAME)
+    return is_declared or any((root / name).is_file() for name in ("setup.py", "setup.cfg"))
+
+
+def has_whole_table(root: Path) -> bool:
+    """Returns whether [project] says all that a backend could say of the metadata."""
+    table = textfiles.read_toml(root / NAME).get("project")
+    return table is not None and not table.get("dynamic")
 
 
 def is_tfops(root: Path) -> bool:
@@ -67,6 +70,18 @@ def _drop_tensorflow(listed: Iterable[str], dropped: list[str]) -> list[str]:
         if wanted.extras:
             kept.append(str(Requirement(f"{wanted.name}[{','.join(sorted(wanted.extras))}]")))
     return kept
+
+
+def admit_python(table: dict[str, Any], version: str) -> list[str]:
+    """Takes each bound that excludes this Python out of `requires-python`. Returns a note if so."""
+    old = table.get("requires-python", "")
+    with contextlib.suppress(InvalidSpecifier):  # The wheel's build reports that.
+        bounds = SpecifierSet(old)
+        passed = [one for one in bounds if one.operator[0] != "<" or one.contains(version)]
+        if len(passed) < len(bounds):
+            table["requires-python"] = ",".join(sorted(map(str, passed))) or ">=3"
+            return [f"{NAME}: `{old}` excluded Python {version}, so that upper bound is gone."]
+    return []
 
 
 def _format_value(key: str, value: Any) -> Any:

@@ -126,7 +126,8 @@ def _load(root: Path, label: str, target: TensorFlow) -> str:
     execroot = Path(_ask(root, "info", "execution_root").output.strip())
     libraries = {Path(name).name: execroot / name for name in outputs[:1]}
     findings = library_check.check_libraries(target, libraries, skips_sanitized=True).findings
-    return findings[0].format("bazel") if findings else ""
+    faults = [one for one in findings if one.code != "registers-nothing"]  # It may be a helper.
+    return faults[0].format("bazel") if faults else ""
 
 
 def analyse(root: Path, target: TensorFlow, packaging: bool) -> Readiness:

@@ -6,9 +6,10 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from tfop.in_target.runner import discovery
 from tfop.migrate import leftovers, starlark, survey
 from tfop.migrate.starlark import Label
 from tfop.migrate.starlark_edits import Editor
@@ -21,11 +22,13 @@ from tfop.util.wording import list_few
 RULES = "@tfop//:defs.bzl"
 FOR_TESTS = "//:tested_package"  # wheel_rules.py declares it.
 _TENSORFLOW = re.compile(rb"@\w*(local_config_tf|tensorflow|\btf_)")
+_REGISTERS = re.compile(rb"(?i)regist|TF_Init")
 _EXTENSION = re.compile(rb"(?i)pybind|python_headers|local_config_python|PyInit_")
 # Attributes of a cc_binary that a library lacks, and that change what is built.
 _ONLY_OF_BINARIES = {"dynamic_deps", "malloc"}
 _WITHOUT_EFFECT = {"linkshared", "linkstatic", "stamp"}
 _OF_ANOTHER_PYTHON = {"legacy_create_init", "python_version", "srcs_version", "stamp"}
+_ON_PATH = "runs the python3 on PATH, which in CI has no TensorFlow. Call op_py_test in its place."
 
 
 class Edited(NamedTuple):
@@ -35,6 +38,11 @@ class Edited(NamedTuple):
 
 def _map_keywords(call: ast.Call) -> dict[str | None, ast.keyword]:
     return {keyword.arg: keyword for keyword in call.keywords}
+
+
+def is_test_only(call: ast.Call) -> bool:
+    keyword = _map_keywords(call).get("testonly")
+    return bool(keyword and getattr(keyword.value, "value", True))
 
 
 def _find_scope(statements: list[ast.stmt], call: ast.Call) -> ast.stmt:
@@ -70,6 +78,18 @@ class _FileEdit:
             f"{self._name}:{call.lineno}: this {starlark.name_function(call)} {reason}"
         )
 
+    def _is_plain_library(self, call: ast.Call) -> bool:
+        """Returns whether the call itself shows that this library registers no op."""
+        keywords, folder = _map_keywords(call), (self._root / self._name).parent
+        given = [keywords[key].value for key in ("srcs", "deps") if key in keywords]
+        if None in keywords or starlark.list_variables(given):
+            return False
+        sources = [folder / name for name in starlark.list_arguments(call, "srcs")]
+        deps = starlark.list_arguments(call, "deps")
+        return all(label.startswith("@") for label in deps) and all(
+            path.is_file() and not _REGISTERS.search(path.read_bytes()) for path in sources
+        )
+
     def _edit_library(self, call: ast.Call) -> None:
         keywords = _map_keywords(call)
         shared = keywords.get("linkshared")
@@ -77,6 +97,8 @@ class _FileEdit:
             return
         scope = self._editor.read(_find_scope(self._editor.statements, call))
         if _EXTENSION.search(scope) or not _TENSORFLOW.search(self._data):
+            return
+        if self._is_plain_library(call):
             return
         if odd := sorted(_ONLY_OF_BINARIES.intersection(keywords)):
             self._leave(call, f"stays, without tfop's checks: custom_op_library has no `{odd[0]}`.")
@@ -109,6 +131,27 @@ class _FileEdit:
                 self._editor.remove(element)
                 self.dropped.add(text)
 
+    def _note_differences(self, call: ast.Call) -> None:
+        """Notes what `tfop test` would not do for a test, since that reads no BUILD file."""
+        package = PurePosixPath(self._name).parent
+        sources = [package / name for name in starlark.list_arguments(call, "srcs")]
+        data = [package / name for name in starlark.list_arguments(call, "data")]
+        lacked = [f"`{key}`" for key in ("args", "env") if key in _map_keywords(call)]
+        lacked += [
+            path.name
+            for path in data
+            if (self._root / path).is_file() and not discovery.is_test_helper(path)
+        ]
+        are_files = sources and all((self._root / path).is_file() for path in sources)
+        if are_files and not any(map(discovery.is_test, sources)):
+            self._leave(call, "is for Bazel alone: `tfop test` runs NAME_test.py and test_NAME.py.")
+        elif lacked:
+            self._leave(
+                call,
+                f"gets no {list_few(lacked, 3)} from `tfop test`. Give it defaults, and put its "
+                "data into a folder named testdata. Or leave it out of `test-paths`.",
+            )
+
     def _edit_test(self, call: ast.Call) -> None:
         keywords = _map_keywords(call)
         imports = keywords.get("imports")
@@ -116,11 +159,12 @@ class _FileEdit:
         if None in keywords or (
             imports and not (is_in_build and isinstance(imports.value, ast.List))
         ):
-            self._leave(call, "runs the python3 on PATH. Call op_py_test of tfop's in its place.")
+            self._leave(call, _ON_PATH)
             return
         self._call_rule(call, "op_py_test", _OF_ANOTHER_PYTHON)
         if is_in_build and "main" in keywords:
             self._complete_main(keywords["main"].value)
+        self._note_differences(call)
         if imports:
             package = posixpath.dirname(self._name)
             folders = [posixpath.join(package, one) for one in starlark.list_strings([imports])]
@@ -155,6 +199,10 @@ def _list_rule_files(files: Files) -> list[str]:
 def edit_all(files: Files, root: Path) -> Edited:
     """Returns the files with tfop's rules."""
     repositories = survey.list_declared(files) | leftovers.BUILT_IN | mappings.RULES.keys()
+    # A macro may declare a repository by a name from a list.
+    for name in filter(survey.is_starlark, survey.list_live_files(files)):
+        if posixpath.basename(name) not in survey.BUILDS:
+            repositories |= set(starlark.list_strings(survey.list_statements(files, name)))
     new, notes, dropped = dict(files), [], set()
     for name in _list_rule_files(files):
         edit = _FileEdit(root, name, files[name], repositories)
@@ -163,7 +211,7 @@ def edit_all(files: Files, root: Path) -> Edited:
         dropped |= edit.dropped
     if dropped:
         notes.append(
-            f"Python's rules lose {list_few(sorted(dropped), 4)}, which nothing here declares. If "
+            f"Python's rules lose {list_few(sorted(dropped), 4)}, which no file here declares. If "
             "a test needs such a package, add it to the dependency group `test`."
         )
     return Edited(new, notes)
@@ -206,11 +254,15 @@ def _name_targets(
 
 
 def list_targets(files: Files, rule: str) -> list[Label]:
-    """Returns the targets of one of tfop's rules, as far as their names can be read."""
+    """Returns the targets of one of tfop's rules, as far as their names can be read.
+
+    Those for tests alone are left out.
+    """
     return [
         Label("", posixpath.dirname(file), name)
         for file in _list_rule_files(files)
         if posixpath.basename(file) in survey.BUILDS
         for call in starlark.list_calls(survey.list_statements(files, file))
+        if not is_test_only(call)
         for name in _name_targets(files, file, call, "", rule)
     ]

@@ -196,16 +196,31 @@ def _check_targets(project: _Project, targets: Sequence[platforms.Platform]) -> 
 
 
 def _check_analysis(project: _Project) -> Obstacles:
-    """Asks Bazel whether it can analyse what `bazel test` gets. That needs a configuration."""
+    """Asks Bazel about the targets that `bazel test` gets. That needs a configuration."""
     listed = settings.read_test_targets(project.pyproject)
     patterns = ["//..."] if listed is None else listed
+    if not patterns:
+        return
     command = ["build", "--nobuild", "--keep_going", bazel_runner.NO_LINKS, "--", *patterns]
+    terms = (f'{"-" if one[0] == "-" else "+"} "{one.removeprefix("-")}"' for one in patterns)
+    query = (
+        f'let all = set() {" ".join(terms)} in kind("^py_test", $all) - attr(tags, manual, $all)'
+    )
     try:
         state.load(project.root / marks.FOLDER).require_fresh()
         with events.send_to(lambda event: None):
-            code, _, log = bazel_runner.attempt(project.root, *command) if patterns else (0, "", [])
+            code, _, log = bazel_runner.attempt(project.root, *command)
+            plain = bazel_runner.attempt(
+                project.root, "query", "-k", "--output=label", query
+            ).output
     except TfopError:
         return  # The scripts configure by themselves, and bring a Bazel.
+    if plain:
+        yield InputError(
+            f"A plain py_test runs the python3 on PATH, which in CI has no TensorFlow: "
+            f"{list_few(plain.split(), _SHOWN)}.",
+            "Make each that needs TensorFlow an op_py_test, or leave it out of `test-targets`.",
+        )
     if code:
         broken = sorted(set(re.findall(r"while analyzing target '@*(//[^']+)'", "\n".join(log))))
         example = json.dumps([*patterns, *(f"-{label}" for label in broken)])
