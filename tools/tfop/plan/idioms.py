@@ -39,7 +39,7 @@ std::unique_ptr<T> MakeUnique(Args&&... args) {
 }
 }
 """
-_XLA_REGISTRY = (resources.BAZEL_FILES / "xla_op_registry.h").read_text(encoding="utf-8")
+_XLA_REGISTRY = resources.BAZEL_FILES / "xla_op_registry.h"
 
 
 def _append(text: str, addition: str) -> str:
@@ -116,6 +116,6 @@ def render_headers(shipped: ShippedHeaders) -> dict[str, str]:
     if shipped.present and releases.PTR_UTIL_HEADER not in shipped.present:
         files[releases.PTR_UTIL_HEADER] = PTR_UTIL
     if releases.XLA_REGISTRY_HEADER in shipped.present:
-        files[releases.XLA_REGISTRY_HEADER] = _XLA_REGISTRY
+        files[releases.XLA_REGISTRY_HEADER] = _XLA_REGISTRY.read_text(encoding="utf-8")
     # Otherwise a path from inside Google would reach TensorFlow's header, and not the amended one.
     return files | {f"third_party/{name}": f'#include "{name}"\n' for name in files}
