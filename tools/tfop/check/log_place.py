@@ -51,9 +51,7 @@ class Place:
     line: str = ""  # The error itself.
     file: str = ""  # Where the tool, or the last frame of a traceback, says it is.
     raised_in: str = ""  # The installed package of that file, or of one in the error's line.
-    package: Package | None = (
-        None  # A well-known op package, if the error is in its installed files.
-    )
+    package: Package | None = None  # A well-known op package, if the error is in its files.
     host: str = ""  # lite, serving, java or python. Empty if nothing tells.
     tensorflow: str | None = None  # The release that the log names.
 

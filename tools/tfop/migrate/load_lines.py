@@ -20,13 +20,11 @@ _CALL_LINES = 4  # A call's argument lies within so many lines of it.
 def _list_loaders(files: Files) -> dict[str, str]:
     """Returns the folder of each op library's loader, by the library's path."""
     loaders = {}
-    for file in filter(lambda name: posixpath.basename(name) in survey.BUILDS, files):
-        package = posixpath.dirname(file)
-        for call in starlark.list_calls(survey.list_statements(files, file)):
-            is_tfops = starlark.name_function(call) == "op_py_library"
-            for text in starlark.list_arguments(call, "ops") if is_tfops else []:
-                label = starlark.parse_label(text, package) or starlark.Label("", package, text)
-                loaders[label.path.removesuffix(".so") + ".so"] = package
+    for package, call in survey.list_build_calls(files):
+        is_tfops = starlark.name_function(call) == "op_py_library"
+        for text in starlark.list_arguments(call, "ops") if is_tfops else []:
+            label = starlark.parse_label(text, package) or starlark.Label("", package, text)
+            loaders[label.path.removesuffix(".so") + ".so"] = package
     return loaders
 
 
@@ -51,9 +49,17 @@ def _format_lines(prefix: str, library: str, home: str, is_exact: bool) -> list[
     ]
 
 
+def _list_candidates(libraries: list[str], call: str, module: str) -> list[str]:
+    """Returns the libraries that the call names, or else those that its module does, or all."""
+    in_call = [one for one in libraries if posixpath.basename(one) in call]
+    if in_call or _NAMES_LIBRARY.search(call):  # It may name one that no loader serves.
+        return in_call
+    return [one for one in libraries if posixpath.basename(one) in module] or libraries
+
+
 def list_notes(files: Files, root: Path) -> list[str]:
     """Returns a note for each such call in a Python package."""
-    loaders = _list_loaders(files)
+    loaders, prefix = _list_loaders(files), _read_prefix(files)
     modules = [
         path
         for path in walk_project(root)
@@ -64,20 +70,14 @@ def list_notes(files: Files, root: Path) -> list[str]:
     notes = []
     for path, line in imports.list_direct_loads(modules, list(map(posixpath.basename, loaders))):
         name, lines = path.relative_to(root).as_posix(), textfiles.read_text(path).split("\n")
-        # The library that the call names, or else the file, or else the nearest one.
-        texts = ("\n".join(lines[line - 1 : line + _CALL_LINES]), "\n".join(lines))
-        named = ([one for one in loaders if posixpath.basename(one) in text] for text in texts)
-        candidates = next(filter(None, named), list(loaders))
-        if _NAMES_LIBRARY.search(texts[0]) and not any(
-            posixpath.basename(one) in texts[0] for one in loaders
-        ):
-            candidates = []  # It loads one that no loader serves.
+        call = "\n".join(lines[line - 1 : line + _CALL_LINES])
+        candidates = _list_candidates(list(loaders), call, "\n".join(lines))
         note = f"{name}:{line}: loads an op library by its path. A wheel for several TensorFlows"
         if not candidates:
             advice = "List the library in the `ops` of an op_py_library in its Python package."
             notes.append(f"{note} needs tfop's loader there. {advice}")
             continue
         library = max(candidates, key=lambda one: len(posixpath.commonpath([one, name])))
-        new = _format_lines(_read_prefix(files), library, loaders[library], len(candidates) == 1)
+        new = _format_lines(prefix, library, loaders[library], len(candidates) == 1)
         notes.append("\n  ".join([f"{note} needs this in its place:", *new]))
     return notes

@@ -27,14 +27,20 @@ class Content(NamedTuple):
 
 
 def is_for_tests(name: str) -> bool:
-    return discovery.is_test(PurePosixPath(name)) or discovery.is_test_helper(PurePosixPath(name))
+    return discovery.is_for_tests(PurePosixPath(name))
+
+
+def list_lineage(folder: str) -> list[str]:
+    """Returns "a" and "a/b" for "a/b"."""
+    parts = folder.split("/") if folder else []
+    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
 
 
 def find_top_package(root: Path, folder: str) -> str | None:
     """Returns the outermost Python package that is `folder` or holds it."""
-    parts = folder.split("/") if folder else []
-    lineage = ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
-    return next((one for one in lineage if (root / one / "__init__.py").is_file()), None)
+    return next(
+        (one for one in list_lineage(folder) if (root / one / "__init__.py").is_file()), None
+    )
 
 
 def _list_sources(root: Path) -> set[str]:

@@ -44,13 +44,8 @@ class Readiness(NamedTuple):
     package: Verdicts  # Whether the wheel's and the tests' targets build.
 
 
-def _ask(root: Path, *words: str) -> bazel_runner.Outcome:
-    with events.send_to(lambda event: None):
-        return bazel_runner.attempt(root, *words)
-
-
 def _query(root: Path, expression: str) -> bazel_runner.Outcome:
-    return _ask(root, "query", "--keep_going", "--output=label", expression)
+    return bazel_runner.ask(root, "query", "--keep_going", "--output=label", expression)
 
 
 def _quote_failure(log: list[str]) -> str:
@@ -87,7 +82,7 @@ def _has_cxx_sources(package: Path) -> bool:
 
 def _list_broken_packages(root: Path, wants_wheel: bool) -> list[str]:
     """Returns patterns for the packages that do not load, and that might hold what is wanted."""
-    if not _ask(root, "query", "--keep_going", "//...:*").output:
+    if not bazel_runner.ask(root, "query", "--keep_going", "//...:*").output:
         return ["//..."]  # The workspace itself does not load.
     builds = (name for name in survey.read(root) if posixpath.basename(name) in survey.BUILDS)
     packages = sorted({*map(posixpath.dirname, builds)})
@@ -96,7 +91,7 @@ def _list_broken_packages(root: Path, wants_wheel: bool) -> list[str]:
         for package in packages
         if _has_cxx_sources(root / package) or (wants_wheel and not package)
     ]
-    return [pattern for pattern in patterns if _ask(root, "query", pattern).code]
+    return [pattern for pattern in patterns if bazel_runner.ask(root, "query", pattern).code]
 
 
 def _judge(labels: Sequence[str], find_obstacle: Callable[[str], str]) -> Verdicts:
@@ -110,11 +105,11 @@ def _judge(labels: Sequence[str], find_obstacle: Callable[[str], str]) -> Verdic
 def _build_all(root: Path, labels: Sequence[str], *options: str) -> Callable[[str], str]:
     """Builds the targets. Returns a function that tells why one of them fails, or else nothing."""
     command = ("build", *_SKIP_NOTHING, bazel_runner.NO_LINKS, *options)
-    is_whole = not labels or not _ask(root, *command, "--keep_going", *labels).code
+    is_whole = not labels or not bazel_runner.ask(root, *command, "--keep_going", *labels).code
 
     def find_obstacle(label: str) -> str:
         # Only a build of each tells to which an error belongs.
-        outcome = None if is_whole else _ask(root, *command, "--nokeep_going", label)
+        outcome = None if is_whole else bazel_runner.ask(root, *command, "--nokeep_going", label)
         return _explain(outcome.log) if outcome and outcome.code else ""
 
     return find_obstacle
@@ -122,8 +117,8 @@ def _build_all(root: Path, labels: Sequence[str], *options: str) -> Callable[[st
 
 def _load(root: Path, label: str, target: TensorFlow) -> str:
     """Returns why a library from another rule than tfop's does not load, or else nothing."""
-    outputs = _ask(root, "cquery", "--output=files", label).output.splitlines()
-    execroot = Path(_ask(root, "info", "execution_root").output.strip())
+    outputs = bazel_runner.ask(root, "cquery", "--output=files", label).output.splitlines()
+    execroot = Path(bazel_runner.ask(root, "info", "execution_root").output.strip())
     libraries = {Path(name).name: execroot / name for name in outputs[:1]}
     findings = library_check.check_libraries(target, libraries, skips_sanitized=True).findings
     faults = [one for one in findings if one.code != "registers-nothing"]  # It may be a helper.

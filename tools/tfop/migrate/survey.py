@@ -71,6 +71,16 @@ def list_statements(files: Files, name: str) -> list[ast.stmt]:
     return starlark.parse_if_valid(name, files[name]) if name in files and is_starlark(name) else []
 
 
+def list_build_calls(files: Files) -> list[tuple[str, ast.Call]]:
+    """Returns the calls in all BUILD files, each with its Bazel package."""
+    return [
+        (posixpath.dirname(name), call)
+        for name in files
+        if posixpath.basename(name) in BUILDS
+        for call in starlark.list_calls(list_statements(files, name))
+    ]
+
+
 def list_workspace_statements(files: Files) -> list[ast.stmt]:
     return [statement for name in WORKSPACES for statement in list_statements(files, name)]
 

@@ -18,8 +18,9 @@ from tfop.migrate.starlark_edits import Editor
 from tfop.migrate.survey import Files
 from tfop.util import textfiles
 from tfop.util.quoting import quote_starlark
+from tfop.wheel.session import DEFAULT_TARGET
 
-USUAL_NAME = "build_pip_pkg"
+_USUAL_NAME = DEFAULT_TARGET.removeprefix("//:")
 _WHOLE, _PART = "packed_package", "packed"
 _PUBLIC = quote_starlark(["//visibility:public"])
 _READ_BY_PYTEST = ["conftest.py", "pytest.ini", "setup.cfg", "tox.ini"]
@@ -67,14 +68,15 @@ def _format_labels(labels: Sequence[Label], package: str) -> str:
 
 def _format_files(folder: Path, names: Sequence[str]) -> str:
     """Returns a glob for some files of a folder, so that a new file beside them is packed too."""
-    patterns = set()
+    groups, patterns = defaultdict[tuple[str, str], set[str]](set), set[str]()
     for name in names:
-        parent, suffix = posixpath.dirname(name), posixpath.splitext(name)[1]
-        beside = (
+        groups[posixpath.dirname(name), posixpath.splitext(name)[1]].add(name)
+    for (parent, suffix), group in groups.items():
+        beside = {
             posixpath.join(parent, path.name) for path in (folder / parent).glob(f"*{suffix}")
-        )
-        has_all = suffix and all(one in names or old_content.is_for_tests(one) for one in beside)
-        patterns.add(posixpath.join(parent, f"*{suffix}") if has_all else name)
+        }
+        has_all = suffix and all(map(old_content.is_for_tests, beside.difference(names)))
+        patterns |= {posixpath.join(parent, f"*{suffix}")} if has_all else group
     listed = quote_starlark(sorted(patterns), 1)
     return listed if patterns <= set(names) else f"glob({listed}, exclude = TEST_FILES)"
 
@@ -85,7 +87,7 @@ def _format_part(root: Path, package: str, part: _Part, comment: str, name: str)
         comment + (" `ops` adds _tfop_loader.py to it." if part.ops else ""),
         name,
         srcs=_format_files(root / package, modules),
-        data=_format_files(root / package, [one for one in part.files if one not in modules]),
+        data=_format_files(root / package, [one for one in part.files if not one.endswith(".py")]),
         ops=_format_labels(part.ops, package),
         visibility=_PUBLIC if package else "",
         deps=_format_labels(part.deps, package),
@@ -109,9 +111,7 @@ def _append(files: dict[str, bytes], file: str, calls: dict[str, str], rules: li
 
 def _list_packages(files: Files, folder: str) -> list[str]:
     """Returns the Bazel packages that are `folder` or hold it, the outermost first."""
-    parts = folder.split("/") if folder else []
-    lineage = ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
-    return [one for one in lineage if _find_build_file(files, one)]
+    return [one for one in old_content.list_lineage(folder) if _find_build_file(files, one)]
 
 
 def _choose_home(files: Files, root: Path, library: Label) -> str | None:
@@ -139,17 +139,14 @@ def _list_given_to_old_packer(files: Files, root: Path) -> Iterator[Label]:
 def _map_python_libraries(files: Files) -> dict[Label, set[str]]:
     """Returns the folders of each py_library's modules. Those for tests are left out."""
     folders = {}
-    for file in filter(lambda name: posixpath.basename(name) in survey.BUILDS, files):
-        package = posixpath.dirname(file)
-        for call in starlark.list_calls(survey.list_statements(files, file)):
-            name = starlark.read_name(call)
-            if starlark.name_function(call) != "py_library" or rule_edits.is_test_only(call):
-                continue
-            sources = [posixpath.join(package, s) for s in starlark.list_arguments(call, "srcs")]
-            modules = [path for path in sources if not old_content.is_for_tests(path)]
-            if name and modules:
-                patterns = (re.sub(r"(^|/)\*\*/.*", r"\1*", path) for path in modules)
-                folders[Label("", package, name)] = set(map(posixpath.dirname, patterns))
+    for package, call in survey.list_build_calls(files):
+        if starlark.name_function(call) != "py_library" or rule_edits.is_test_only(call):
+            continue
+        sources = [posixpath.join(package, one) for one in starlark.list_arguments(call, "srcs")]
+        modules = [path for path in sources if not old_content.is_for_tests(path)]
+        if modules and (name := starlark.read_name(call)):
+            patterns = (re.sub(r"(^|/)\*\*/.*", r"\1*", path) for path in modules)
+            folders[Label("", package, name)] = set(map(posixpath.dirname, patterns))
     return folders
 
 
@@ -198,7 +195,7 @@ def declare(
         _append(new, str(_find_build_file(files, package)), {_PART: call}, ["op_py_library"])
         whole.deps.append(Label("", package, _PART))
 
-    wheel = "wheel" if USUAL_NAME in _list_names(files, top_file) else USUAL_NAME
+    wheel = "wheel" if _USUAL_NAME in _list_names(files, top_file) else _USUAL_NAME
     tested, deps = rule_edits.FOR_TESTS.removeprefix("//:"), quote_starlark([f":{_WHOLE}"])
     for_pytest = ["pyproject.toml", *(name for name in _READ_BY_PYTEST if (root / name).is_file())]
     calls = {

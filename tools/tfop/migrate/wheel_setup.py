@@ -12,6 +12,7 @@ from tfop.migrate.survey import Files
 from tfop.probe import origin, python, repository
 from tfop.settings import Settings
 from tfop.util import process, textfiles
+from tfop.wheel.session import DEFAULT_TARGET
 from tfop.workspace import choices
 
 _HOLDS_METADATA = (
@@ -92,7 +93,7 @@ def plan(old: Files, root: Path, request: Request) -> Setup:
     settings: dict[str, object] = {
         key: True for key in ("cuda", "hermetic") if getattr(request.flags, key)
     }
-    settings |= {} if label == f"//:{wheel_rules.USUAL_NAME}" else {"wheel-target": label}
+    settings |= {} if label == DEFAULT_TARGET else {"wheel-target": label}
     requirement = origin.find_requirement(request.tfop_requirement)
     if "file://" in requirement:
         notes.append(

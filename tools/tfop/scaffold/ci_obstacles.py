@@ -20,7 +20,7 @@ from tfop.plan import workspace_files
 from tfop.probe import repository
 from tfop.release import pypi_rules, suite
 from tfop.sdist import git_files
-from tfop.util import events, marks, textfiles
+from tfop.util import marks, textfiles
 from tfop.util.files import walk_project
 from tfop.util.wording import list_few
 from tfop.wheel import imports, metadata, pinning, project_requirements
@@ -173,7 +173,7 @@ def _check_loads(project: _Project, releases: Sequence[str]) -> Obstacles:
         project.root / file
         for file in project.files
         if file.suffix == ".py" and file.parent.name
-        if not (discovery.is_test(file) or discovery.is_test_helper(file))
+        if not discovery.is_for_tests(file)
     ]
     if calls := imports.list_direct_loads(modules):
         places = [f"{path.relative_to(project.root)}:{line}" for path, line in calls]
@@ -208,11 +208,8 @@ def _check_analysis(project: _Project) -> Obstacles:
     )
     try:
         state.load(project.root / marks.FOLDER).require_fresh()
-        with events.send_to(lambda event: None):
-            code, _, log = bazel_runner.attempt(project.root, *command)
-            plain = bazel_runner.attempt(
-                project.root, "query", "-k", "--output=label", query
-            ).output
+        code, _, log = bazel_runner.ask(project.root, *command)
+        plain = bazel_runner.ask(project.root, "query", "-k", "--output=label", query).output
     except TfopError:
         return  # The scripts configure by themselves, and bring a Bazel.
     if plain:

@@ -142,13 +142,9 @@ def build(
                 if payloads and _serves(payloads[0], target):
                     payload = dataclasses.replace(payloads[0], target=target)
                 else:
-                    folder, is_first_of_several = (
-                        scratch / str(index),
-                        not index and len(targets) > 1,
-                    )
-                    payload = _build_payload(
-                        workspace, request, folder, options, is_first_of_several
-                    )
+                    folder = scratch / str(index)
+                    leads_several = index == 0 and len(targets) > 1
+                    payload = _build_payload(workspace, request, folder, options, leads_several)
                 payloads.append(payload)
         return write_wheel(payloads, scratch, output, options, early)
 

@@ -262,11 +262,7 @@ class CleanEnvironment:
     def describe_packages(self, sources: dict[str, str], modules: list[str]) -> load_test.Packages:
         """Returns what a load test needs to run here. See in_target/import_wheel.py."""
         root, extras = str(self.site), str(self._extras)
-        tests = [
-            name
-            for name, file in sources.items()
-            if discovery.is_test(Path(file)) or discovery.is_test_helper(Path(file))
-        ]
+        tests = [name for name, file in sources.items() if discovery.is_for_tests(Path(file))]
         request = {
             "root": root,
             "sources": sources,

@@ -130,6 +130,12 @@ def attempt(root: Path, command: str, *arguments: str, elsewhere: Path | None = 
         return Outcome(child.returncode, os.fsdecode(output.read()), list(log))
 
 
+def ask(root: Path, command: str, *arguments: str) -> Outcome:
+    """Runs a Bazel command for its answer. It may fail, and its log is not reported."""
+    with events.send_to(lambda event: None):
+        return attempt(root, command, *arguments)
+
+
 def run(root: Path, command: str, *arguments: str, elsewhere: Path | None = None) -> str:
     """Runs a Bazel command, and returns its standard output. Its log is reported."""
     code, output, log = attempt(root, command, *arguments, elsewhere=elsewhere)

@@ -36,3 +36,8 @@ def is_test_helper(path: PurePath) -> bool:
         or any(name in HELPER_FOLDERS for name in folders)
         or any(name in TOP_HELPER_FOLDERS for name in folders[:1])
     )
+
+
+def is_for_tests(path: PurePath) -> bool:
+    """Returns whether a file is a test, or serves one."""
+    return is_test(path) or is_test_helper(path)
