@@ -10,7 +10,7 @@ import helpers
 import testbed
 from helpers import ROOT, append, call, refused, replace, run, tfop, write
 from tfop.check import bridging, library_check
-from tfop.in_target import loader
+from tfop.loader import loader
 
 FOLDER = ROOT / "tests/fixtures/jit"
 GUIDE = ROOT / "docs/jit.md"

@@ -157,7 +157,7 @@ def test_a_second_copy_names_the_first_and_a_link_is_no_copy(build, oldest, tmp_
     build("op.o", "other.o", "kernel.o", name="grown.so")
     names = ["first", "copy", "first", "soft", "hard", "rebuilt", "grown"]
     paths = [tmp_path / f"{name}.so" for name in names]
-    loader = helpers.ROOT / "tools/tfop/in_target/loader.py"
+    loader = helpers.ROOT / "tools/tfop/loader/loader.py"
     one, copy, *again, rebuilt, grown = json.loads(run(oldest, "-c", LOADS, loader, *paths).stdout)
     assert [one, *again] == [[2.0]] * 4
     for name, message in (("copy", copy), ("rebuilt", rebuilt)):

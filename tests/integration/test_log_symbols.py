@@ -7,14 +7,15 @@ import pytest
 
 import helpers
 import testbed
-from tfop.check import catalogue, log_causes
+from tfop.catalogue import entries
+from tfop.logs import causes
 
 pytestmark = pytest.mark.releases
 
 DATA = helpers.ROOT / "tests/fixtures"
 LINES = [line for line in (DATA / "logs.tsv").read_text().splitlines() if line[0] != "#"]
 ROWS = list(csv.DictReader(LINES, delimiter="\t", restval="", quoting=csv.QUOTE_NONE))
-KINDS = catalogue.list_log_entries()
+KINDS = entries.list_log_entries()
 WARNINGS = "\n".join(kind.example for kind in KINDS if not kind.code)
 
 
@@ -27,23 +28,23 @@ def target(request):
 
 
 def codes(text, target=None):
-    return [finding.code for finding in log_causes.explain(text, target).findings]
+    return [finding.code for finding in causes.explain(text, target).findings]
 
 
 def test_reports_get_their_causes(target):
     assert {row["log"] for row in ROWS} == {path.stem for path in DATA.glob("logs/*")}
     for row in ROWS:
         text = (DATA / f"logs/{row['log']}.log").read_text()
-        found = log_causes.explain(f"{WARNINGS}\n{text}", target).findings
+        found = causes.explain(f"{WARNINGS}\n{text}", target).findings
         assert [finding.code for finding in found] == row["codes"].split(), row
         assert row["the answer says"] in "".join(map(str, found)), row
 
 
 def test_each_symbol_gets_its_verdict(target):
-    entries = map(catalogue.look_up, catalogue.list_names())
-    for entry in (entry for entry in entries if entry.example):
-        (found,) = log_causes.explain(entry.example, target).findings
-        (unaided,) = log_causes.explain(entry.example, None).findings
+    known = map(entries.look_up, entries.list_names())
+    for entry in (entry for entry in known if entry.example):
+        (found,) = causes.explain(entry.example, target).findings
+        (unaided,) = causes.explain(entry.example, None).findings
         assert entry.code == found.code or f"[{entry.code}]" in found.cause, entry
         assert not target or entry in (found.entry, unaided.entry), entry
 
@@ -152,7 +153,7 @@ MISSING = "op.cc:1:10: fatal error: {}: No such file or directory"
     ],
 )
 def test_a_missing_name_is_looked_up(log, code, answer):
-    (found,) = log_causes.explain(log, helpers.facts(testbed.NEWEST)).findings
+    (found,) = causes.explain(log, helpers.facts(testbed.NEWEST)).findings
     assert found.code == code and answer in str(found)
 
 

@@ -12,7 +12,7 @@ import testbed
 from helpers import ROOT, findings, make_wheel, refused, run, shared_library, tfop, write
 from tfop.binary import elf
 from tfop.serving import preload
-from tfop.wheel import manylinux
+from tfop.wheel.repair import manylinux
 
 pytestmark = pytest.mark.shipping
 

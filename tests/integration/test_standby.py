@@ -16,8 +16,9 @@ from helpers import make_wheel, run, tfop
 from tfop.errors import TfopError
 from tfop.probe import load_test, standby
 from tfop.settings import Settings
-from tfop.wheel import manylinux, packager
+from tfop.wheel import packager
 from tfop.wheel.payload import WheelOptions
+from tfop.wheel.repair import manylinux
 
 RELEASE = "2.16"
 # It registers an op through the C API, which spares the test TensorFlow's headers. With NOTE set,

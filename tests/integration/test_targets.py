@@ -11,10 +11,10 @@ import testbed
 from helpers import findings, refused, run, tfop, wheel_files, wheel_metadata, write
 from tfop import platforms
 from tfop.binary import images
+from tfop.configure import session
 from tfop.settings import Settings
 from tfop.toolchain import emulators, environments
 from tfop.toolchain.selection import ToolFinder
-from tfop.wheel import session
 
 pytestmark = pytest.mark.platforms
 

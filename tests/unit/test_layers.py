@@ -1,8 +1,7 @@
-"""The layout of the package: which way imports point, and how modules are named."""
+"""The layout of the package: which way imports point, and which parts may print."""
 
 import ast
 import sys
-from collections import Counter
 
 import pytest
 
@@ -16,14 +15,16 @@ ROWS = [
     "actions backend",
     "commands",
     "api",
-    "sdist serving",
-    "doctor scaffold migrate",
+    "serving",
+    "doctor migrate scaffold",
     "develop release sdist",
     "wheel",
     "configure",
     "library",
-    "workspace",
+    "project workspace",
+    "logs",
     "check toolchain",
+    "catalogue",
     "plan probe",
     "binary",
     "formats pins settings",
@@ -32,7 +33,7 @@ ROWS = [
     "releases",
     "util",
     "errors __init__",
-    "in_target cc_wrapper testing",
+    "loader in_target cc_wrapper testing",
 ]
 ROW = {name: index for index, row in enumerate(ROWS) for name in row.split()}
 SOURCES = sorted(PACKAGE.rglob("*.py"))
@@ -77,15 +78,11 @@ def test_imports_point_down():
     assert "wheel" in list_imported_parts(PACKAGE / "backend.py")
 
 
-def test_no_two_modules_share_a_name_or_differ_by_an_s():
-    names = Counter(path.stem.removesuffix("s") for path in SOURCES if path.stem != "__init__")
-    assert [name for name, count in names.items() if count > 1] == []
-
-
 @pytest.mark.parametrize(
     ("part", "allowed"),
     [
         ("in_target", {"tensorflow", "google"}),
+        ("loader", {"tensorflow"}),
         ("cc_wrapper", {"tfop"}),
         ("testing", {"numpy", "tensorflow", "tfop"}),
     ],

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfop import pins, platforms
 from tfop.errors import InputError
-from tfop.in_target import loader
+from tfop.loader import loader
 
 
 def test_a_pin_admits_exactly_the_releases_that_the_loader_does():

@@ -1,6 +1,6 @@
 """Errors that carry their remedy. Only the command line prints them.
 
-The faults of libraries and wheels, which have codes, are in check/catalogue.toml.
+The faults of libraries and wheels, which have codes, are in catalogue/causes.toml.
 """
 
 import contextlib

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfop import platforms, releases
-from tfop.in_target.loader_jit import Bridging
+from tfop.loader.loader_jit import Bridging
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal, Optional
 
 from tfop.facts import TensorFlow
-from tfop.in_target import loader
+from tfop.loader import loader
 
 # An op library must register something, may be empty, or is not checked at all.
 # A file without a role is data.

@@ -7,7 +7,7 @@ import pytest
 from helpers import write
 from tfop.binary import contents
 from tfop.errors import TfopError
-from tfop.in_target import loader
+from tfop.loader import loader
 
 BUILD = {
     "tensorflow": "2.16.2",

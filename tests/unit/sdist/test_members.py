@@ -4,7 +4,8 @@ import pytest
 
 from helpers import run, write
 from tfop.errors import TfopError
-from tfop.sdist import git_files, members
+from tfop.project import git_files
+from tfop.sdist import members
 from tfop.sdist.analysis import Build
 
 

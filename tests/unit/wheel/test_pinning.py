@@ -11,9 +11,10 @@ from helpers import write
 from tfop import platforms
 from tfop.binary.contents import scan
 from tfop.errors import InputError
+from tfop.project import metadata
 from tfop.scaffold import floors
 from tfop.scaffold.op_kinds import NewOp
-from tfop.wheel import metadata, pinning
+from tfop.wheel import dist_info, pinning
 from tfop.wheel.payload import WheelOptions
 
 NIGHTLY = "2.23.0.dev20261202"
@@ -110,6 +111,6 @@ def test_a_repair_pins_another_tools_wheel(tmp_path, before, after):
     text = "Name: a\n" + "".join(f"Requires-Dist: {line}\n" for line in before) + description
     info = write(tmp_path / "a-1.dist-info", {"METADATA": text})
     pinning.pin_repaired(info, scan(tmp_path), describe("2.22.1"), False)
-    written = metadata.read_headers(info / "METADATA").get_all("Requires-Dist")
+    written = dist_info.read_headers(info / "METADATA").get_all("Requires-Dist")
     assert list(map(Requirement, written)) == list(map(Requirement, after))
     assert (info / "METADATA").read_text().endswith(f"\n{description}")

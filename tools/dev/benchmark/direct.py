@@ -13,7 +13,7 @@ import provide
 from benchmark.context import Bench
 from benchmark.measure import run, time_commands
 from benchmark.report import Row
-from tfop.in_target import loader
+from tfop.loader import loader
 
 # On the stable ABI, only the loader can run this shape function.
 _SIZED = """

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from benchmark.context import Bench
 from benchmark.measure import run, time_commands
 from benchmark.report import Row
-from tfop.in_target import loader
+from tfop.loader import loader
 
 # The kernel does so little that any copy of its input or output would show.
 _SOURCE = """

@@ -7,8 +7,8 @@ import os
 import sys
 from pathlib import Path
 
-from tfop.check import log_causes
-from tfop.check.findings import make_error
+from tfop.catalogue.findings import make_error
+from tfop.logs import causes
 from tfop.util import textfiles
 from tfop.workspace import state
 
@@ -20,5 +20,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     target = state.load(Path(os.environ["TFOP_FOLDER"])).tensorflow
     output = textfiles.decode(sys.stdin.buffer.read())
-    if findings := log_causes.explain(output, target, "bazel").findings:
+    if findings := causes.explain(output, target, "bazel").findings:
         print(f"error: {make_error(findings[:1], builder='bazel')}")

@@ -6,8 +6,8 @@ import argparse
 import os
 from pathlib import Path
 
+from tfop.catalogue.findings import refuse
 from tfop.check import linkage
-from tfop.check.findings import refuse
 from tfop.workspace import state
 
 

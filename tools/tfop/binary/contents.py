@@ -9,7 +9,7 @@ from pathlib import Path
 from tfop.binary import elf, file_types, images
 from tfop.facts import TensorFlow
 from tfop.formats import Role, Roles, Variant, Variants
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 from tfop.util import stored_json, textfiles
 
 RECORD = "_tfop_build.json"

@@ -1,1 +1,1 @@
-"""Checks whether libraries load and work, and says why not. catalogue.toml has every cause."""
+"""Judges libraries: whether each one loads into TensorFlow and works there, and if not, why."""

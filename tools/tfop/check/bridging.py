@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.facts import Loaded, LoadTest
 from tfop.plan import jit_bridge
 from tfop.util import events

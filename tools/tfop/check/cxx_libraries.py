@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfop import releases
 from tfop.binary import elf, mangling
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check.resolver import Resolver, Scope
 from tfop.facts import TensorFlow
 

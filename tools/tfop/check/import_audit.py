@@ -13,8 +13,8 @@ from pathlib import Path
 from tfop import releases
 from tfop.binary import images, mangling
 from tfop.binary.images import Image, Import
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import linkage, release_hints, stable_symbols, symbol_causes
-from tfop.check.findings import Finding, make_finding
 from tfop.facts import TensorFlow
 
 OLDEST_MACOS = releases.parse_release(releases.OLDEST_MACOS)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.binary import elf, images
+from tfop.catalogue.findings import Builder, Finding, make_finding, refuse
 from tfop.check import (
     bridging,
     cxx_libraries,
@@ -18,10 +19,9 @@ from tfop.check import (
     missing_kernels,
     stable_symbols,
 )
-from tfop.check.findings import Builder, Finding, make_finding, refuse
 from tfop.check.resolver import Resolver
 from tfop.facts import LoadTest, TensorFlow
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 from tfop.probe import load_test
 from tfop.probe.standby import Standby
 from tfop.util import events

@@ -14,8 +14,8 @@ from tfop import releases
 from tfop.binary import elf, fatbin, file_types
 from tfop.binary.contents import Contents
 from tfop.binary.images import Image
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import cxx_libraries, release_hints, stable_symbols, symbol_causes
-from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import LibraryFinder, Resolver, Scope
 from tfop.facts import TensorFlow
 

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.facts import Failure, Loaded, LoadTest
 
 _DUPLICATE_PROTO = (

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.binary import elf, static_libraries
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.facts import Loaded, LoadTest
 from tfop.formats import Role
 from tfop.util import events

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from tfop.binary import elf, fatbin
 from tfop.binary.images import Image
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check.linkage import registers_ops
-from tfop.in_target import loader_copies, loader_cpu, loader_gpus
+from tfop.loader import loader_copies, loader_cpu, loader_gpus
 from tfop.util import events
 from tfop.util.files import hash_path
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from tfop import releases
 from tfop.binary import elf, mangling
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 
 # Through this export, a preloaded library learns that `main` starts. See runtime/startup.cc.
 START_HOOK = "__libc_start_main"

@@ -6,8 +6,8 @@ import re
 
 from tfop import releases
 from tfop.binary import mangling
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import cxx_libraries
-from tfop.check.findings import Finding, make_finding
 from tfop.check.release_hints import ReleaseRange
 from tfop.check.resolver import Resolver
 from tfop.facts import TensorFlow

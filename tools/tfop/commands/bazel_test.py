@@ -6,10 +6,10 @@ import argparse
 
 from tfop import settings
 from tfop.commands import workspace_flag
+from tfop.configure.session import Workspace
 from tfop.errors import TfopError
 from tfop.probe import repository
 from tfop.util import locks
-from tfop.wheel.session import Workspace
 from tfop.workspace import bazel_runner, choices
 
 _TESTS_FAILED, _NO_TESTS = 3, 4  # Bazel's exit codes.

@@ -44,9 +44,9 @@ def _read_requirements(arguments: argparse.Namespace) -> list[str]:
             "--with-requirements needs --tensorflow: tfop installs nothing into your environments.",
             f"Add --tensorflow RELEASE, or run `pip install -r {arguments.with_requirements}`.",
         )
-    from tfop.wheel import project_requirements
+    from tfop.project import requirement_lists
 
-    return project_requirements.read_file(arguments.with_requirements)
+    return requirement_lists.read_file(arguments.with_requirements)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
-from tfop.check.findings import Finding
+from tfop.catalogue.findings import Finding
 from tfop.check.linkage import Verdict
 from tfop.doctor.report import OTHER_RELEASE, Report
 from tfop.util import terminal

@@ -6,8 +6,8 @@ import argparse
 
 from tfop.commands import workspace_flag
 from tfop.probe import repository
+from tfop.project import requirement_lists
 from tfop.toolchain import mending
-from tfop.wheel import project_requirements
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    requirements = project_requirements.list_all(repository.find_root(arguments.workspace))
+    requirements = requirement_lists.list_all(repository.find_root(arguments.workspace))
     if arguments.install is not None:
         mending.install_beside_tfop(arguments.install, requirements)
         return

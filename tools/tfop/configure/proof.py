@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfop import releases
-from tfop.check.findings import FindingsError
+from tfop.catalogue.findings import FindingsError
 from tfop.errors import CompileError, TfopError
 from tfop.facts import Machine
 from tfop.library import tiny_op

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfop.binary.contents import Contents, scan
+from tfop.catalogue.findings import refuse
 from tfop.check import library_check, linkage
-from tfop.check.findings import refuse
 from tfop.check.resolver import Resolver
 from tfop.develop.rebuild import Build
 from tfop.develop.records import Install, LastBuild
@@ -16,7 +16,8 @@ from tfop.facts import TensorFlow
 from tfop.probe import load_test
 from tfop.probe.standby import Standby
 from tfop.util import events
-from tfop.wheel import type_stubs, verify
+from tfop.wheel import type_stubs
+from tfop.wheel.verify import trial_load
 from tfop.workspace import git_excludes, state, write
 
 
@@ -63,7 +64,7 @@ def check_and_describe(
         kept = [stub for stub in last.stubs if Path(stub).is_file()]
         return replace(last, is_sanitized=True, stubs=kept)
     launcher.unlink(missing_ok=True)
-    roles = verify.list_op_libraries(contents, target)
+    roles = trial_load.list_op_libraries(contents, target)
     libraries = {name: contents.root / name for name in roles if roles[name] != "unchecked-op"}
     checked = library_check.check_libraries(
         target,

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfop import settings
+from tfop.configure.session import Workspace
 from tfop.develop.records import Install
 from tfop.settings import Choices
-from tfop.wheel.session import Workspace
 from tfop.workspace import choices
 
 

@@ -20,17 +20,10 @@ from tfop.develop.records import Install
 from tfop.errors import TfopError, translate_os_errors
 from tfop.in_target import editable_hook
 from tfop.probe import tensorflow
+from tfop.project import metadata
 from tfop.settings import Settings
 from tfop.util import resources, textfiles
-from tfop.wheel import (
-    archive,
-    frontends,
-    metadata,
-    payload,
-    pinning,
-    source_files,
-    stability,
-)
+from tfop.wheel import archive, dist_info, frontends, payload, pinning, source_files, stability
 from tfop.workspace import state
 
 _TAG = Tag("py3", "none", "any")
@@ -65,7 +58,7 @@ def lay_out(editable: Editable, folder: Path) -> dict[str, Path]:
     """Writes the wheel's files into `folder`, and returns them by their names there."""
     stem = metadata.format_stem(editable.project)
     hook = f"_tfop_editable_{stem.partition('-')[0]}"
-    metadata.write(folder / f"{stem}.dist-info", editable.project, [_TAG], {})
+    dist_info.write(folder / f"{stem}.dist-info", editable.project, [_TAG], {})
     shutil.copyfile(editable_hook.__file__, folder / f"{hook}.py")
     # Python runs a line of a .pth file if it starts with `import`, and reads it in the locale's
     # encoding.

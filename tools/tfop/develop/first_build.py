@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from tfop.configure import session
 from tfop.develop import configuring, rebuild
 from tfop.develop.records import Install
 from tfop.errors import InputError
@@ -15,7 +16,6 @@ from tfop.facts import TensorFlow
 from tfop.probe import bazel, repository
 from tfop.settings import Settings
 from tfop.util import events, locks, marks
-from tfop.wheel import session
 from tfop.workspace import choices, old_links
 
 

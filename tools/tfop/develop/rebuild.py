@@ -20,8 +20,7 @@ from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.util import background, events, locks, marks, stored_json, terminal
 from tfop.util.files import hash_files, read_if_present
-from tfop.wheel import runfiles
-from tfop.workspace import bazel_runner, state, write
+from tfop.workspace import bazel_runner, runfiles, state, write
 
 if TYPE_CHECKING:
     from tfop.formats import Manifest

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from tfop import platforms
 from tfop.binary import elf, file_types, images
 from tfop.binary.contents import scan
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import (
     import_audit,
     library_check,
@@ -22,7 +23,6 @@ from tfop.check import (
     missing_kernels,
     needs,
 )
-from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
 from tfop.doctor import folder_check, host_check, log_check, model_ops, self_test
 from tfop.doctor.report import Report

@@ -15,16 +15,16 @@ from packaging.requirements import InvalidRequirement, Requirement
 from tfop import pins, releases
 from tfop.binary import elf
 from tfop.binary.contents import Contents
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import import_audit, linkage, needs, release_hints
-from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
 from tfop.doctor.report import OTHER_RELEASE, Report
 from tfop.facts import TensorFlow
 from tfop.formats import Variant
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 from tfop.plan import jit_bridge
-from tfop.wheel import imports as python_imports
-from tfop.wheel import metadata
+from tfop.wheel import dist_info
+from tfop.wheel.verify import imports as python_imports
 
 _LEADING = ["wrong-architecture", "not-a-library", "bundled-tensorflow", *OTHER_RELEASE]
 
@@ -43,9 +43,9 @@ def check_on_this_machine(
 
 def _list_tensorflow_requirements(info: Path, target: TensorFlow) -> list[Requirement]:
     """Returns the TensorFlows that a wheel requires on its own Python, in any extra."""
-    headers, required = metadata.read_headers(info / "METADATA"), []
+    headers, required = dist_info.read_headers(info / "METADATA"), []
     markers = target.platform.markers if target.platform else {}
-    for tag in metadata.read_tags(info):
+    for tag in dist_info.read_tags(info):
         if tag.abi.startswith("cp3"):
             version = f"3.{tag.interpreter.removeprefix('cp3')}"
             markers |= {"python_version": version, "python_full_version": version}
@@ -169,7 +169,7 @@ def _check_images(target: TensorFlow, contents: Contents, info: Path | None) -> 
     images = contents.read_images(target)
     own = [image for image in images if not linkage.is_tensorflow(image.path.name)]
     copies = [image.label for image in images if image not in own]
-    tags = " ".join(tag.platform for tag in metadata.read_tags(info)) if info else ""
+    tags = " ".join(tag.platform for tag in dist_info.read_tags(info)) if info else ""
     promised = [releases.parse_release(tag) for tag in re.findall(r"macosx_\w+", tags)]
     oldest = max([*promised, import_audit.OLDEST_MACOS])
     paths = [image.path for image in own]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tfop.binary import elf, mangling
 from tfop.binary.contents import list_files
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import linkage, stable_symbols
-from tfop.check.findings import Finding, make_finding
 from tfop.check.resolver import LibraryFinder
 from tfop.doctor.report import Report
 from tfop.errors import InputError

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfop.binary import elf
-from tfop.check import linkage, log_causes, log_place, log_symbols
+from tfop.check import linkage
 from tfop.doctor.report import Report
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
+from tfop.logs import causes, places, undefined_symbols
 
 _FAILED = re.compile(
     r"Traceback|Error:|ERROR:|error:(?<!dlerror:)|Aborted|Segmentation|Check failed|Illegal instr"
@@ -54,8 +55,8 @@ def _is_op_library(path: Path, symbols: Sequence[str]) -> bool:
 
 def find_installed(text: str, target: TensorFlow) -> list[Path]:
     """Returns the op libraries that a log names and that are here, or else its op packages."""
-    text = log_causes.remove_colours(text[-_READ:])
-    if log_place.read(text).stage not in ("", "run"):
+    text = causes.remove_colours(text[-_READ:])
+    if places.read(text).stage not in ("", "run"):
         return []  # A build's log names the library that it failed to replace.
     sites = list(map(os.path.realpath, target.site_folders))
     libraries, packages = [], []
@@ -69,7 +70,7 @@ def find_installed(text: str, target: TensorFlow) -> list[Path]:
         if package not in ("tensorflow", "tensorflow_core"):
             libraries += [Path(folder, file) for folder in sites if file.endswith(".so")]
             packages += [Path(folder, package) for folder in sites]
-    symbols = [symbol.name for symbol in log_symbols.find(text)]
+    symbols = [symbol.name for symbol in undefined_symbols.find(text)]
     if libraries:
         return [path for path in dict.fromkeys(libraries) if _is_op_library(path, symbols)][:_MOST]
     return [
@@ -81,7 +82,7 @@ def find_installed(text: str, target: TensorFlow) -> list[Path]:
 
 def _choose_command(text: str, examined: Sequence[Report]) -> str:
     """Returns the one command that would tell most about an unknown error, and what it tells."""
-    place = log_place.read(log_causes.remove_colours(text))
+    place = places.read(causes.remove_colours(text))
     if place.stage == "compile":
         return (
             "Run `tfop build --hermetic SOURCES`. It uses a compiler and options that suit this "
@@ -105,7 +106,7 @@ def _choose_command(text: str, examined: Sequence[Report]) -> str:
 
 def check_log(text: str, target: TensorFlow | None, examined: Sequence[Report]) -> Report:
     """Explains a log. `examined` has the reports on what `find_installed` returned for it."""
-    findings, has_harmless = log_causes.explain(text, target)
+    findings, has_harmless = causes.explain(text, target)
     facts = {}
     if has_harmless:
         facts["Harmless"] = "TensorFlow's start-up warnings. They matter only if you miss a GPU."

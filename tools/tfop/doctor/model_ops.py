@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.check import op_packages
-from tfop.check.findings import Finding, make_finding
+from tfop.catalogue.findings import Finding, make_finding
 from tfop.doctor.report import Report
 from tfop.facts import TensorFlow
+from tfop.logs import op_packages
 from tfop.probe import saved_models
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tfop.check.findings import Finding
+from tfop.catalogue.findings import Finding
 from tfop.check.linkage import Verdict
 
 # The codes that mean another release. Most other findings then follow from that one.

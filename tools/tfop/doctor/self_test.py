@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfop.check.findings import wrap_message
+from tfop.catalogue.findings import wrap_message
 from tfop.doctor.report import Report
 from tfop.errors import CompileError, TfopError
 from tfop.facts import TensorFlow

@@ -118,7 +118,7 @@ def read_model(path: str, host: str, *libraries: str) -> dict[str, Any]:
     for library in libraries:
         tf.load_op_library(library)
         if host == "python" and sys.platform == "linux":
-            _run_sibling("loader_jit.py")["connect"](library, tf.__version__)
+            _run_sibling("../loader/loader_jit.py")["connect"](library, tf.__version__)
     supplied = {name: op for name, op in _read_op_registry().items() if name in custom}
     faults: dict[str, list[str]] = {"changed": [], "refused": [], "unserved": []}
     for meta, nodes in graphs if supplied else []:

@@ -114,7 +114,7 @@ class _NativeTensorFlow:
 
     def bridge(self, path: str, version: str, folder: str) -> Any:
         """Connects the XLA bridge as the loader would, and returns what came of that."""
-        return _run_sibling("loader_jit.py")["connect"](path, version, folder)
+        return _run_sibling("../loader/loader_jit.py")["connect"](path, version, folder)
 
     def _read_registry(self, function: Any) -> bytes:
         """Calls a C function that lists ops or kernels, unless the lists were not asked for."""
@@ -164,7 +164,7 @@ class _ImportedTensorFlow:
     def load(self, name: str, path: str) -> None:
         """Loads a library as a wheel's loader does, or ends the process."""
         try:
-            self._module = _run_sibling("loader.py")["open_unchecked"](path)
+            self._module = _run_sibling("../loader/loader.py")["open_unchecked"](path)
         except self._tf.errors.OpError as error:
             _refuse(name, error.error_code, error.message)
         except Exception as error:
@@ -173,7 +173,7 @@ class _ImportedTensorFlow:
     def bridge(self, path: str, version: str, folder: str) -> Any:
         """Returns what came of the XLA bridge. The loader has looked for one beside the library."""
         if folder:
-            return _run_sibling("loader_jit.py")["connect"](path, version, folder)
+            return _run_sibling("../loader/loader_jit.py")["connect"](path, version, folder)
         return self._module._tfop_bridging
 
     def serialize_ops(self) -> bytes:
@@ -308,7 +308,7 @@ def _list_declared_ops(path: str) -> set[str]:
     """Returns the ops that a stable library says it has, where no plain load can tell."""
     if _IS_POSIX:
         return set()
-    return set(_run_sibling("loader_stable.py")["read_docs"](ctypes.CDLL(path)))
+    return set(_run_sibling("../loader/loader_stable.py")["read_docs"](ctypes.CDLL(path)))
 
 
 def _load_libraries(
@@ -437,7 +437,7 @@ def main(native: list[str], folder: str, lists: bool, forks: bool) -> None:
         sys.stdin.read()
     with open(WORK) as file:
         work = json.load(file)
-    # These were installed after this process started. See tfop/wheel/early_import.py.
+    # These were installed after this process started. See tfop/wheel/verify/early_import.py.
     if watcher.would_have_seen(work.pop("latecomers", [])):
         os._exit(0)
     importlib.invalidate_caches()

@@ -10,8 +10,8 @@ from pathlib import Path
 from tfop.cc_wrapper import depfile, messages
 from tfop.cc_wrapper.store import Store
 from tfop.errors import CompileError
-from tfop.in_target import loader_jit
 from tfop.library import parallel
+from tfop.loader import loader_jit
 from tfop.plan import compile_flags
 from tfop.plan.direct_commands import Commands
 from tfop.toolchain import user_cache

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfop.catalogue.findings import Builder
 from tfop.cc_wrapper import messages
 from tfop.cc_wrapper.main import Outcome
-from tfop.check import log_causes
-from tfop.check.findings import Builder
 from tfop.errors import CompileError
 from tfop.facts import TensorFlow
+from tfop.logs import causes
 
 
 def explain(
@@ -31,7 +31,7 @@ def explain(
         in_bazel=False,
         platform=target.platform_name,
     )
-    for finding in [] if explanation else log_causes.explain(output, target, builder).findings[:1]:
+    for finding in [] if explanation else causes.explain(output, target, builder).findings[:1]:
         explanation = f"[{finding.code}] {finding.cause}", finding.format_fix(builder)
     first_error = next((line for line in output.splitlines() if "error" in line), "")
     cause, fix = explanation or ("", f"Correct the first error: {first_error[:300]}")

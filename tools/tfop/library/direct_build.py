@@ -15,14 +15,13 @@ from pathlib import Path
 
 from tfop import platforms, releases
 from tfop.binary import file_types
+from tfop.catalogue.findings import refuse
 from tfop.cc_wrapper import agreement, depfile
 from tfop.cc_wrapper.main import Outcome
 from tfop.cc_wrapper.store import is_entry
 from tfop.check import library_check, linkage, load_results
-from tfop.check.findings import refuse
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
-from tfop.in_target import loader_jit
 from tfop.library import (
     bridge,
     compile_failure,
@@ -32,6 +31,7 @@ from tfop.library import (
     protos,
     runtime,
 )
+from tfop.loader import loader_jit
 from tfop.plan import compile_flags, cuda_choice, include_tree, jit_bridge, stable_headers
 from tfop.plan.direct_commands import (
     BuildOptions,

@@ -18,8 +18,8 @@ from typing import Any, Union
 from tfop import settings
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
-from tfop.in_target import loader, loader_jit
 from tfop.library import option_files, protos
+from tfop.loader import loader, loader_jit
 from tfop.toolchain import user_cache
 from tfop.util import edition, events, locks, stored_json
 from tfop.util.files import hash_path, make_absolute

@@ -11,7 +11,7 @@ from tfop.migrate.survey import Files
 from tfop.util import textfiles
 from tfop.util.files import walk_project
 from tfop.util.quoting import quote_string
-from tfop.wheel import imports
+from tfop.wheel.verify import imports
 
 _NAMES_LIBRARY = re.compile(r"""\w\.so["']""")
 _CALL_LINES = 4  # A call's argument lies within so many lines of it.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tfop.errors import InputError, TfopError
 from tfop.in_target.runner import discovery
-from tfop.sdist import git_files
+from tfop.project import git_files
 from tfop.util import textfiles
 from tfop.util.files import walk_project
 from tfop.util.wording import list_few

@@ -12,8 +12,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from tfop import pins
+from tfop.project import metadata, requirement_lists
 from tfop.util import textfiles
-from tfop.wheel import metadata, project_requirements
 
 NAME = "pyproject.toml"
 BACKEND = "tfop.backend"
@@ -123,7 +123,7 @@ def edit(root: Path, table: Mapping[str, Any], tfop: str, settings: Mapping[str,
     values = {key: value for key, value in table.items() if project.get(key) != value}
     project.update(_format_value("project", values | {"dynamic": ["dependencies"]}))
     groups = document.setdefault("dependency-groups", {})
-    if not project_requirements.TEST_NAMES.intersection(groups):
+    if not requirement_lists.TEST_NAMES.intersection(groups):
         groups["test"] = ["pytest"]
     own = document.setdefault("tool", tomlkit.table(True)).setdefault("tfop", {})
     own["dependencies"] = _format_value("", [*own.get("dependencies", []), *dependencies])

@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.check import library_check, log_causes
+from tfop.check import library_check
 from tfop.facts import TensorFlow
+from tfop.logs import causes
 from tfop.migrate import survey
 from tfop.util import events
 from tfop.workspace import bazel_runner
@@ -63,7 +64,7 @@ def _quote_failure(log: list[str]) -> str:
 def _explain(log: list[str]) -> str:
     """Returns the cause and the fix if tfop knows them, and else the first error."""
     is_explained = any(line.startswith("fix: ") for line in log)
-    findings = [] if is_explained else log_causes.explain("\n".join(log), None, "bazel").findings
+    findings = [] if is_explained else causes.explain("\n".join(log), None, "bazel").findings
     return findings[0].format("bazel") if findings else _quote_failure(log)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from tfop.configure.session import DEFAULT_TARGET
 from tfop.errors import InputError
 from tfop.migrate import old_content, rule_edits, starlark, survey
 from tfop.migrate.old_content import Content
@@ -18,7 +19,6 @@ from tfop.migrate.starlark_edits import Editor
 from tfop.migrate.survey import Files
 from tfop.util import textfiles
 from tfop.util.quoting import quote_starlark
-from tfop.wheel.session import DEFAULT_TARGET
 
 _USUAL_NAME = DEFAULT_TARGET.removeprefix("//:")
 _WHOLE, _PART = "packed_package", "packed"

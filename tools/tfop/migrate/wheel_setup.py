@@ -6,13 +6,13 @@ import posixpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tfop.configure.session import DEFAULT_TARGET
 from tfop.errors import TfopError
 from tfop.migrate import load_lines, old_content, pyproject_edits, rule_edits, wheel_rules
 from tfop.migrate.survey import Files
 from tfop.probe import origin, python, repository
 from tfop.settings import Settings
 from tfop.util import process, textfiles
-from tfop.wheel.session import DEFAULT_TARGET
 from tfop.workspace import choices
 
 _HOLDS_METADATA = (

@@ -17,7 +17,7 @@ from tfop import platforms
 from tfop.cc_wrapper import agreement
 from tfop.errors import TfopError
 from tfop.facts import Compiler, TensorFlow
-from tfop.in_target import loader_cpu
+from tfop.loader import loader_cpu
 from tfop.plan import hermetic_flags
 
 # Without it, gcc makes the static data of an inline function or a template one for the whole

@@ -12,7 +12,7 @@ from tfop import pins, platforms, releases
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.formats import GpuCode, Variant, Variants
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 from tfop.plan import (
     bazel_toolchain,
     compile_flags,

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from tfop import platforms, releases
 from tfop.errors import InputError
 from tfop.facts import TensorFlow
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 
 
 def has_loader_support(target: TensorFlow) -> bool:

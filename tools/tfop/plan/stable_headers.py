@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from tfop import releases
 from tfop.cc_wrapper import stub_headers
 from tfop.facts import StableSources, TensorFlow
-from tfop.in_target import loader_jit
+from tfop.loader import loader_jit
 from tfop.plan import compile_flags, idioms, include_tree
 from tfop.plan.include_tree import Headers
 

@@ -14,7 +14,7 @@ from tfop import releases
 from tfop.cc_wrapper import nvcc_compile
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, TensorFlow, Toolkit
-from tfop.in_target import loader_gpus
+from tfop.loader import loader_gpus
 from tfop.settings import Settings
 from tfop.util import process
 from tfop.util.files import find_first, hash_files, read_if_present

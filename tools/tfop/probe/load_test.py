@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from tfop.errors import TfopError
 from tfop.facts import Failure, Function, Kernel, Loaded, LoadTest, TensorFlow
-from tfop.in_target import loader, loader_jit, run_load_test
+from tfop.in_target import run_load_test
+from tfop.loader import loader, loader_jit
 from tfop.probe import python, standby
 from tfop.util import process
 

@@ -17,9 +17,10 @@ from tfop.binary.contents import scan
 from tfop.errors import InputError, TfopError
 from tfop.formats import Sources
 from tfop.probe.package_index import Index
+from tfop.project import requirement_lists
 from tfop.toolchain import emulators, environments, mending, nightly
 from tfop.util import process
-from tfop.wheel import archive, metadata, project_requirements, provenance
+from tfop.wheel import archive, dist_info, provenance
 
 _INSTALL_SECONDS = 86400
 
@@ -53,7 +54,7 @@ def read_wheel(path: Path) -> Candidate:
         archive.unpack(path, root)
         contents = scan(root)
         info = archive.find_dist_info(root)
-        headers = metadata.read_headers(info / "METADATA")
+        headers = dist_info.read_headers(info / "METADATA")
         versions = [environments.name_release(variant.tensorflow) for variant in contents.variants]
         required = (Requirement(text).name for text in headers.get_all("Requires-Dist", []))
         return Candidate(
@@ -63,7 +64,7 @@ def read_wheel(path: Path) -> Candidate:
             environments.parse_versions(",".join(versions)) if versions else [],
             [canonicalize_name(name) for name in required if pins.is_tensorflow(name)],
             list(map(canonicalize_name, headers.get_all("Provides-Extra", []))),
-            platforms.find_foreign([tag.platform for tag in metadata.read_tags(info)]),
+            platforms.find_foreign([tag.platform for tag in dist_info.read_tags(info)]),
             provenance.read(info),
         )
 
@@ -131,7 +132,7 @@ def open_environment(
     wheel: Candidate, release: str, requirements: Sequence[str]
 ) -> Iterator[Installed]:
     """Yields an environment with the wheel, its extras for tests, and `requirements`."""
-    extras = ",".join(sorted(project_requirements.TEST_NAMES.intersection(wheel.extras)))
+    extras = ",".join(sorted(requirement_lists.TEST_NAMES.intersection(wheel.extras)))
     own = f"{wheel.name}{f'[{extras}]' if extras else ''} @ {wheel.path.absolute().as_uri()}"
     replaced = sorted({"tensorflow", *wheel.tensorflows} - {nightly.DISTRIBUTION})
     with tempfile.TemporaryDirectory() as name, nightly.stand_in(release, replaced) as empty:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.probe import repository
 from tfop.probe.package_index import anchor_path
+from tfop.project import requirement_lists
 from tfop.release import installation, suite
 from tfop.release.file_runs import Counts, Run
 from tfop.release.installation import Candidate
@@ -19,7 +20,7 @@ from tfop.release.pool import Pool, count_jobs
 from tfop.toolchain import environments, nightly
 from tfop.util import events
 from tfop.util.wording import list_few
-from tfop.wheel import project_requirements, provenance
+from tfop.wheel import provenance
 
 _SHOWN = 5  # Of the sources that changed.
 
@@ -84,7 +85,7 @@ def run_tests(
     releases = [_list_releases(wheel, tensorflows) for wheel in candidates]
     tests = suite.find(root, paths)
     wanted = ["pytest", *map(anchor_path, requirements)]
-    wanted += project_requirements.list_test_groups(root)
+    wanted += requirement_lists.list_test_groups(root)
     pool = Pool(jobs or (1 if words else count_jobs()))
     outcomes: list[Outcome] = []
     started: deque[tuple[Outcome, Run, contextlib.ExitStack]] = deque()

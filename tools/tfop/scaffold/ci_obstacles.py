@@ -14,17 +14,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tfop import pins, platforms, settings
+from tfop.configure.session import DEFAULT_TARGET
 from tfop.errors import InputError, TfopError
 from tfop.in_target.runner import discovery
 from tfop.plan import workspace_files
 from tfop.probe import repository
+from tfop.project import git_files, metadata, requirement_lists
 from tfop.release import pypi_rules, suite
-from tfop.sdist import git_files
 from tfop.util import marks, textfiles
 from tfop.util.files import walk_project
 from tfop.util.wording import list_few
-from tfop.wheel import imports, metadata, pinning, project_requirements
-from tfop.wheel.session import DEFAULT_TARGET
+from tfop.wheel import pinning
+from tfop.wheel.verify import imports
 from tfop.workspace import bazel_runner, rc_files, state
 
 _BACKEND = "tfop.backend"
@@ -77,7 +78,7 @@ def _check_metadata(project: _Project, releases: Sequence[str], is_for_pypi: boo
     if is_for_pypi:
         for why, fix in pypi_rules.list_metadata_refusals(bytes(table.as_rfc822())):
             yield InputError(f"PyPI would refuse the project, which {why}.", fix)
-    project_requirements.list_all(project.root)  # It refuses a broken dependency group.
+    requirement_lists.list_all(project.root)  # It refuses a broken dependency group.
 
 
 def _may_define_wheel(text: str, name: str) -> bool:

@@ -15,12 +15,12 @@ from concurrent import futures
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tfop.configure.session import Workspace, name_target
 from tfop.errors import TfopError
 from tfop.probe import bazel
 from tfop.sdist import bazel_options
 from tfop.util import marks
 from tfop.util.files import hash_path
-from tfop.wheel.session import Workspace, name_target
 from tfop.workspace import bazel_runner, choices, write
 
 # The sources on every platform, with the CUDA sources that a build without CUDA ignores.

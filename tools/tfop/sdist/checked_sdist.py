@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.probe import cores
-from tfop.sdist import analysis, bazel_options, git_files, members, tarball
+from tfop.project import git_files, metadata
+from tfop.sdist import analysis, bazel_options, members, tarball
 from tfop.settings import Settings
 from tfop.util import events, locks, marks
-from tfop.wheel import archive, metadata
+from tfop.wheel import archive
 from tfop.workspace import choices
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tfop import settings
 from tfop.errors import InputError
-from tfop.sdist import git_files
+from tfop.project import git_files, metadata
 from tfop.sdist.analysis import Build
 from tfop.util import events, marks, textfiles
 from tfop.util.files import is_environment
-from tfop.wheel import metadata, source_files, type_stubs
+from tfop.wheel import source_files, type_stubs
 
 # What a stranger uses before Bazel starts, so that Bazel cannot name it.
 _BEFORE_BAZEL = [".bazelversion", "configure.py", "pyproject.toml"]

@@ -16,8 +16,8 @@ from packaging.requirements import Requirement
 
 from tfop import settings
 from tfop.errors import InputError
+from tfop.project import metadata
 from tfop.util import events, resources, textfiles
-from tfop.wheel import metadata
 from tfop.workspace import rc_files
 
 CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows it too.

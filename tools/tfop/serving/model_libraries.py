@@ -15,8 +15,8 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from tfop.binary import elf
 from tfop.binary.contents import Contents, scan
+from tfop.catalogue.findings import refuse
 from tfop.check import library_check, linkage, needs
-from tfop.check.findings import refuse
 from tfop.doctor import folder_check, model_ops
 from tfop.doctor.host_check import LISTING
 from tfop.errors import InputError, TfopError, translate_os_errors
@@ -26,7 +26,8 @@ from tfop.serving import preload
 from tfop.settings import Settings
 from tfop.toolchain import environments
 from tfop.util import events
-from tfop.wheel import archive, verify
+from tfop.wheel import archive
+from tfop.wheel.verify import trial_load
 from tfop.workspace import choices
 
 
@@ -102,7 +103,7 @@ def _unpack(wheel: Path, root: Path) -> Contents:
 
 def _list_usable(contents: Contents, wheel: Path, target: TensorFlow) -> list[str]:
     """Returns the op libraries of a wheel that fit `target`, each after those that it needs."""
-    listed = list(verify.list_op_libraries(contents, target))
+    listed = list(trial_load.list_op_libraries(contents, target))
     if remaining := contents.list_remaining(target):
         built_for = ", ".join(variant.tensorflow for variant in contents.variants)
         text = f"Only the stable libraries of {wheel.name} fit TensorFlow {target.version}."

@@ -10,7 +10,7 @@ from pathlib import Path
 from tfop.binary import elf
 from tfop.check import linkage, needs, stable_symbols
 from tfop.doctor.host_check import PRELOAD, name_copy
-from tfop.wheel import manylinux
+from tfop.wheel.repair import manylinux
 
 
 def find_objection(ops: Sequence[elf.Library], libraries: Sequence[elf.Library]) -> str:

@@ -1,6 +1,6 @@
-"""Makes wheels and sdists.
+"""Makes wheels.
 
-payload.py lays out and repairs the files of one build, and describes them in a record. The pin
-(pins.py, one folder up) and the tags (tags.py) are pure functions of such records. packager.py
-writes the metadata, verifies the files, and zips them.
+payload.py lays out the files of one build, has repair/ make them portable, and describes them in a
+record. The pin (pins.py, one folder up) and the tags (tags.py) are pure functions of such records.
+packager.py writes the metadata, has verify/ load the files, and zips them.
 """

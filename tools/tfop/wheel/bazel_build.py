@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfop import pins, releases
+from tfop.configure.session import Workspace, name_target, request_releases
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow
 from tfop.plan import stable_headers
@@ -19,11 +20,11 @@ from tfop.settings import NOTHING, Settings
 from tfop.toolchain import environments
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks
-from tfop.wheel import early_import, imports, pinning, runfiles, tags
+from tfop.wheel import pinning, tags
 from tfop.wheel.packager import Wheel, write_wheel
 from tfop.wheel.payload import Payload, WheelOptions, prepare
-from tfop.wheel.session import Workspace, name_target, request_releases
-from tfop.workspace import choices
+from tfop.wheel.verify import early_import, imports
+from tfop.workspace import choices, runfiles
 
 _DEFAULTS = WheelOptions()
 

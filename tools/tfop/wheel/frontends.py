@@ -13,9 +13,10 @@ from packaging.requirements import Requirement
 from tfop import pins, releases
 from tfop.errors import TfopError, translate_os_errors
 from tfop.probe import tensorflow
+from tfop.project import metadata
 from tfop.settings import Settings
 from tfop.util import marks, textfiles
-from tfop.wheel import bazel_build, metadata
+from tfop.wheel import bazel_build
 from tfop.wheel.payload import WheelOptions
 from tfop.workspace import bazel_runner, choices
 

@@ -15,10 +15,12 @@ from tfop.binary.contents import VARIANTS_SUFFIX
 from tfop.check import linkage, needs
 from tfop.errors import TfopError
 from tfop.formats import Role, Variant, Variants
-from tfop.in_target import loader
+from tfop.loader import loader
+from tfop.project import metadata
 from tfop.util import stored_json
-from tfop.wheel import extensions, imports, metadata
+from tfop.wheel import extensions
 from tfop.wheel.payload import Payload
+from tfop.wheel.verify import imports
 
 
 def _require_mergeable(payloads: Sequence[Payload]) -> None:

@@ -17,16 +17,14 @@ from tfop.check import needs
 from tfop.errors import InputError, translate_os_errors
 from tfop.formats import Role, Variants
 from tfop.probe import python, repository, tensorflow
+from tfop.project import metadata
 from tfop.util import events, stored_json
 from tfop.wheel import (
     archive,
-    early_import,
-    exclusion,
+    dist_info,
     extensions,
     loader_parts,
-    manylinux,
     merge,
-    metadata,
     pinning,
     provenance,
     source_files,
@@ -34,9 +32,10 @@ from tfop.wheel import (
     stage,
     tags,
     type_stubs,
-    verify,
 )
 from tfop.wheel.payload import Payload, WheelOptions, prepare, warn_of_plain_loads
+from tfop.wheel.repair import exclusion, manylinux
+from tfop.wheel.verify import early_import, trial_load
 from tfop.workspace import choices, state
 
 
@@ -66,11 +65,11 @@ def _require_publishable(payloads: Sequence[Payload]) -> None:
 
 
 def _load_and_add_stubs(
-    root: Path, environments: Sequence[verify.Environment]
+    root: Path, environments: Sequence[trial_load.Environment]
 ) -> dict[str, list[str]]:
     """Verifies the files in each environment. Only that load tells what the type stubs must say."""
     loaded = {
-        environment.target.version: verify.verify_wheel(root, environment)
+        environment.target.version: trial_load.verify_wheel(root, environment)
         for environment in environments
     }
     if libraries := [library for listed in loaded.values() for library in listed]:
@@ -106,11 +105,11 @@ def write_wheel(
     # The wheel runs only where its most demanding variant does.
     wheel_tags = max((payload.tags for payload in payloads), key=tags.find_oldest_glibc)
     info = root / f"{metadata.format_stem(project)}.dist-info"
-    metadata.write(info, project, wheel_tags, roles)
+    dist_info.write(info, project, wheel_tags, roles)
     provenance.write(info, workspace, [payload.manifest for payload in payloads])
     sources = [workspace, workspace / stage.read_prefix(manifest)]
     environments = [
-        verify.Environment(
+        trial_load.Environment(
             payload.target, payload.excluded, sources, early.get(payload.target.python)
         )
         for payload in payloads
@@ -150,18 +149,18 @@ def repair_wheel(
         archive.unpack(original, root)
         info, contents = archive.find_dist_info(root), scan(root)
         if not contents.binaries and not any(".so" in path.suffixes for path in contents.files):
-            raise verify.explain_no_library(is_another_tools=True)
+            raise trial_load.explain_no_library(is_another_tools=True)
         excluded = exclusion.link_excluded(contents, [], patterns, root.with_name("excluded"))
         if options.verify:
             stage.require_not_sanitized(contents)
             target = tensorflow.probe(resolved)
             early = stack.enter_context(early_import.start([target])).get(target.python)
             suffix = target.extension_suffix
-            environments = [verify.Environment(target, excluded, early=early)]
+            environments = [trial_load.Environment(target, excluded, early=early)]
         else:  # The wheel may be for any Python, so its extensions' names come first.
             own = python.ask(python.find(resolved.python), "locate")["extension_suffix"]
             suffix, environments = extensions.find_named_suffix(contents.files) or own, []
-        pythons = {(tag.interpreter, tag.abi) for tag in metadata.read_tags(info)}
+        pythons = {(tag.interpreter, tag.abi) for tag in dist_info.read_tags(info)}
         if all(abi == "none" for _, abi in pythons):  # It claims to need no particular Python.
             needed = tags.choose_python(contents, suffix)
             pythons = pythons if needed == tags.ANY_PYTHON else {needed}
@@ -170,8 +169,8 @@ def repair_wheel(
         needs.warn_of_cpu_features(contents.libraries)
         warn_of_plain_loads(contents)
         wheel_tags = {Tag(*pair, platform) for pair in pythons for platform in platforms}
-        build = metadata.read_headers(info / "WHEEL").get("Build", "").strip()
-        metadata.write_wheel_file(info, wheel_tags, build)
+        build = dist_info.read_headers(info / "WHEEL").get("Build", "").strip()
+        dist_info.write_wheel_file(info, wheel_tags, build)
         stem = "-".join(filter(None, [info.stem, build, tags.format_tags(wheel_tags)]))
         destination = folder / Path(f"{stem}.whl").name
         if destination.resolve() == original.resolve():

@@ -18,19 +18,11 @@ from tfop.check import linkage, needs
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Needs, Variant
+from tfop.project import metadata
 from tfop.util import events
-from tfop.wheel import (
-    checksums,
-    exclusion,
-    imports,
-    manylinux,
-    metadata,
-    source_files,
-    stability,
-    stage,
-    tags,
-    verify,
-)
+from tfop.wheel import checksums, source_files, stability, stage, tags
+from tfop.wheel.repair import exclusion, manylinux
+from tfop.wheel.verify import imports, trial_load
 from tfop.workspace import state
 
 
@@ -65,7 +57,7 @@ class Payload:
     @functools.cached_property
     def op_libraries(self) -> list[str]:
         """Their paths in the wheel, each after those that it needs."""
-        return list(verify.list_op_libraries(self.contents, self.target))
+        return list(trial_load.list_op_libraries(self.contents, self.target))
 
     def describe_variant(self, folder: Path, stable: Collection[str]) -> Variant:
         """Returns what a loader in `folder` must know. `stable` has paths in the wheel."""

@@ -17,9 +17,10 @@ from tfop.binary.contents import Contents
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest
+from tfop.project import metadata
 from tfop.util import events, version_ranges
-from tfop.wheel import metadata, required_packages
 from tfop.wheel.payload import WheelOptions
+from tfop.wheel.verify import required_packages
 
 _REQUIRES = re.compile(r"^Requires-Dist:[ \t]*(.*(?:\n[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
 

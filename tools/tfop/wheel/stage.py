@@ -11,13 +11,13 @@ from typing import NamedTuple
 from tfop import platforms
 from tfop.binary import elf, file_types
 from tfop.binary.contents import Contents
-from tfop.check.findings import make_finding, refuse
+from tfop.catalogue.findings import make_finding, refuse
 from tfop.check.linkage import check_platform, explain_non_library, is_sanitized, is_tensorflow
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Role
 from tfop.wheel import type_stubs
-from tfop.wheel.exclusion import is_excluded
+from tfop.wheel.repair.exclusion import is_excluded
 
 
 class Staged(NamedTuple):

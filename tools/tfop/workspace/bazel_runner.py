@@ -54,8 +54,8 @@ def _quote_errors(log: Sequence[str]) -> str:
 
 def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool) -> TfopError:
     """Returns the error for a failed command. It quotes the log, unless that `is_shown` already."""
-    from tfop.check import log_causes
-    from tfop.check.findings import make_error
+    from tfop.catalogue.findings import make_error
+    from tfop.logs import causes
 
     quote = "" if is_shown else _quote_errors(log)
     cause = f"`bazel {command}` failed (exit {code}).{quote}"
@@ -71,7 +71,7 @@ def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool)
             "Make that place writable, or set XDG_CACHE_HOME to a folder that is. An older Bazel "
             "needs `startup --output_user_root=FOLDER` in .bazelrc instead.",
         )
-    findings = log_causes.explain("\n".join(log), None, "bazel").findings
+    findings = causes.explain("\n".join(log), None, "bazel").findings
     return (
         make_error(findings[:3], cause, "bazel")
         if findings

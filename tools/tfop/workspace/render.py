@@ -165,7 +165,7 @@ def render_generated_folder(plan: Plan, choices: Choices) -> Tree:
         for_tf_serving=plan.for_tf_serving,
     )
     target_python = render_test_runner()
-    for path in (resources.PACKAGE / "in_target").glob("loader*.py"):
+    for path in (resources.PACKAGE / "loader").glob("loader*.py"):
         target_python[path.name] = render_file(path)
     return {
         **{path: _add_header(path, text) for path, text in files.items()},

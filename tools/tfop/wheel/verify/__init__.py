@@ -1,0 +1,1 @@
+"""Proves that a wheel works, by loading it in an environment that has only what it requires."""
