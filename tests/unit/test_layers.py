@@ -30,6 +30,7 @@ ROWS = [
     "formats pins settings",
     "facts",
     "platforms",
+    "systems",
     "releases",
     "util",
     "errors __init__",

@@ -7,7 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from tfop import pins, platforms
+from tfop import pins, platforms, systems
 from tfop.errors import InputError
 from tfop.loader import loader
 
@@ -47,7 +47,7 @@ def describe(distribution, version, platform=None):
         distribution=distribution,
         version=version,
         platform=platform,
-        operating_system=platforms.LINUX,
+        operating_system=systems.LINUX,
     )
 
 
@@ -78,7 +78,7 @@ def test_a_wheel_for_the_nightly_of_another_platform_requires_that_nightly():
 )
 def test_a_pin_names_what_users_install(distribution, version, name):
     target = types.SimpleNamespace(
-        distribution=distribution, version=version, platform=None, operating_system=platforms.LINUX
+        distribution=distribution, version=version, platform=None, operating_system=systems.LINUX
     )
     assert pins.choose_pin([target]) == f"{name}=={version[:4]}.*"
     assert pins.choose_pin([target], is_stable=True) == f"{name}>=2.9,<3"

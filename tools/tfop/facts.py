@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfop import platforms, releases
+from tfop import platforms, releases, systems
 from tfop.loader.loader_jit import Bridging
 
 
@@ -51,17 +51,17 @@ class TensorFlow:
     runtime: str = ""  # The folder with that Python, if the checks need its system's libraries.
 
     @property
-    def operating_system(self) -> platforms.System:
-        return platforms.SYSTEMS.get(self.system, platforms.LINUX)
+    def operating_system(self) -> systems.System:
+        return systems.SYSTEMS.get(self.system, systems.LINUX)
 
     @property
     def platform(self) -> platforms.Platform | None:
         return platforms.PLATFORMS.get(self.platform_name or "")
 
     @property
-    def build_system(self) -> platforms.System:
+    def build_system(self) -> systems.System:
         """The operating system on which the compiler runs."""
-        return platforms.LINUX if self.platform else self.operating_system
+        return systems.LINUX if self.platform else self.operating_system
 
     @property
     def package_folder(self) -> str:
@@ -86,7 +86,7 @@ class TensorFlow:
     @property
     def is_audited(self) -> bool:
         """Whether tfop reads its libraries. On a Mac itself, it only loads them."""
-        return self.build_system is platforms.LINUX
+        return self.build_system is systems.LINUX
 
     @property
     def title(self) -> str:

@@ -8,7 +8,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from helpers import write
-from tfop import platforms
+from tfop import systems
 from tfop.binary.contents import scan
 from tfop.errors import InputError
 from tfop.project import metadata
@@ -28,7 +28,7 @@ def describe(version):
         version=version,
         platform=None,
         python=sys.executable,
-        operating_system=platforms.LINUX,
+        operating_system=systems.LINUX,
     )
 
 

@@ -6,11 +6,11 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop import platforms
+from tfop import systems
 from tfop.binary import elf, static_libraries
 from tfop.errors import InputError
 from tfop.facts import TensorFlow
-from tfop.platforms import BinaryFormat, System
+from tfop.systems import BinaryFormat, System
 
 LFS_POINTER = "a Git LFS pointer"
 _MACH_O, _MACH_O_FOR_SEVERAL = b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
@@ -40,7 +40,7 @@ class MadeFor(NamedTuple):
         return self.binary_format == system.binary_format and cpu in self.cpus
 
     def __str__(self) -> str:
-        titles = {system.binary_format: system.title for system in platforms.SYSTEMS.values()}
+        titles = {system.binary_format: system.title for system in systems.SYSTEMS.values()}
         return f"{titles[self.binary_format]} on {' and '.join(self.cpus)}"
 
 
@@ -122,7 +122,7 @@ def identify(path: Path) -> str | None:
 
 
 def describe_unless_library(
-    path: Path, system: System = platforms.LINUX, cpu: str | None = None
+    path: Path, system: System = systems.LINUX, cpu: str | None = None
 ) -> str | None:
     """Returns words for what a file is, or None if it is a shared library for that platform."""
     if path.is_dir():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tfop import platforms
+from tfop import platforms, systems
 from tfop.cc_wrapper import pch
 from tfop.facts import Compiler, TensorFlow
 from tfop.plan import compile_flags, hermetic_flags
@@ -12,7 +12,7 @@ from tfop.plan import compile_flags, hermetic_flags
 _BAZEL_CPUS = {"ppc64le": "ppc", "armv7l": "arm"}
 # Shell patterns for the compiler's arguments. The first that matches a command applies.
 _CUDA, _COMPILING, _LINKING = '*" -x cuda "* | *" -xcuda "*', '*" -c "*', "*"
-_COMPILING_WITH_LIBCXX = f'*" {platforms.USE_LIBCXX} "*"-c "*'
+_COMPILING_WITH_LIBCXX = f'*" {systems.USE_LIBCXX} "*"-c "*'
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tfop import platforms
+from tfop import systems
 from tfop.cc_wrapper import agreement
 from tfop.errors import TfopError
 from tfop.facts import Compiler, TensorFlow
@@ -94,9 +94,9 @@ def choose(target: TensorFlow, stable_abi: bool = False) -> Options:
     else:
         cxx, needs = [f"-std={target.cxx_standard}", *target.compile_options], target.link_options
     if uses_libcxx(target, stable_abi):
-        cxx.append(platforms.USE_LIBCXX)
+        cxx.append(systems.USE_LIBCXX)
         # The compiler adds a shared libc++ by itself. With --as-needed the op does not load that.
-        needs = [*needs, platforms.USE_LIBCXX, *platforms.LIBCXX_ARCHIVES, "-Wl,--as-needed"]
+        needs = [*needs, systems.USE_LIBCXX, *systems.LIBCXX_ARCHIVES, "-Wl,--as-needed"]
     return Options(
         every_source=[
             "-fstack-protector",

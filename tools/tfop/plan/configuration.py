@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from tfop import pins, platforms, releases
+from tfop import pins, platforms, releases, systems
 from tfop.errors import InputError
 from tfop.facts import Compiler, Machine, Protoc, TensorFlow, Tool
 from tfop.formats import GpuCode, Variant, Variants
@@ -273,7 +273,7 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         worker_bundles=list(machine.worker_bundles),
         # Bazel 6 and 7 find other letters only if their server's locale has them.
         compiled_rc=machine.compiled_rc if bazel.major > 7 or machine.compiled_rc.isascii() else "",
-        shares_tmp=tensorflow.build_system is platforms.LINUX
+        shares_tmp=tensorflow.build_system is systems.LINUX
         and any(path.startswith("/tmp/") for path in places),
         elsewhere=elsewhere,
     )

@@ -92,7 +92,7 @@ class Commands:
 
     @property
     def links(self) -> str:
-        """What stands for TensorFlow in the link, as `platforms.System.links` names it.
+        """What stands for TensorFlow in the link, as `systems.System.links` names it.
 
         With libc++, only the real framework can tell the linker which parts of that it holds.
         """

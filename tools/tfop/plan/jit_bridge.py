@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 
-from tfop import platforms, releases
+from tfop import releases, systems
 from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.loader import loader_jit
@@ -13,7 +13,7 @@ from tfop.loader import loader_jit
 
 def has_loader_support(target: TensorFlow) -> bool:
     """Returns whether a library for this platform can ask the loader for a bridge."""
-    return target.operating_system is platforms.LINUX
+    return target.operating_system is systems.LINUX
 
 
 def find_objection(target: TensorFlow, builds_ordinary_ops: bool) -> str:

@@ -10,7 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tfop import platforms, releases
+from tfop import releases, systems
 from tfop.binary import elf, images
 from tfop.errors import InputError, TfopError
 from tfop.facts import Compiler, TensorFlow
@@ -185,12 +185,12 @@ def describe_hermetic_gcc(home: Path, listing: Path) -> Compiler:
 
 def _try_libcxx(compiler: Compiler) -> Compiler:
     """Returns the machine's compiler with what it says of libc++, if it can build with that."""
-    command = [*compiler.command, platforms.USE_LIBCXX]
+    command = [*compiler.command, systems.USE_LIBCXX]
     try:
         macros, output = _preprocess(command)
     except TfopError:
         return compiler
-    link = [*command, "-shared", "-xc++", os.devnull, *platforms.LIBCXX_ARCHIVES, "-o", os.devnull]
+    link = [*command, "-shared", "-xc++", os.devnull, *systems.LIBCXX_ARCHIVES, "-o", os.devnull]
     if "_LIBCPP_VERSION" not in macros or process.run(link, fix=_INSTALL).code:
         return compiler
     return dataclasses.replace(

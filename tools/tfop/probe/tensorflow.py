@@ -12,13 +12,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tfop import platforms, releases
+from tfop import platforms, releases, systems
 from tfop.binary import elf
 from tfop.errors import InputError, TfopError
 from tfop.facts import TensorFlow
-from tfop.platforms import Platform, System
+from tfop.platforms import Platform
 from tfop.probe import build_options, distribution, headers, python
 from tfop.settings import NOTHING, Settings
+from tfop.systems import System
 from tfop.util.files import find_first, hash_files, hash_path, read_if_present
 
 # TensorFlow's headers include these. Its wheels hold them, but conda has them in other packages.
@@ -194,7 +195,7 @@ def probe_fetched(platform: Platform, site: Path, python_version: str, runtime: 
 
 
 def _describe(interpreter: str, location: dict[str, Any], settings: Settings) -> TensorFlow:
-    system = platforms.SYSTEMS.get(location["system"], platforms.LINUX)
+    system = systems.SYSTEMS.get(location["system"], systems.LINUX)
     site, prefix = Path(location["package"]).parent, Path(location["prefix"])
     owner = distribution.find(site, interpreter)
     install = f"{shlex.quote(interpreter)} -m pip install"

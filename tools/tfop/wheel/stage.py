@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop import platforms
+from tfop import platforms, systems
 from tfop.binary import elf, file_types
 from tfop.binary.contents import Contents
 from tfop.catalogue.findings import make_finding, refuse
@@ -100,7 +100,7 @@ def require_no_foreign_data(manifest: Manifest, contents: Contents, supplied: li
         )
 
 
-def _require_portable_names(contents: Contents, system: platforms.System) -> None:
+def _require_portable_names(contents: Contents, system: systems.System) -> None:
     files = [path.relative_to(contents.root) for path in contents.files]
     seen: dict[str, Path] = {}
     for path in sorted({part for file in files for part in (file, *file.parents) if part.name}):
