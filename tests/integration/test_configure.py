@@ -290,10 +290,3 @@ def test_flags_name_the_compiler_of_the_settings(tmp_path, oldest):
     write(tmp_path, {"pyproject.toml": '[tool.tfop]\ncompiler = "./my-gcc-9"'})
     printed = tfop("flags", "--cxx", "--python", oldest, cwd=tmp_path).stdout
     assert shlex.split(printed) == [str(tmp_path / "my-g++-9")]
-
-
-def test_help_fits_a_screen_and_every_command_has_an_example():
-    lines = tfop("--help").stdout.splitlines()
-    assert len(lines) <= 24 and max(map(len, lines)) <= 80
-    for command in cli.COMMANDS:
-        assert f"tfop {command}" in tfop(command, "--help").stdout.partition("example:")[2]

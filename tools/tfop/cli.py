@@ -8,49 +8,33 @@ import importlib
 import os
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from tfop import __version__
+from tfop.commands import COMMANDS, Command
 from tfop.errors import TfopError, translate_os_errors
 from tfop.in_target import editable_hook
 from tfop.util import events, resources, signals, terminal
 
-# Name to summary and example. Only the chosen command's module is imported.
-COMMANDS = {
-    "new": ("start a project with one op", "tfop new my_ops --op Scale"),
-    "add-op": ("add an op to a project that `tfop new` made", "tfop add-op Shift --cuda"),
-    "configure": ("set a workspace up for the installed TensorFlow", "tfop configure --cuda"),
-    "migrate": ("move a custom-op or addons-style repository to tfop", "tfop migrate --write"),
-    "develop": ("install the project in place, so that an import builds it", "tfop develop"),
-    "test": ("run a project's tests against its wheel", "tfop test dist/ops.whl --tensorflow 2.22"),
-    "wheel": ("configure, build, repair and verify a wheel", "tfop wheel --tensorflow 2.20,2.22"),
-    "build": ("compile sources into one op library, without Bazel", "tfop build op.cc -o op.so"),
-    "repair": ("make any op wheel a manylinux wheel", "tfop repair ops.whl -w wheelhouse"),
-    "doctor": ("say whether an op will load, and why not", "tfop doctor dist/ops.whl"),
-    "bundle": (
-        "write a model's op libraries for a server without Python",
-        "tfop bundle my_model dist/ops.whl -o ops",
-    ),
-    "flags": (
-        "print the flags for Make, CMake or g++",
-        "g++ -shared op.cc -o op.so $(tfop flags --cflags --ldflags)",
-    ),
-    "compile-commands": ("write compile_commands.json for clangd", "tfop compile-commands //..."),
-    "generate-ci": ("write GitHub Actions or Kokoro files", "tfop generate-ci github"),
-    "cache": ("list or remove the tools and headers in tfop's cache", "tfop cache clean"),
-}
-# The first help page leaves out those that only the generated CI scripts call.
-_FOR_CI = {
-    "requirements": ("print what the project and its tests need", "tfop requirements > needs.txt"),
-    "bazel-test": ("run `bazel test` on the project's `test-targets`", "tfop bazel-test"),
-    "check-upload": ("name what PyPI would refuse", "tfop check-upload dist/*"),
-}
-COMMANDS |= _FOR_CI
-# What Bazel and CMake run, with an example for the one that users see: an op_wheel's executable.
-_ACTIONS = dict.fromkeys(["_cmake", "_coverage", "_explain", "_prebuilt"], "")
-_ACTIONS |= dict.fromkeys(["_editable", "_protoc", "_step"], "")
-_ACTIONS["_pack"] = "bazel-bin/build_pip_pkg artifacts"
+# What Bazel and CMake run. Each is a module in actions/.
+_ACTIONS = [
+    "_cmake",
+    "_coverage",
+    "_editable",
+    "_explain",
+    "_pack",
+    "_prebuilt",
+    "_protoc",
+    "_step",
+]
+# Users run one of those too, as the executable of an op_wheel.
+_PACKAGER = Command(
+    "pack, repair and verify the wheel that `bazel build build_pip_pkg` has built",
+    "bazel-bin/build_pip_pkg artifacts",
+)
 _REQUIREMENTS = {
     "auditwheel": "auditwheel",
     "build": "build",
@@ -71,8 +55,8 @@ _REQUIREMENTS = {
 
 
 def _make_overview_parser() -> argparse.ArgumentParser:
-    shown = [name for name in COMMANDS if name not in _FOR_CI]
-    listing = "".join(f"\n  {name:<18}{COMMANDS[name][0]}" for name in shown)
+    shown = [name for name, command in COMMANDS.items() if not command.is_for_ci]
+    listing = "".join(f"\n  {name:<18}{COMMANDS[name].summary}" for name in shown)
     parser = argparse.ArgumentParser(
         prog="tfop",
         description=f"Build, package and ship TensorFlow custom ops.\n\ncommands:{listing}",
@@ -88,17 +72,44 @@ def _make_overview_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
-    """Imports a command's module, and returns it with its parser."""
-    summary, example = COMMANDS.get(name) or (None, _ACTIONS[name])
-    package = "tfop.commands." if name in COMMANDS else "tfop.actions."
-    module = importlib.import_module(package + name.lstrip("_").replace("-", "_"))
+class _HelpFormatter(argparse.RawDescriptionHelpFormatter):
+    """Keeps the usage to one line, by leaving out each option that is not required."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(f"{prog} [options]")
+
+    def add_usage(
+        self,
+        usage: str | None,
+        actions: Iterable[argparse.Action],
+        groups: Iterable[Any],
+        prefix: str | None = None,
+    ) -> None:
+        named = [action for action in actions if action.required or not action.option_strings]
+        super().add_usage(usage, named, groups, prefix)
+
+
+def _make_parser(program: str, command: Command) -> argparse.ArgumentParser:
+    sentence = f"{command.summary[0].upper()}{command.summary[1:]}."
     parser = argparse.ArgumentParser(
-        prog="build_pip_pkg" if name == "_pack" else f"tfop {name}",
-        description=summary,
-        epilog=f"example:\n  {example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        prog=program,
+        description=f"{sentence}\n\nexample:\n  {command.example}",
+        formatter_class=_HelpFormatter,
+        add_help=False,
     )
+    parser.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
+    return parser
+
+
+def load_command(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
+    """Imports the module of a command or an action, and returns it with its parser."""
+    if name in COMMANDS:
+        package, parser = "tfop.commands", _make_parser(f"tfop {name}", COMMANDS[name])
+    elif name == "_pack":
+        package, parser = "tfop.actions", _make_parser("build_pip_pkg", _PACKAGER)
+    else:
+        package, parser = "tfop.actions", argparse.ArgumentParser(prog=f"tfop {name}")
+    module = importlib.import_module(f"{package}.{name.lstrip('_').replace('-', '_')}")
     module.add_arguments(parser)
     return module, parser
 

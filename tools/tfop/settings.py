@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,47 +63,109 @@ class Choices:
 class Option(NamedTuple):
     kind: str  # "SWITCH", or what the value is called in the help.
     variables: list[str]
-    help: str
+    help: str  # The manual's table of settings has no other description, so it names the default.
 
 
-OPTIONS = {
-    "python": Option("PATH", ["PYTHON_BIN_PATH"], "the Python whose TensorFlow to build for"),
-    "hermetic": Option("SWITCH", ["TFOP_HERMETIC"], "fetch a pinned clang, and build with it"),
-    "target": Option(
-        "PLATFORM", [], f"build for {', '.join(platforms.PLATFORMS)}; implies --hermetic"
+_TENSORFLOW_OPTIONS = {
+    "python": Option(
+        "PATH",
+        ["PYTHON_BIN_PATH"],
+        "the Python whose TensorFlow to build for (default: the running one)",
     ),
-    "remote_execution": Option("SWITCH", [], "with --hermetic, send the compiler to a build farm"),
-    "compiler": Option("PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the C++ compiler"),
-    "bazel_version": Option("VERSION", [], "the Bazel to generate for, if not the pinned one"),
-    "bzlmod": Option("SWITCH", [], "on Bazel 7, use MODULE.bazel and not WORKSPACE"),
-    "offline": Option("SWITCH", [], "use stubs in place of what Bazel would download"),
-    "cuda": Option("SWITCH", ["TF_NEED_CUDA"], "build GPU kernels"),
-    "cuda_path": Option("DIR", ["CUDA_TOOLKIT_PATH", "CUDA_HOME", "CUDA_PATH"], "the CUDA toolkit"),
-    "cuda_version": Option("VERSION", ["TF_CUDA_VERSION"], "take only this toolkit version"),
+    "target": Option(
+        "PLATFORM",
+        [],
+        f"build for another platform: {', '.join(platforms.PLATFORMS)}; implies --hermetic",
+    ),
+    "header_dir": Option(
+        "DIR", ["TF_HEADER_DIR"], "TensorFlow's headers (default: where TensorFlow says)"
+    ),
+    "library_dir": Option(
+        "DIR",
+        ["TF_SHARED_LIBRARY_DIR"],
+        "libtensorflow_framework's folder (default: where TensorFlow says)",
+    ),
+    "library_name": Option(
+        "NAME",
+        ["TF_SHARED_LIBRARY_NAME"],
+        "libtensorflow_framework's file name (default: what TensorFlow says)",
+    ),
+    "cxx11_abi": Option(
+        "SWITCH",
+        ["TF_CXX11_ABI_FLAG"],
+        "the C++ string ABI that you expect; a TensorFlow with the other one is an error",
+    ),
+}
+_TOOL_OPTIONS = {
+    "hermetic": Option(
+        "SWITCH",
+        ["TFOP_HERMETIC"],
+        "fetch a pinned clang and system libraries, and build with those (default: off)",
+    ),
+    "compiler": Option(
+        "PATH", ["GCC_HOST_COMPILER_PATH", "CC"], "the C++ compiler (default: gcc, clang or cc)"
+    ),
+    "protoc": Option(
+        "PATH",
+        ["PROTOC"],
+        "the protoc for .proto files (default: one with the version of TensorFlow's protobuf)",
+    ),
+    "fetch": Option(
+        "LIST",
+        [],
+        "more tools to fetch: `protoc`; with --hermetic also `runtimes`, for sanitizers and "
+        "coverage, and CUDA's libraries, such as `cublas`",
+    ),
+}
+_CUDA_OPTIONS = {
+    "cuda": Option("SWITCH", ["TF_NEED_CUDA"], "build GPU kernels (default: off)"),
+    "cuda_path": Option(
+        "DIR",
+        ["CUDA_TOOLKIT_PATH", "CUDA_HOME", "CUDA_PATH"],
+        "the CUDA toolkit (default: the first that suits TensorFlow; --hermetic fetches one)",
+    ),
+    "cuda_version": Option("VERSION", ["TF_CUDA_VERSION"], "take only a toolkit of this version"),
     "cuda_archs": Option(
         "LIST",
         ["TF_CUDA_COMPUTE_CAPABILITIES"],
-        "the GPU architectures, such as 8.0,9.0+PTX or native",
+        "the GPU architectures, such as 8.0,9.0+PTX or native (default: TensorFlow's own)",
     ),
     "allow_cuda_mismatch": Option(
         "SWITCH", [], "accept another major version of CUDA than TensorFlow's"
     ),
     "cudnn_path": Option("DIR", ["CUDNN_INSTALL_PATH"], "cuDNN, for ops that use it"),
-    "header_dir": Option("DIR", ["TF_HEADER_DIR"], "TensorFlow's headers"),
-    "library_dir": Option("DIR", ["TF_SHARED_LIBRARY_DIR"], "libtensorflow_framework's folder"),
-    "library_name": Option(
-        "NAME", ["TF_SHARED_LIBRARY_NAME"], "libtensorflow_framework's file name"
-    ),
-    "cxx11_abi": Option(
-        "SWITCH", ["TF_CXX11_ABI_FLAG"], "the C++ string ABI that TensorFlow must have"
-    ),
-    "protoc": Option("PATH", ["PROTOC"], "the protoc for .proto files"),
-    "fetch": Option(
-        "LIST", [], "also fetch `protoc`; with --hermetic, `runtimes` or a library such as `cublas`"
-    ),
-    "for_tf_serving": Option("SWITCH", ["FOR_TF_SERVING"], "make ops static, for a server to link"),
-    "wheel_target": Option("LABEL", [], "the op_wheel to build (default //:build_pip_pkg)"),
 }
+_BAZEL_OPTIONS = {
+    "bazel_version": Option(
+        "VERSION", [], "the Bazel to generate for (default: the one that will run)"
+    ),
+    "bzlmod": Option(
+        "SWITCH",
+        [],
+        "on Bazel 7, use MODULE.bazel and not WORKSPACE (default: on if you wrote a MODULE.bazel)",
+    ),
+    "offline": Option(
+        "SWITCH",
+        [],
+        "use stubs in place of what Bazel would download (default: on while the project depends "
+        "on nothing but tfop)",
+    ),
+    "remote_execution": Option("SWITCH", [], "with --hermetic, send the compiler to a build farm"),
+    "for_tf_serving": Option(
+        "SWITCH", ["FOR_TF_SERVING"], "make op libraries static archives, for a server to link"
+    ),
+    "wheel_target": Option(
+        "LABEL", [], "the op_wheel that tfop and pip build (default: //:build_pip_pkg)"
+    ),
+}
+# The settings under their titles in `--help`. Each is also a field of `Settings`.
+GROUPS = {
+    "TensorFlow": _TENSORFLOW_OPTIONS,
+    "compiler and tools": _TOOL_OPTIONS,
+    "GPU kernels": _CUDA_OPTIONS,
+    "Bazel": _BAZEL_OPTIONS,
+}
+OPTIONS = {name: option for group in GROUPS.values() for name, option in group.items()}
 BUILD_OPTIONS = [name for name in OPTIONS if name not in ("python", "target", "wheel_target")]
 # The keys of [tool.tfop] that describe a wheel. The packager reads them, and configure does not.
 WHEEL_KEYS = ["allow_ignored", "dependencies", "exclude", "version_file"]
@@ -115,16 +177,32 @@ _SWITCH_WORDS = {
 }
 
 
-def add_flags(parser: argparse.ArgumentParser, names: list[str]) -> None:
-    for name in names:
-        kind, variables, text = OPTIONS[name]
-        flag = "--" + name.replace("_", "-")
-        if variables:
-            text += f" [{', '.join(variables)}]"
-        if kind == "SWITCH":
-            parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
-        else:
-            parser.add_argument(flag, metavar=kind, help=text)
+def format_help(name: str) -> str:
+    """Returns a setting's line in `--help`."""
+    option = OPTIONS[name]
+    return f"{option.help} [{', '.join(option.variables)}]" if option.variables else option.help
+
+
+def add_flag(place: argparse._ActionsContainer, name: str) -> None:
+    """Adds a setting's flag to a parser's first options, or to one of its groups."""
+    flag, kind = "--" + name.replace("_", "-"), OPTIONS[name].kind
+    if kind == "SWITCH":
+        place.add_argument(flag, action=argparse.BooleanOptionalAction, help=format_help(name))
+    else:
+        place.add_argument(flag, metavar=kind, help=format_help(name))
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, names: Sequence[str], first: Sequence[str] = ()
+) -> None:
+    """Adds the flags of the settings `names`, each to its group unless it is among the `first`."""
+    for name in first:
+        add_flag(parser, name)
+    for title, options in GROUPS.items():
+        group = parser.add_argument_group(title)  # The help leaves out an empty one.
+        for name in options:
+            if name in names and name not in first:
+                add_flag(group, name)
 
 
 def read_flags(flags: Mapping[str, Any]) -> Settings:
@@ -247,7 +325,7 @@ def read_version_file(pyproject: Path) -> str | None:
     if name is not None and (not isinstance(name, str) or "\0" in name):
         cause = f"`version-file` in {pyproject.name} is {name!r}, which is not text."
         raise InputError(cause, "Write its path in quotes.")
-    return name and name.strip()
+    return None if name is None else name.strip()
 
 
 def _select_variables(environ: Mapping[str, str]) -> dict[str, str]:
@@ -295,5 +373,6 @@ def choose(
                 if source != in_file and name not in ("bazel_version", "wheel_target"):
                     remembered[name] = str(values[name])
                 break
-    values |= {"hermetic": True} if "target" in values else {}
+    if "target" in values:
+        values["hermetic"] = True
     return Settings(**values), Choices(remembered, variables)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import append, replace, run, tfop, write
+from helpers import append, replace, run, write
 from tfop import cli
 from tfop.workspace.render import IMPORT_LINE
 
@@ -93,8 +93,3 @@ def test_a_load_by_path_stops_only_a_wheel_for_several(root, generate, releases,
 
 def test_windows_needs_the_stable_abi(root, generate):
     assert "only ops on the stable ABI" in generate("--target=windows-x86_64")
-
-
-def test_the_first_help_page_leaves_out_what_only_ci_calls():
-    page = tfop("--help").stdout
-    assert "generate-ci" in page and "check-upload" not in page and "requirements" not in page

@@ -14,16 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runfiles", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("manifest", help=argparse.SUPPRESS)
     parser.add_argument("folder", metavar="DIR", help="the folder to write the wheel into")
-    wheel_flags.add(parser)
-    parser.add_argument(
-        "--no-repair", action="store_true", help="do not run auditwheel, so the tag stays `linux`"
-    )
-    parser.add_argument(
+    wheel_flags.add(parser, may_skip_repair=True)
+
+    pin = parser.add_argument_group("the requirement on TensorFlow")
+    pin.add_argument(
         "--tensorflow-requirement",
         metavar="SPEC",
         help="require this instead of the TensorFlow that was built against",
     )
-    parser.add_argument(
+    pin.add_argument(
         "--tensorflow-extra",
         metavar="NAME",
         help="require TensorFlow only in this extra of the wheel",

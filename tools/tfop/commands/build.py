@@ -19,7 +19,6 @@ _LISTS = {
     "-l": ("libraries", "NAME", "link a library"),
     "--copt": ("copts", "OPTION", "an option for the compiler, as in --copt=-mavx"),
     "--linkopt": ("linkopts", "OPTION", "an option for the linker, as in --linkopt=-fopenmp"),
-    "--jit-constant": ("jit_constants", "OP.INPUT", "an input whose value decides a shape"),
 }
 _TAKING_OPTIONS = ("--copt", "--linkopt")
 _SETTINGS = ["python", "target", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
@@ -51,12 +50,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="build one binary for every TensorFlow from 2.9 on",
     )
-    parser.add_argument(
+
+    compiling = parser.add_argument_group("compiling and linking")
+    for flag, (field, value, text) in _LISTS.items():
+        compiling.add_argument(
+            flag, dest=field, action="append", default=[], metavar=value, help=text
+        )
+    compiling.add_argument(
+        "--no-check", action="store_true", help="write the library without checking that it loads"
+    )
+    compiling.add_argument(
+        "-j",
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="compilers to run at once (default: one for each usable core)",
+    )
+
+    jit = parser.add_argument_group("jit_compile=True")
+    jit.add_argument(
         "--jit",
         action="store_true",
         help="let the ops run under jit_compile=True, through a bridge beside the library",
     )
-    parser.add_argument(
+    jit.add_argument(
+        "--jit-constant",
+        dest="jit_constants",
+        action="append",
+        default=[],
+        metavar="OP.INPUT",
+        help="an input whose value decides a shape",
+    )
+    jit.add_argument(
         "--jit-bound",
         action="append",
         default=[],
@@ -64,19 +89,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OP.OUTPUT=BOUND",
         help="the bounds of the axes of an output whose size depends on the data",
     )
-    for flag, (field, value, text) in _LISTS.items():
-        parser.add_argument(flag, dest=field, action="append", default=[], metavar=value, help=text)
-    parser.add_argument(
-        "--no-check", action="store_true", help="write the library without checking that it loads"
-    )
-    parser.add_argument(
-        "-j",
-        "--jobs",
-        type=int,
-        metavar="N",
-        help="compilers to run at once (default: one for each usable core)",
-    )
-    settings.add_flags(parser, _SETTINGS)
+
+    settings.add_flags(parser, _SETTINGS, first=["cuda"])
 
 
 def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
@@ -110,6 +124,7 @@ def run(arguments: argparse.Namespace) -> None:
             check=not arguments.no_check,
             jobs=arguments.jobs,
             jit=arguments.jit,
+            jit_constants=arguments.jit_constants,
             jit_bounds=dict(arguments.jit_bound),
             **lists,
         ),
@@ -117,6 +132,12 @@ def run(arguments: argparse.Namespace) -> None:
     target, ops = library.tensorflow, format_ops(library.ops)
     oldest = releases.format_release(target.operating_system.stable_since)
     fits = f"{oldest} and newer" if arguments.stable_abi else target.version
-    fits += f" on {target.platform_name}" if target.platform else ""
-    unknown = "audited, and not loaded" if target.platform and not arguments.no_check else ""
-    print(f"Built {output} for TensorFlow {fits}: {', '.join(ops) or unknown or 'not checked'}")
+    if target.platform:
+        fits += f" on {target.platform_name}"
+    if ops:
+        verdict = ", ".join(ops)
+    elif target.platform and not arguments.no_check:
+        verdict = "audited, and not loaded"
+    else:
+        verdict = "not checked"
+    print(f"Built {output} for TensorFlow {fits}: {verdict}")

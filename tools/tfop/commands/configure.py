@@ -13,27 +13,34 @@ from tfop.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    workspace_flag.add(parser)
-    parser.add_argument(
-        "--adopt",
-        action="store_true",
-        help="add tfop's lines to your own WORKSPACE or MODULE.bazel, and to .bazelrc",
-    )
     parser.add_argument("--fresh", action="store_true", help="forget the flags of earlier runs")
-    parser.add_argument("--json", action="store_true", help="print what was found as JSON")
-    parser.add_argument("--dry-run", action="store_true", help="write nothing")
     parser.add_argument(
         "--tensorflow",
         metavar="RELEASE",
         help="install this release, or nightly, into tfop's cache, and build for it",
     )
-    parser.add_argument(
+
+    project = parser.add_argument_group("project")
+    workspace_flag.add(project)
+    project.add_argument(
+        "--adopt",
+        action="store_true",
+        help="add tfop's lines to your own WORKSPACE or MODULE.bazel, and to .bazelrc",
+    )
+    project.add_argument(
         "--with-requirements",
         metavar="FILE",
         type=Path,
         help="with --tensorflow, also install the packages that this file lists",
     )
-    settings.add_flags(parser, ["python", "target", *settings.BUILD_OPTIONS])
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--json", action="store_true", help="print what was found as JSON")
+    output.add_argument("--dry-run", action="store_true", help="write nothing")
+
+    settings.add_flags(
+        parser, ["python", "target", *settings.BUILD_OPTIONS], first=["python", "cuda", "hermetic"]
+    )
 
 
 def _read_requirements(arguments: argparse.Namespace) -> list[str]:

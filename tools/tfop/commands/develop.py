@@ -12,16 +12,19 @@ from tfop.probe import hints
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--python", metavar="PATH", help="the environment to install into, if not the active one"
-    )
-    parser.add_argument(
         "--config",
         action="append",
         default=[],
         metavar="NAME",
         help="a Bazel config to build with: `debug` for gdb, `asan` for AddressSanitizer, or `dev`",
     )
-    workspace_flag.add(parser)
+
+    project = parser.add_argument_group("project and environment")
+    workspace_flag.add(project)
+    project.add_argument(
+        "--python", metavar="PATH", help="the environment to install into, if not the active one"
+    )
+
     settings.add_flags(parser, ["wheel_target", *settings.BUILD_OPTIONS])
 
 

@@ -23,32 +23,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .so, a wheel, a folder, a SavedModel or a frozen graph; - reads an error "
         "message; none checks this machine",
     )
-    parser.description = (
-        "Says whether an op will load and why not, and which ops a model lacks.\n\n"
-        "It never runs a model. Only with --load does it run the libraries that you name, in a\n"
-        "child process."
+    parser.epilog = (
+        "The doctor also says which ops a model lacks, but never runs a model. Only with\n"
+        "--load does it run the libraries that you name, in a child process."
     )
     parser.add_argument(
         "--load",
         action="store_true",
         help="also load the libraries, which runs their code, and list their ops",
     )
-    parser.add_argument("--verbose", action="store_true", help="list every library and fault")
-    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     parser.add_argument(
         "--tensorflow", metavar="RELEASE", help="fetch this release, or nightly, and judge by it"
     )
-    parser.add_argument(
+
+    judge = parser.add_argument_group("what else to judge by")
+    settings.add_flag(judge, "python")
+    judge.add_argument(
         "--target",
         metavar="PLATFORM",
         help="the platform of a library or a folder; a wheel says it",
     )
-    parser.add_argument(
+    judge.add_argument(
         "--host",
         metavar="PROGRAM",
         help="judge by a server or a libtensorflow.so, which has no Python",
     )
-    settings.add_flags(parser, ["python"])
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--verbose", action="store_true", help="list every library and fault")
+    output.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
 def _show_fetching(event: Event) -> None:
@@ -81,7 +84,8 @@ def run(arguments: argparse.Namespace) -> int:
     if log is not None:
         reports.insert(arguments.paths.index("-"), reports.pop())
     if arguments.json:
-        document = {"version": 1, "sound": not count, "tensorflow": target and target.version}
+        release = target.version if target else None
+        document = {"version": 1, "sound": not count, "tensorflow": release}
         convert = doctor_report.convert_to_json
         print(json.dumps({**document, "reports": reports}, indent=2, default=convert))
     else:

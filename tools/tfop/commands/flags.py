@@ -19,23 +19,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="print the flags for linking; with none of these three options, both kinds",
     )
     parser.add_argument("--cxx", action="store_true", help="print the compiler's command first")
-    parser.add_argument("--xla", action="store_true", help="link what an XLA kernel needs too")
-    parser.add_argument(
+
+    kinds = parser.add_argument_group("kinds of op")
+    kinds.add_argument("--xla", action="store_true", help="link what an XLA kernel needs too")
+    kinds.add_argument(
         "--stable-abi", action="store_true", help="for one binary for every TensorFlow from 2.9 on"
     )
-    parser.add_argument(
+    kinds.add_argument(
         "--copt",
         action="append",
         default=[],
         metavar="OPTION",
         help="add an option for compiling, which the stable ABI's runtime then gets too",
     )
-    parser.add_argument(
+
+    tools = parser.add_argument_group("other build tools")
+    tools.add_argument(
         "--nvcc", action="store_true", help="print only the whole command for a CUDA source"
     )
-    parser.add_argument(
+    tools.add_argument(
         "--cmake-dir", action="store_true", help="print only the folder for CMake's tfop_DIR"
     )
+
     settings.add_flags(
         parser, ["python", "hermetic", "compiler", "cuda", "cuda_path", "cuda_archs"]
     )
@@ -45,12 +50,11 @@ def run(arguments: argparse.Namespace) -> None:
     given = settings.read_flags(vars(arguments))
     if arguments.stable_abi and (arguments.xla or arguments.nvcc):
         raise InputError("The stable ABI has no XLA or GPU kernels.", "Leave out --stable-abi.")
-    if arguments.cmake_dir or arguments.nvcc:
-        print(
-            resources.BAZEL_FILES / "cmake"
-            if arguments.cmake_dir
-            else shlex.join([*list_nvcc_command(given), *arguments.copt])
-        )
+    if arguments.cmake_dir:
+        print(resources.BAZEL_FILES / "cmake")
+        return
+    if arguments.nvcc:
+        print(shlex.join([*list_nvcc_command(given), *arguments.copt]))
         return
     both = not (arguments.cflags or arguments.ldflags or arguments.cxx)
     links = arguments.ldflags or both

@@ -18,22 +18,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "(default: %(default)s)",
     )
     parser.add_argument(
-        "--tfop-requirement", metavar="SPEC", help="the pip requirement by which CI installs tfop"
-    )
-    parser.add_argument(
         "--target",
         metavar="LIST",
         default="",
         help=f"on GitHub, also release wheels for {', '.join(platforms.PLATFORMS)}",
     )
-    parser.add_argument(
+
+    more = parser.add_argument_group("what else CI does")
+    more.add_argument(
+        "--tfop-requirement", metavar="SPEC", help="the pip requirement by which CI installs tfop"
+    )
+    more.add_argument(
         "--all-platforms",
         action="store_true",
         help="on GitHub, also test on Bazel 7 and 9, macOS and aarch64",
     )
-    parser.add_argument(
-        "--cibuildwheel", action="store_true", help="also write ci/cibuildwheel.toml"
-    )
+    more.add_argument("--cibuildwheel", action="store_true", help="also write ci/cibuildwheel.toml")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -26,12 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also move the op libraries and tests to tfop's rules, and set up the wheel",
     )
-    parser.add_argument(
+
+    project = parser.add_argument_group("project")
+    workspace_flag.add(project)
+    project.add_argument(
         "--tfop-requirement",
         metavar="SPEC",
         help="with --packaging, the pip requirement by which a build installs tfop",
     )
-    workspace_flag.add(parser)
+
     settings.add_flags(parser, ["python", "hermetic", "cuda", "offline"])
 
 
@@ -79,8 +82,8 @@ def _report_readiness(root: Path, arguments: argparse.Namespace) -> int:
         _list("Not for the stable ABI:", *obstacle)
     if not libraries.passed or libraries.obstacles or package.obstacles:
         return 1
-    more = [] if arguments.packaging else ["migrate", "--packaging"]
-    _say(f"Next: {hints.run_in(root, hints.format_tfop(*more or ['wheel']))}")
+    command = ["wheel"] if arguments.packaging else ["migrate", "--packaging"]
+    _say(f"Next: {hints.run_in(root, hints.format_tfop(*command))}")
     return 0
 
 

@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--op", metavar="NAME", default="MyOp", help="the first op (default MyOp)")
     op_flags.add(parser)
-    parser.add_argument(
+
+    project = parser.add_argument_group("project")
+    project.add_argument(
         "--tfop-requirement",
         metavar="SPEC",
         help="the pip requirement by which the project installs tfop",

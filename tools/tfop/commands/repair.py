@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder to write the result into (default: wheelhouse)",
     )
-    wheel_flags.add(parser)
+    wheel_flags.add(parser, may_skip_repair=False)
     settings.add_flags(parser, ["python"])
 
 

@@ -33,7 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="REQUIREMENT",
         help="a package that the tests need, besides pytest and the `test` extra and group",
     )
-    parser.add_argument(
+
+    running = parser.add_argument_group("where and how the tests run")
+    workspace_flag.add(running)
+    running.add_argument(
         "-j",
         "--jobs",
         type=int,
@@ -41,7 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="test files to run at once (default: one for each usable core, or with pytest's "
         "options, one)",
     )
-    workspace_flag.add(parser)
 
 
 def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:

@@ -17,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder to write the wheel into (default: dist)",
     )
-    workspace_flag.add(parser)
     parser.add_argument(
         "--python",
         dest="pythons",
@@ -31,11 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help="releases to install with uv and build for, such as 2.20,2.22 or nightly",
     )
-    wheel_flags.add(parser)
-    parser.add_argument(
-        "--no-repair", action="store_true", help="do not run auditwheel, so the tag stays `linux`"
+
+    project = parser.add_argument_group("project")
+    workspace_flag.add(project)
+
+    wheel_flags.add(parser, may_skip_repair=True)
+    settings.add_flags(
+        parser, ["target", "wheel_target", *settings.BUILD_OPTIONS], first=["hermetic", "target"]
     )
-    settings.add_flags(parser, ["target", "wheel_target", *settings.BUILD_OPTIONS])
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -9,20 +9,27 @@ from tfop.wheel.packager import Wheel
 from tfop.wheel.payload import WheelOptions
 
 
-def add(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+def add(parser: argparse.ArgumentParser, *, may_skip_repair: bool) -> None:
+    group = parser.add_argument_group("repair and verification")
+    group.add_argument(
         "--plat",
         metavar="POLICY",
         help="the manylinux policy to meet, such as manylinux_2_28 (default: the oldest possible)",
     )
-    parser.add_argument(
+    group.add_argument(
         "--exclude",
         action="append",
         default=[],
         metavar="SONAME",
         help="do not copy this library into the wheel",
     )
-    parser.add_argument(
+    if may_skip_repair:
+        group.add_argument(
+            "--no-repair",
+            action="store_true",
+            help="do not run auditwheel, so the tag stays `linux`",
+        )
+    group.add_argument(
         "--no-verify",
         action="store_true",
         help="do not load the finished wheel, and so add no type stubs",

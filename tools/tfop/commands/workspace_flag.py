@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 
 
-def add(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+def add(place: argparse._ActionsContainer) -> None:
+    place.add_argument(
         "--workspace",
         metavar="DIR",
         help="the project's folder (default: the nearest one at or above this one)",
