@@ -75,14 +75,7 @@ def developed(tmp_path_factory, oldest):
         write(root, {"ops/scale_op/op_test.py": TEST})
         replace(root / "pyproject.toml", "\ndependencies = [", '\ndependencies = ["pytest",')
         run("sh", "-c", "git init -q && git add -A", cwd=root)
-
-        # What tfop 0.6 left behind.
-        write(
-            root, {".tfop/editable/ops/old.json": "{}", ".git/info/exclude": "/ops/old.json\n*~\n"}
-        )
-        (root / "ops/old.json").symlink_to("../.tfop/editable/ops/old.json")
-        (root / "ops/scale_op/_tfop_loader.pyi").symlink_to("../../.tfop/editable/ops/gone.pyi")
-
+        write(root, {".git/info/exclude": "*~\n"})
         space.env["VIRTUAL_ENV"] = folder / "env"
         space.tfop("develop")
         yield space
@@ -100,11 +93,10 @@ def import_anywhere(project, source=CALL, **options):
     return run(project.python, "-c", source, cwd="/", env=variables, **options)
 
 
-def test_only_a_type_stub_lies_among_the_sources_and_old_links_are_gone(project):
+def test_only_a_type_stub_lies_among_the_sources_and_git_ignores_it(project):
     root = project.root
     others = run("git", "ls-files", "-o", "--exclude=__pycache__", "ops", cwd=root).stdout
     assert others == "ops/scale_op/_tfop_loader.pyi\n"
-    assert not (root / others.strip()).is_symlink() and not (root / ".tfop/editable").exists()
     assert (root / ".git/info/exclude").read_text() == f"*~\n/{others}"
 
 

@@ -59,8 +59,10 @@ def format_marker(users: dict[str, list[int]], minors: list[int]) -> str:
     """Returns the marker for a version that these Pythons of these platforms get."""
 
     def list_conditions(listed: list[int]) -> list[str]:
+        if listed == minors:
+            return []
         versions = " or ".join(f"python_version == '3.{minor}'" for minor in listed)
-        return [] if listed == minors else [f"({versions})" if listed[1:] else versions]
+        return [f"({versions})" if len(listed) > 1 else versions]
 
     first = next(iter(users.values()))
     if users == dict.fromkeys(_PLATFORMS, first):
@@ -109,7 +111,8 @@ def main() -> None:
     if not (offer := Index().find_offer(bootstrap.TENSORFLOW)):
         raise TfopError(f"The index has no wheel of {bootstrap.TENSORFLOW}.", _FIX)
     with tempfile.TemporaryDirectory() as scratch:
-        (path := Path(scratch, "requirements.txt")).write_text(render_lock(offer.minors))
+        path = Path(scratch, "requirements.txt")
+        path.write_text(render_lock(offer.minors))
         for minor in offer.minors:
             try_lock(path, minor)
         bootstrap.LOCK.write_text(path.read_text())

@@ -9,7 +9,7 @@ import pytest
 import helpers
 from helpers import run, tfop, write
 from tfop.migrate import rc_edits, small_edits, workspace_edits
-from tfop.migrate.migration import Migration, migrate
+from tfop.migrate.workflow import Migration, migrate
 
 KEPT = """# Caf\xe9
 http_archive(

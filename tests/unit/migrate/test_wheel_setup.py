@@ -18,8 +18,8 @@ from tfop.migrate import (
     wheel_rules,
     wheel_setup,
 )
-from tfop.migrate.migration import migrate
 from tfop.migrate.starlark_edits import Editor
+from tfop.migrate.workflow import migrate
 from tfop.settings import Settings
 
 REQUEST = wheel_setup.Request(Settings(), "tfop @ https://example.com/tfop.whl")

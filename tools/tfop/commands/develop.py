@@ -6,7 +6,7 @@ import argparse
 
 from tfop import settings
 from tfop.commands import workspace_flag
-from tfop.develop import active_environment
+from tfop.develop import workflow
 from tfop.probe import hints
 
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     flags = settings.read_flags(vars(arguments))
-    editable, python = active_environment.develop(arguments.workspace, flags, arguments.config)
+    editable, python = workflow.develop(arguments.workspace, flags, arguments.config)
     names = ", ".join(editable.install.modules)
     print(f"{editable.project.name} is installed in place. An import now builds what you edited.")
     if editable.is_sanitized:

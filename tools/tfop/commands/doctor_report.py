@@ -29,12 +29,21 @@ def _show_finding(finding: Finding, indent: int, style: str = "") -> None:
 
 
 def _show_library(verdict: Verdict) -> None:
-    notes = [f"likely built for TensorFlow {verdict.built_for}"] if verdict.built_for else []
-    notes += [f"CUDA {' '.join(names)}"] if (names := verdict.cuda_architectures) else []
-    notes += ["no op needs it"] if verdict.notes else []
+    notes = []
+    if verdict.built_for:
+        notes.append(f"likely built for TensorFlow {verdict.built_for}")
+    if verdict.cuda_architectures:
+        notes.append(f"CUDA {' '.join(verdict.cuda_architectures)}")
+    if verdict.notes:
+        notes.append("no op needs it")
     outcome = "loads" if verdict.loads else "will NOT load"
-    line = f"  {verdict.name}: {outcome}" + (f" ({'; '.join(notes)})" if notes else "")
-    terminal.say(line, "red" if verdict.findings else "yellow" if verdict.notes else "green")
+    line = f"  {verdict.name}: {outcome}"
+    if notes:
+        line += f" ({'; '.join(notes)})"
+    if verdict.findings:
+        terminal.say(line, "red")
+    else:
+        terminal.say(line, "yellow" if verdict.notes else "green")
     for op, devices in (verdict.ops or {}).items():
         terminal.say(f"    {op} ({', '.join(devices) or 'no kernel'})")
 

@@ -62,6 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
         given, arguments.cxx, arguments.xla, arguments.stable_abi, arguments.copt, links
     )
     words = flags.compiler if arguments.cxx else []
-    words += flags.compiling if arguments.cflags or both else []
-    words += flags.linking if links else []
+    if arguments.cflags or both:
+        words += flags.compiling
+    if links:
+        words += flags.linking
     print(shlex.join(words))

@@ -11,7 +11,7 @@ from tfop import api, releases, settings
 from tfop.commands import workspace_flag
 from tfop.errors import TfopError
 from tfop.migrate import readiness, wheel_setup
-from tfop.migrate.migration import migrate
+from tfop.migrate.workflow import migrate
 from tfop.probe import bazel, hints, repository
 
 

@@ -105,7 +105,8 @@ def run(arguments: argparse.Namespace) -> None:
     for outcome in outcomes:
         total = add_up(outcome.counts.values())
         line = f"{_name(outcome)}: {total.describe()}"
-        line += ", but the sources changed since it was built" if outcome.changed else ""
+        if outcome.changed:
+            line += ", but the sources changed since it was built"
         is_good = total.passed and not total.failed and not outcome.changed
         terminal.say(line, "green" if is_good else "yellow")
     _require_passed(outcomes)

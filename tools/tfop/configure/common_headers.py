@@ -53,9 +53,11 @@ def _follow(headers: Headers, roots: list[str], names: Iterable[str]) -> dict[st
         for name in _NAMED.findall(text):
             # All that have the name count, since a header may go on with #include_next.
             for folder in (posixpath.dirname(path), *roots):
-                if (reached := f"{folder}/{name.decode()}") not in seen:
+                reached = f"{folder}/{name.decode()}"
+                if reached not in seen:
                     seen.add(reached)
-                    if (plain := posixpath.normpath(reached)) == reached or plain not in seen:
+                    plain = posixpath.normpath(reached)
+                    if plain == reached or plain not in seen:
                         seen.add(plain)
                         queue.append(plain)
     return found

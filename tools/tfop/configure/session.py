@@ -68,11 +68,11 @@ def request_releases(
     """
     from tfop.toolchain import environments, nightly
 
-    is_foreign = flags.target and platforms.find_target(platforms.parse_name(flags.target))
+    is_foreign = bool(flags.target and platforms.find_target(platforms.parse_name(flags.target)))
     requests: list[choices.Resolved] = []
     shared: choices.Resolved | None = None
     for version in dict.fromkeys(map(nightly.resolve, versions)):
-        is_known = not nightly.is_nightly(version) and releases.look_up_cxx_standard(version)
+        is_known = not nightly.is_nightly(version) and bool(releases.look_up_cxx_standard(version))
         may_share = is_foreign and is_known
         if may_share and shared:
             settings = dataclasses.replace(shared.settings, target_release=version)

@@ -81,7 +81,8 @@ def store(plan: Plan, common: Collection[str], bundles: dict[str, str]) -> Path:
             "absent": _list_include_names(placed_links, roots, list(rare)),
             "system": {name: path for name, path in system.items() if "/include/" in f"/{name}"},
         }
-        (written := folder.with_name("request.json")).write_text(json.dumps(request))
+        written = folder.with_name("request.json")
+        written.write_text(json.dumps(request))
         # The workers' Python packs them, since its zlib gives the same bytes on every machine.
         python = f"{bundles['python']}/bin/python{releases.WORKER_PYTHON}"
         command = [python, "-I", "-S", "-B", header_archives.__file__, str(written)]

@@ -21,11 +21,12 @@ from tfop.plan.cuda_choice import Cuda
 from tfop.plan.workspace_files import Bazel
 from tfop.probe import headers, hints, repository, tensorflow
 from tfop.probe.bazel import find, find_fixed_version, read_pinned_version
+from tfop.project import git_files
 from tfop.settings import NOTHING, Settings
 from tfop.toolchain import emulators, user_cache
 from tfop.toolchain.selection import ToolFinder
 from tfop.util import events, locks, marks, quoting, textfiles
-from tfop.workspace import choices, old_links, render, write
+from tfop.workspace import choices, render, write
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def _probe_machine(settings: Settings, root: Path, tools: ToolFinder) -> Machine
     target, interpreter = compilers.tensorflow, tools.find_own_tensorflow().python
     may_ask_bazelisk = not (needs_bazel or settings.bazel_version)
     workspace, launcher = repository.probe(root, interpreter, fixed, may_ask_bazelisk), None
+    ignored_edits = git_files.find_ignored(root, repository.list_edited(workspace))
+    workspace = replace(workspace, ignored_edits=ignored_edits)
     if needs_bazel:
         launcher, version = tools.fetch_bazel(workspace)
         workspace = replace(workspace, fixed_bazel=version)
@@ -165,8 +168,6 @@ def apply(
         raise _explain_missing_lines(blocks)
     if dry_run:
         return plan, False
-    if (root / old_links.FOLDER).exists() and not repository.find_separate_state():
-        old_links.remove(root)
     changed = write.write_generated_folder(folder, tree)
     files = render.render_root_files(plan.bazel.generated)
     seeds = {} if ".bazelrc" in blocks else {".bazelrc": render.IMPORT_LINE}
@@ -220,7 +221,8 @@ def configure(
             settings = replace(settings, python=python)
         with locks.lock_folder(root):
             # Whoever runs configure with another environment's Python means that one's TensorFlow.
-            is_meant = not fresh and choices.is_run_from_elsewhere(root) and find_spec("tensorflow")
+            is_elsewhere = not fresh and choices.is_run_from_elsewhere(root)
+            is_meant = is_elsewhere and find_spec("tensorflow") is not None
             resolved = choices.resolve(
                 settings, root, fresh=fresh, keeps_target=not is_meant, keeps_platform=True
             )

@@ -10,6 +10,7 @@ from tfop.binary.contents import Contents, scan
 from tfop.catalogue.findings import refuse
 from tfop.check import library_check, linkage
 from tfop.check.resolver import Resolver
+from tfop.develop import git_excludes
 from tfop.develop.rebuild import Build
 from tfop.develop.records import Install, LastBuild
 from tfop.facts import TensorFlow
@@ -18,7 +19,7 @@ from tfop.probe.standby import Standby
 from tfop.util import events
 from tfop.wheel import type_stubs
 from tfop.wheel.verify import trial_load
-from tfop.workspace import git_excludes, state, write
+from tfop.workspace import state, write
 
 
 def read_contents(build: Build) -> tuple[Contents, list[Path]]:

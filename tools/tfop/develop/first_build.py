@@ -16,7 +16,7 @@ from tfop.facts import TensorFlow
 from tfop.probe import bazel, repository
 from tfop.settings import Settings
 from tfop.util import events, locks, marks
-from tfop.workspace import choices, old_links
+from tfop.workspace import choices
 
 
 def _describe_install(root: Path, flags: Settings, python: str, configs: list[str]) -> Install:
@@ -76,6 +76,5 @@ def build(
         tensorflow.refuse_windows(sys.platform)
     if flags.target:
         raise InputError("An editable install is for this machine.", "Leave out `target`.")
-    old_links.remove(root)
     install = _describe_install(root, flags, python, configs)
     return install, rebuild.rebuild(install, python, on_start=announce)

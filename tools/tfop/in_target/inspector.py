@@ -25,8 +25,9 @@ def _answer(answer: dict[str, Any]) -> NoReturn:
 def _find_package(name: str) -> str | None:
     """Returns the folder of an installed package, without importing it."""
     spec = importlib.util.find_spec(name)
-    origin = spec.origin if spec and spec.origin and os.path.isfile(spec.origin) else None
-    return origin and os.path.dirname(os.path.abspath(origin))
+    if spec and spec.origin and os.path.isfile(spec.origin):
+        return os.path.dirname(os.path.abspath(spec.origin))
+    return None
 
 
 def locate() -> dict[str, Any]:

@@ -32,9 +32,9 @@ def _is_asked_by_the_wheel() -> bool:
     frame = inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _IMPORT_SYSTEM:
         frame = frame.f_back
-    return any(
-        frame and _is_inside(frame.f_code.co_filename, folder) for folder in _installed_folders
-    )
+    if not frame:
+        return False
+    return any(_is_inside(frame.f_code.co_filename, folder) for folder in _installed_folders)
 
 
 def _find_installed(name: str) -> importlib.machinery.ModuleSpec | None:
@@ -52,8 +52,11 @@ class _TestFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if path is None:
             # The tests' folders are on sys.path, but the wheel's users will not have them.
-            is_found = _is_asked_by_the_wheel() and importlib.machinery.PathFinder.find_spec(name)
-            if is_found and not _find_installed(name):
+            if (
+                _is_asked_by_the_wheel()
+                and importlib.machinery.PathFinder.find_spec(name)
+                and not _find_installed(name)
+            ):
                 raise ModuleNotFoundError(f"No module named {name!r}", name=name)
             return None
         # Some wheels hold their tests too. It is still the project's that were asked for.

@@ -76,7 +76,9 @@ def list_readers_of_options(root: Path) -> list[str]:
         code = (
             survey.read_code(path.read_bytes()) if path.stat().st_size < textfiles.MAX_BYTES else ""
         )
-        if ".bazelrc" in code and (variables := rc_edits.list_variables(code)):
+        if ".bazelrc" not in code:
+            continue
+        if variables := rc_edits.list_variables(code):
             notes.append(
                 f"{name}: may read {_abbreviate(variables)} from .bazelrc, which holds no such "
                 "setting now. `tfop configure --json` prints what tfop found."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import posixpath
 import re
 from collections import Counter
@@ -10,11 +9,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tfop.errors import InputError, TfopError
+from tfop.errors import InputError
 from tfop.in_target.runner import discovery
 from tfop.project import git_files
 from tfop.util import textfiles
-from tfop.util.files import walk_project
+from tfop.util.files import list_lineage
 from tfop.util.wording import list_few
 
 _AMONG_MODULES = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
@@ -30,25 +29,11 @@ def is_for_tests(name: str) -> bool:
     return discovery.is_for_tests(PurePosixPath(name))
 
 
-def list_lineage(folder: str) -> list[str]:
-    """Returns "a" and "a/b" for "a/b"."""
-    parts = folder.split("/") if folder else []
-    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
-
-
 def find_top_package(root: Path, folder: str) -> str | None:
     """Returns the outermost Python package that is `folder` or holds it."""
     return next(
         (one for one in list_lineage(folder) if (root / one / "__init__.py").is_file()), None
     )
-
-
-def _list_sources(root: Path) -> set[str]:
-    """Returns the files that a clone has."""
-    names = {path.relative_to(root).as_posix() for path in walk_project(root) if path.is_file()}
-    with contextlib.suppress(TfopError):  # The project may not be in git.
-        names -= git_files.list_ignored(root)
-    return names
 
 
 def _find_prefix(sources: set[str], entries: Iterable[str]) -> str:
@@ -81,7 +66,7 @@ def match_wheel(root: Path, wheel: Mapping[str, bytes]) -> Content | None:
         for name, data in renamed.items()
         if not is_for_tests(name) and not re.search(r"\.dist-info/|\.pyc$", name)
     }
-    sources = _list_sources(root)
+    sources = set(git_files.divide(root).cloned)
     prefix = _find_prefix(sources, entries)
     files = sorted(sources.intersection(posixpath.join(prefix, name) for name in entries))
     unmatched = {
@@ -110,7 +95,7 @@ def guess(root: Path, folders: Iterable[str]) -> Content:
     starts = tuple(f"{top}/" for top in tops if posixpath.dirname(top) == prefix)
     files = [
         name
-        for name in sorted(_list_sources(root))
+        for name in sorted(git_files.divide(root).cloned)
         if name.startswith(starts) and name.endswith(".py") and not is_for_tests(name)
     ]
     note = (

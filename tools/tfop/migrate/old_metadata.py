@@ -133,14 +133,14 @@ def _make_table(info: Path, root: Path) -> dict[str, Any]:
     for point in metadata.Distribution.at(info).entry_points:
         groups.setdefault(point.group, {})[point.name] = point.value
     homepage = {"Homepage": raw["home_page"]} if raw.get("home_page") else {}
+    licence = {"text": raw["license"]} if raw.get("license") else None
     table = {
         "name": raw.get("name"),
         "version": raw.get("version"),
         "description": raw.get("summary"),
         "readme": _describe_readme(raw, root),
         "requires-python": raw.get("requires_python"),
-        "license": raw.get("license_expression")
-        or (raw.get("license") and {"text": raw["license"]}),
+        "license": raw.get("license_expression") or licence,
         "authors": _list_people(raw.get("author", ""), raw.get("author_email", "")),
         "maintainers": _list_people(raw.get("maintainer", ""), raw.get("maintainer_email", "")),
         "keywords": raw.get("keywords"),

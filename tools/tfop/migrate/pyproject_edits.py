@@ -13,10 +13,10 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from tfop import pins
 from tfop.project import metadata, requirement_lists
+from tfop.project.metadata import BACKEND
 from tfop.util import textfiles
 
 NAME = "pyproject.toml"
-BACKEND = "tfop.backend"
 
 
 class Edited(NamedTuple):

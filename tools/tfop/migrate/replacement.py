@@ -46,7 +46,8 @@ def _remove(
     for name in files.keys() & survey.WORKSPACES:
         files[name], declared = workspace_edits.remove(name, files[name], repositories, macros)
         gone |= declared
-    if "MODULE.bazel" in files and (configured := repositories & CONFIGURED):
+    configured = repositories & CONFIGURED
+    if configured and "MODULE.bazel" in files:
         files["MODULE.bazel"] = workspace_edits.remove(
             "MODULE.bazel", files["MODULE.bazel"], configured
         ).data

@@ -100,9 +100,10 @@ class _FileEdit:
             return
         if self._is_plain_library(call):
             return
+        name = starlark.read_name(call)
         if odd := sorted(_ONLY_OF_BINARIES.intersection(keywords)):
             self._leave(call, f"stays, without tfop's checks: custom_op_library has no `{odd[0]}`.")
-        elif (name := starlark.read_name(call)) and not name.endswith(".so"):
+        elif name and not name.endswith(".so"):
             self._leave(call, "stays, without tfop's checks, since its name does not end in .so.")
         else:
             self._call_rule(call, "custom_op_library", _WITHOUT_EFFECT)
@@ -180,7 +181,8 @@ class _FileEdit:
             "py_test": self._edit_test,
         }
         for call in starlark.list_calls(self._editor.statements):
-            if call.keywords and (edit := edits.get(starlark.name_function(call))):
+            edit = edits.get(starlark.name_function(call))
+            if edit and call.keywords:
                 edit(call)
         if self._loads:
             self._editor.add_load(RULES, self._loads)

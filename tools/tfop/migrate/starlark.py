@@ -75,7 +75,8 @@ def list_strings(nodes: Iterable[ast.AST]) -> list[str]:
 
 
 def list_labels(nodes: Iterable[ast.AST], package: str = "") -> list[Label]:
-    return [label for text in list_strings(nodes) if (label := parse_label(text, package))]
+    labels = (parse_label(text, package) for text in list_strings(nodes))
+    return [label for label in labels if label]
 
 
 def list_variables(nodes: Iterable[ast.AST]) -> set[str]:

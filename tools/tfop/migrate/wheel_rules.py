@@ -18,6 +18,7 @@ from tfop.migrate.starlark import Label
 from tfop.migrate.starlark_edits import Editor
 from tfop.migrate.survey import Files
 from tfop.util import textfiles
+from tfop.util.files import list_lineage
 from tfop.util.quoting import quote_starlark
 
 _USUAL_NAME = DEFAULT_TARGET.removeprefix("//:")
@@ -111,7 +112,7 @@ def _append(files: dict[str, bytes], file: str, calls: dict[str, str], rules: li
 
 def _list_packages(files: Files, folder: str) -> list[str]:
     """Returns the Bazel packages that are `folder` or hold it, the outermost first."""
-    return [one for one in old_content.list_lineage(folder) if _find_build_file(files, one)]
+    return [one for one in list_lineage(folder) if _find_build_file(files, one)]
 
 
 def _choose_home(files: Files, root: Path, library: Label) -> str | None:
@@ -144,7 +145,8 @@ def _map_python_libraries(files: Files) -> dict[Label, set[str]]:
             continue
         sources = [posixpath.join(package, one) for one in starlark.list_arguments(call, "srcs")]
         modules = [path for path in sources if not old_content.is_for_tests(path)]
-        if modules and (name := starlark.read_name(call)):
+        name = starlark.read_name(call)
+        if modules and name:
             patterns = (re.sub(r"(^|/)\*\*/.*", r"\1*", path) for path in modules)
             folders[Label("", package, name)] = set(map(posixpath.dirname, patterns))
     return folders
@@ -154,7 +156,8 @@ def _divide(files: Files, root: Path, content: Content, ops: list[Label]) -> dic
     """Returns what each Bazel package gives to the wheel. Its own targets may be private."""
     parts: dict[str, _Part] = defaultdict(_Part)
     for name in sorted(set(content.files) - {library.path for library in ops}):
-        package = ["", *_list_packages(files, posixpath.dirname(name))][-1]
+        around = _list_packages(files, posixpath.dirname(name))
+        package = around[-1] if around else ""
         parts[package].files.append(posixpath.relpath(name, package or "."))
     for library in ops:
         if home := _choose_home(files, root, library):
@@ -213,7 +216,7 @@ def declare(
             "op_wheel",
             metadata_files=quote_starlark(list(metadata_files), 1),
             pyproject=quote_starlark("pyproject.toml"),
-            strip_prefix=content.prefix and quote_starlark(content.prefix),
+            strip_prefix=quote_starlark(content.prefix) if content.prefix else "",
             deps=deps,
         ),
     }

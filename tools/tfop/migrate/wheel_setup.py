@@ -10,7 +10,8 @@ from tfop.configure.session import DEFAULT_TARGET
 from tfop.errors import TfopError
 from tfop.migrate import load_lines, old_content, pyproject_edits, rule_edits, wheel_rules
 from tfop.migrate.survey import Files
-from tfop.probe import origin, python, repository
+from tfop.probe import origin, python
+from tfop.project import git_files
 from tfop.settings import Settings
 from tfop.util import process, textfiles
 from tfop.workspace import choices
@@ -37,7 +38,7 @@ class Setup(NamedTuple):
 
 def _ignore_outputs(root: Path) -> dict[str, bytes]:
     """Returns a new .gitignore, if `git add -A` would take a build's outputs."""
-    ignored = repository.list_ignored_by_git(root, list(_OUTPUTS))
+    ignored = git_files.find_ignored(root, list(_OUTPUTS))
     lines = "".join(f"{line}\n" for path, line in _OUTPUTS.items() if path not in ignored)
     old = textfiles.read_bytes(root / ".gitignore")
     return {".gitignore": textfiles.add_lines(old, lines, ".gitignore")} if lines else {}

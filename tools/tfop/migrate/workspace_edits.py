@@ -66,11 +66,12 @@ def _list_needing(
     needed = starlark.list_variables(getattr(statement, "value", statement) for statement in kept)
     set_up = {name for name, (_, original) in loaded.items() if _SET_UP_MACRO.fullmatch(original)}
     unneeded = (starlark.list_variables(removed) | (set_up if ends_template else set())) - needed
-    return removed + [
-        statement
-        for statement in kept
-        if (names := _list_imported(statement)) & unneeded and not names & needed
-    ]
+    unused = []
+    for statement in kept:
+        names = _list_imported(statement)
+        if names & unneeded and not names & needed:
+            unused.append(statement)
+    return removed + unused
 
 
 def remove(

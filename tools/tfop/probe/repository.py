@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import shutil
 import sys
 from pathlib import Path
 
 from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 from tfop.probe import bazel
-from tfop.util import edition, marks, process, resources, textfiles
+from tfop.util import edition, marks, resources, textfiles
 from tfop.util.files import is_environment, list_library_path
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
@@ -78,20 +77,13 @@ def _list_environment_packages(root: Path, environments: list[Path]) -> list[str
     return sorted(packages)
 
 
-def list_ignored_by_git(root: Path, names: list[str]) -> list[str]:
-    if not names or not shutil.which("git"):
-        return []
-    result = process.run(["git", "check-ignore", *names], fix="Check git.", cwd=str(root))
-    return [name for name in names if name in result.output.splitlines()]
-
-
-def list_absent_submodules(root: Path) -> list[str]:
-    """Returns the git submodules that are not checked out. Git marks those with a minus sign."""
-    if not shutil.which("git"):
-        return []
-    command = ["git", "submodule", "status", "--recursive", "."]
-    lines = process.run(command, fix="Check git.", cwd=str(root)).output.splitlines()
-    return [line.partition(" ")[2] for line in lines if line.startswith("-")]
+def list_edited(workspace: Workspace) -> list[str]:
+    """Returns the set-up files that tfop generated, and that someone has edited since."""
+    return [
+        name
+        for name, text in workspace.files.items()
+        if name != ".bazelrc" and marks.was_generated(text) and not marks.is_signed(text)
+    ]
 
 
 def has_bazelrc_mark(root: Path) -> bool:
@@ -124,14 +116,12 @@ def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Works
     if find_separate_state():
         # `//...` must also stay out of what the workspace's own configuration hides.
         environments += [root / marks.FOLDER, *filter(is_environment, sorted(root.iterdir()))]
-    edited = [name for name in changed if marks.was_generated(files[name])]
     return Workspace(
         root=str(root),
         files=files,
         pinned_bazel=pinned,
         fixed_bazel=fixed,
         environment_packages=_list_environment_packages(root, environments),
-        ignored_edits=list_ignored_by_git(root, edited),
         bazelrc_has_mark=has_bazelrc_mark(root),
     )
 

@@ -20,6 +20,7 @@ from tfop.errors import InputError
 from tfop.project import version_file
 from tfop.util import events, textfiles, version_ranges
 
+BACKEND = "tfop.backend"  # The `build-backend` of a project that tfop builds.
 LICENCES = ["COPYING*", "LICEN[CS]E*", "NOTICE*"]
 
 
@@ -53,7 +54,10 @@ def _fill_dependencies(table: dict[str, Any], pyproject: Path) -> None:
 def warn_of_static_dependencies(pyproject: Path) -> None:
     """Warns if the table claims to be complete: uv then never asks for the pin."""
     table = textfiles.read_toml(pyproject).get("project")
-    if not isinstance(table, dict) or "dependencies" in (dynamic := table.get("dynamic", [])):
+    if not isinstance(table, dict):
+        return
+    dynamic = table.get("dynamic", [])
+    if "dependencies" in dynamic:
         return
     listed = read(pyproject).dependencies
     own = [wanted for wanted in listed if wanted.specifier or not pins.is_tensorflow(wanted.name)]
@@ -69,7 +73,8 @@ def warn_of_static_dependencies(pyproject: Path) -> None:
 def read(pyproject: Path) -> StandardMetadata:
     document = textfiles.read_toml(pyproject)
     version_file.fill(document, pyproject)
-    if isinstance(table := document.get("project"), dict):
+    table = document.get("project")
+    if isinstance(table, dict):
         _fill_dependencies(table, pyproject)
     try:
         project = StandardMetadata.from_pyproject(
@@ -151,7 +156,8 @@ def add_pin(
         )
     written = []
     for clauses, places in markers.items():
-        written.append(narrowed := copy.copy(requirement))
+        narrowed = copy.copy(requirement)
+        written.append(narrowed)
         narrowed.specifier = clauses
         if all(places) and not requirement.marker:
             narrowed.marker = Marker(" or ".join(f"({marker})" for marker in places))

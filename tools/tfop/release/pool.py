@@ -44,7 +44,8 @@ class Pool:
         """Returns a function that waits for the result. With one job, it does the work itself."""
         if self.jobs == 1:
             return work
-        self._submitted.append(future := self._threads.submit(work))
+        future = self._threads.submit(work)
+        self._submitted.append(future)
         return future.result
 
     def has_shared(self) -> bool:

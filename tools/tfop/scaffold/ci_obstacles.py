@@ -22,13 +22,11 @@ from tfop.probe import repository
 from tfop.project import git_files, metadata, requirement_lists
 from tfop.release import pypi_rules, suite
 from tfop.util import marks, textfiles
-from tfop.util.files import walk_project
 from tfop.util.wording import list_few
 from tfop.wheel import pinning
 from tfop.wheel.verify import imports
 from tfop.workspace import bazel_runner, rc_files, state
 
-_BACKEND = "tfop.backend"
 _BUILD_FILES = ["BUILD.bazel", "BUILD"]
 _PACKAGING = "`tfop migrate --write --packaging` writes it."
 _SHOWN = 8
@@ -42,11 +40,8 @@ class _Project:
     def __init__(self, root: Path) -> None:
         self.root, self.pyproject = root, root / "pyproject.toml"
         self.settings = settings.choose(settings.NOTHING, root, environ={})[0]
-        self.ignored: set[str] = set()
-        with contextlib.suppress(TfopError):  # The project may not be in git yet.
-            self.ignored = git_files.list_ignored(root)
-        names = (os.path.relpath(path, root) for path in walk_project(root) if path.is_file())
-        self.files = [Path(name) for name in names if name not in self.ignored]
+        cloned, self.ignored = git_files.divide(root)
+        self.files = [Path(name) for name in cloned]
         self.starlark = {
             file: marks.strip_comments(textfiles.read_text(root / file))
             for file in self.files
@@ -56,10 +51,11 @@ class _Project:
 
 def _check_backend(project: _Project) -> Obstacles:
     system = textfiles.read_toml(project.pyproject).get("build-system")
-    if not isinstance(system, dict) or system.get("build-backend") != _BACKEND:
+    if not isinstance(system, dict) or system.get("build-backend") != metadata.BACKEND:
         yield InputError(
             "The build backend is not tfop's, so a release would get another tool's sdist.",
-            f'Set build-backend = "{_BACKEND}" in [build-system] of pyproject.toml. {_PACKAGING}',
+            f'Set build-backend = "{metadata.BACKEND}" in [build-system] of pyproject.toml. '
+            + _PACKAGING,
         )
 
 

@@ -59,8 +59,9 @@ def _check_op(op: NewOp, resolved: Settings) -> TensorFlow | None:
     if op.xla and not Path(target.include_dir, _XLA_HEADER).is_file():
         cause = f"TensorFlow {target.version} does not ship the headers of XLA kernels."
         raise InputError(cause, "Install a newer one, or leave out --xla.")
-    if op.stable_abi and (cause := stable_headers.find_objection(target)):
-        raise InputError(cause, "Install a newer one, or leave out --stable-abi.")
+    objection = stable_headers.find_objection(target) if op.stable_abi else None
+    if objection:
+        raise InputError(objection, "Install a newer one, or leave out --stable-abi.")
     key = [target.fingerprint, target.python, target.watched]
     registered = remembered.recall("ops", key, lambda: python.ask(target.python, "ops"))["ops"]
     for name in op.list_ops():

@@ -42,7 +42,9 @@ def require_free(root: Path, package: str, op: NewOp) -> None:
     sources = (path for path in walk_project(root) if path.name.lower().endswith(_SUFFIXES))
     for path in sources:
         text = read_if_present(path)
-        if op.name in text and (found := registration.search(_STRING_OR_COMMENT.sub(r"\1", text))):
+        if op.name not in text:
+            continue
+        if found := registration.search(_STRING_OR_COMMENT.sub(r"\1", text)):
             raise InputError(f"{path} already registers an op named {found[1]}.", _FIX)
     # In the package, a function, a folder and a module of one name hide each other.
     init_file = root / package / "__init__.py"

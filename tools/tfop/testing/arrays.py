@@ -93,7 +93,9 @@ def find_difference(
             return f"output {index} is {describe(given)} instead of {describe(wanted)}"
         if compares_values:
             for place in np.flatnonzero(_mark_differences(wanted, given, inputs is None, scale)):
-                where = format_shape(np.unravel_index(place, wanted.shape)) if wanted.ndim else ""
+                where = ""
+                if wanted.ndim:
+                    where = f" at {format_shape(np.unravel_index(place, wanted.shape))}"
                 values = f"{given.ravel()[place]!s} instead of {wanted.ravel()[place]!s}"
-                return f"output {index}{where and ' at '}{where} is {values}"
+                return f"output {index}{where} is {values}"
     return ""

@@ -166,4 +166,5 @@ def vary_values(inputs: Inputs) -> tuple[Inputs, list[int]]:
         varied[index] = np.asarray(inputs[index] * 0.75).astype(inputs[index].dtype)
     if inputs and not floats:
         varied[0] = np.roll(inputs[0], 1)
-    return varied, floats or [0][: len(inputs)]
+        return varied, [0]
+    return varied, floats

@@ -76,7 +76,7 @@ def check_shapes(subject: Subject, inputs: Inputs) -> None:
         (" when the integer inputs are constants", exact, True),
         (
             " when the first size of each input is unknown",
-            [tf.TensorSpec([None, *a.shape[1:]][: a.ndim], a.dtype) for a in inputs],
+            [tf.TensorSpec([None, *a.shape[1:]] if a.ndim else [], a.dtype) for a in inputs],
             False,
         ),
         (

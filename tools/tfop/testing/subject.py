@@ -86,7 +86,8 @@ class Subject:
                 if tensor is not None and not arrays.is_handle(tensor):
                     self._places.append(len(self._leaves))
                     self.sample.append(arrays.convert_to_array(tensor))
-                    self.labels.append(f"input {key}" + f"[{part}]" * (len(leaves) > 1))
+                    index = f"[{part}]" if len(leaves) > 1 else ""
+                    self.labels.append(f"input {key}{index}")
                 self._leaves.append(leaf)
         self.nodes: list[Any] = []  # The NodeDefs of the ops under test.
         self.is_stateful = self.is_random = False

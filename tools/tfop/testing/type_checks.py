@@ -75,7 +75,7 @@ def check_registrations(subject: Subject, inputs: Inputs) -> None:
         nodes += [node for node in backward if node.op in subject.worker.custom_ops]
     causes = []
     for op, missing in {node.op: _list_missing(node) for node in nodes}.items():
-        more = ", and more" * (len(missing) > _SHOWN_COMBINATIONS)
+        more = ", and more" if len(missing) > _SHOWN_COMBINATIONS else ""
         if missing:
             causes.append(
                 f"{op} has no kernel for {', '.join(missing[:_SHOWN_COMBINATIONS])}{more}."

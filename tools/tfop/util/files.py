@@ -71,3 +71,9 @@ def list_library_path() -> list[str]:
     """Returns the folders of LD_LIBRARY_PATH, as they are meant from any other folder."""
     entries = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return [entry if entry.startswith("$") else make_absolute(entry) for entry in entries]
+
+
+def list_lineage(name: str) -> list[str]:
+    """Returns the folders above a relative path, and the path itself: "a" and "a/b" for "a/b"."""
+    parts = name.split("/") if name else []
+    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]

@@ -38,7 +38,8 @@ def recall(question: str, key: object, find_answer: Callable[[], _Answer]) -> _A
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            (new := Path(scratch, path.name)).write_text(json.dumps(answer))
+            new = Path(scratch, path.name)
+            new.write_text(json.dumps(answer))
             new.replace(path)
         (path.parent / COMPLETE).touch()
     return answer

@@ -7,17 +7,16 @@ import json
 import os
 import posixpath
 import re
-import shutil
-import tempfile
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 from tfop import settings
 from tfop.errors import TfopError
 from tfop.formats import Manifest
 from tfop.in_target.runner import discovery
-from tfop.util import events, process
+from tfop.project import git_files
+from tfop.util import events
+from tfop.util.files import list_lineage
 from tfop.util.wording import list_few
 from tfop.wheel import type_stubs
 
@@ -26,65 +25,6 @@ _BUILD_SUFFIXES = {".c", ".cc", ".cpp", ".cu", ".cuh", ".cxx", ".h", ".hpp", ".i
 _BUILD_SUFFIXES |= {".a", ".bazel", ".bzl", ".lds", ".o", ".pyc"}
 _HAS_TESTS = re.compile(rb"\bdef test|\bclass (Test|\w+Test)|__main__")
 _SHOWN = 10  # Of the files in one message.
-_GIT_FIX = "Check that git works."
-
-
-def _ask_git(folder: Path, tops: Collection[str], *options: str) -> set[str] | None:
-    """Returns the ignored files and folders at or below `tops`, or None if git cannot tell.
-
-    A hidden file such as `.env` counts as ignored. Nothing counts that git tracks.
-    """
-    command = ["git", "--literal-pathspecs", *options, "ls-files", "-z", "--others", "--ignored"]
-    command += ["--exclude-standard", "--exclude=.*", "--exclude=!.gitkeep", "--", *tops]
-    # A git hook's variables would point at one repository, whatever the folder.
-    own = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
-    variables = {name: value for name, value in os.environ.items() if name not in own}
-    result = process.run(command, fix=_GIT_FIX, timeout=600, env=variables, cwd=str(folder))
-    # Warnings end with a line break, and may come before any name.
-    names = {name.rpartition("\n")[2].rstrip("/") for name in result.output.split("\0")}
-    return None if result.code else names
-
-
-def _ask_git_without_repository(folder: Path, tops: Collection[str]) -> set[str]:
-    """Has git apply the .gitignore files of a folder that is not under its control."""
-    with tempfile.TemporaryDirectory() as empty:
-        # With GIT_DIR on the command line, a hook's variable cannot redirect this.
-        process.run(["git", f"--git-dir={empty}", "init", "--quiet", "--bare"], fix=_GIT_FIX)
-        ignored = _ask_git(folder, tops, f"--git-dir={empty}", "--work-tree=.")
-    if ignored is None:
-        raise TfopError(f"git cannot say which files it ignores in {folder}.", _GIT_FIX)
-    return ignored
-
-
-def _list_lineage(name: str) -> list[str]:
-    """Returns the folders above a relative path, and the path itself."""
-    parts = name.split("/")
-    return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
-
-
-def _list_ignored(workspace: Path, names: Collection[str], pyproject: str) -> Iterator[str]:
-    """Yields those of the workspace's files that git ignores. A submodule has its own rules."""
-    if (workspace / "PKG-INFO").exists() and not (workspace / ".git").exists():
-        return  # An unpacked sdist is public already, and no repository around it is its own.
-    if not shutil.which("git"):
-        if (workspace / ".gitignore").exists():
-            text = "git is not installed, so the wheel was not checked for files that git ignores."
-            events.report("warning", text)
-        return
-    folders = {folder for name in names for folder in _list_lineage(name)[:-1]}
-    submodules = {folder for folder in folders if (workspace / folder / ".git").exists()}
-    by_repository = defaultdict(list)
-    for name in names:
-        homes = [f"{folder}/" for folder in _list_lineage(name) if folder in submodules]
-        by_repository[homes[-1] if homes else ""].append(name)
-    for home, listed in by_repository.items():
-        folder, inside = workspace / home, {name.removeprefix(home): name for name in listed}
-        tops = {name.partition("/")[0] for name in inside}
-        ignored = _ask_git(folder, [*tops, pyproject])
-        # A repository that ignores the whole project, as one of the home folder may, is not its.
-        if ignored is None or (pyproject in ignored and not (folder / ".git").exists()):
-            ignored = _ask_git_without_repository(folder, tops)
-        yield from (inside[name] for name in inside if ignored.intersection(_list_lineage(name)))
 
 
 def require_publishable(
@@ -101,21 +41,21 @@ def require_publishable(
         patterns |= {posixpath.normpath(posixpath.join(home, pattern)) for pattern in listed}
 
     def is_allowed(name: str) -> bool:
-        lineage = _list_lineage(name) if patterns else []
+        lineage = list_lineage(name) if patterns else []
         return any(one in lineage or fnmatch.filter(lineage, one) for one in patterns)
 
     names = [name for name in names if not is_allowed(name)]
     hidden = {name for name in names if re.search(r"(^|/)\.[^/]*/", name)}
     others = [name for name in names if name not in hidden]
-    ignored = sorted(_list_ignored(workspace, others, pyproject))
-    causes = (
-        [f"{list_few(ignored, _SHOWN)}, which git ignores or which is hidden"] if ignored else []
-    )
-    causes += [f"{list_few(sorted(hidden), _SHOWN)}, from a hidden folder"] if hidden else []
+    ignored = sorted(git_files.find_private(workspace, others, pyproject))
+    causes = []
+    if ignored:
+        causes.append(f"{list_few(ignored, _SHOWN)}, which git ignores or which is hidden")
+    if hidden:
+        causes.append(f"{list_few(sorted(hidden), _SHOWN)}, from a hidden folder")
     if causes:
-        example = posixpath.relpath(
-            [*ignored, *sorted(hidden)][0], posixpath.dirname(pyproject) or "."
-        )
+        first = min(ignored or hidden)
+        example = posixpath.relpath(first, posixpath.dirname(pyproject) or ".")
         raise TfopError(
             f"The {archive} would publish {', and '.join(causes)}.",
             "Delete it, or add it to the `exclude` of the glob that finds it. If it is meant to "

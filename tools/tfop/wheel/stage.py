@@ -61,7 +61,8 @@ def copy_files(
             continue
         is_left_out = role == "dependency" and is_excluded(source.name, excluded)
         if name.startswith(("../", "_solib")) or is_left_out:
-            staged.supplied.extend([source] if elf.is_elf(source) else [])
+            if elf.is_elf(source):
+                staged.supplied.append(source)
             continue
         _require_real(name, source, role, target)
         inside = name.removeprefix(read_prefix(manifest))

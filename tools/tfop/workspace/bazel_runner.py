@@ -36,11 +36,12 @@ class Outcome(NamedTuple):
 
 def quote_first_error(log: Sequence[str]) -> str:
     """Returns Bazel's first error with the lines that continue it, or else the end of the log."""
-    first, *rest = [*itertools.dropwhile(lambda line: not line.startswith("ERROR"), log)] or [""]
-    more = itertools.takewhile(
-        lambda line: line.startswith((" ", "\t", "Error", "Traceback")), rest
-    )
-    return "\n".join([first, *more][:_QUOTED] if first else log[-5:])
+    lines = list(itertools.dropwhile(lambda line: not line.startswith("ERROR"), log))
+    if not lines:
+        return "\n".join(log[-5:])
+    continuing = (" ", "\t", "Error", "Traceback")
+    more = itertools.takewhile(lambda line: line.startswith(continuing), lines[1:])
+    return "\n".join([lines[0], *more][:_QUOTED])
 
 
 def _quote_errors(log: Sequence[str]) -> str:

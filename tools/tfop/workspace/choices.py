@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop import settings
-from tfop.errors import InputError, TfopError
+from tfop.errors import InputError
 from tfop.probe import repository
 from tfop.settings import Choices, Settings
 from tfop.util import events, marks, stored_json
@@ -101,15 +101,6 @@ def resolve(
     resolved, choices = settings.choose(flags, root, earlier=stored)
     if stored and (not keeps_target or resolved.python != stored.values.get("python")):
         resolved, choices = settings.choose(flags, root, earlier=stored.drop_python())
-    if (
-        not (stored or fresh)
-        and resolved.cuda is None
-        and state.was_for_cuda(_locate_generated(root))
-    ):
-        raise TfopError(
-            "Another version of tfop configured this workspace for CUDA, and stored no settings.",
-            "Run configure again with --cuda and your other CUDA flags, or with --no-cuda.",
-        )
     remembered = {
         name: value for name, value in choices.values.items() if plain.values.get(name) != value
     }

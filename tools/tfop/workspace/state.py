@@ -64,11 +64,6 @@ def load(folder: Path) -> Configuration:
     )
 
 
-def was_for_cuda(folder: Path) -> bool:
-    """Returns whether a generated folder, of any version of tfop, links a toolkit's libraries."""
-    return (folder / "current/local_config_cuda/cuda/lib").is_dir()
-
-
 def find_workspace(folder: Path) -> Path:
     """Returns the workspace that a generated folder configures."""
     link = folder / WORKSPACE

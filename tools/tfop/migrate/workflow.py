@@ -15,6 +15,7 @@ from tfop.migrate import leftovers, replacement, small_edits, survey, wheel_setu
 from tfop.migrate.survey import Files
 from tfop.plan import workspace_files
 from tfop.probe import repository
+from tfop.project import git_files
 from tfop.settings import Settings
 from tfop.util import locks, marks, textfiles
 from tfop.util.quoting import quote_starlark
@@ -174,11 +175,11 @@ def migrate(root: Path, apply: bool, packaging: wheel_setup.Request | None = Non
                     "line `import PATH` serves too.",
                 )
         options = [name for name in changed if name in old and survey.is_rc(name)]
-        private = repository.list_ignored_by_git(root, options)
+        private = git_files.find_ignored(root, options)
         notes += map(_IGNORED.format, private)
         notes += leftovers.list_readers_of_options(root)
         notes += setup.notes if setup else []
-        notes += map(_ABSENT_SUBMODULE.format, repository.list_absent_submodules(root))
+        notes += map(_ABSENT_SUBMODULE.format, git_files.list_absent_submodules(root))
         if apply:
             write.replace_files(root, changed)
     shown = [name for name in changed if name not in private]
