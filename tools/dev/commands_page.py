@@ -26,7 +26,7 @@ def _is_setting(action: argparse.Action) -> bool:
 
 def _render_option(action: argparse.Action) -> str:
     value = action.metavar or " or ".join(action.choices or [])
-    spellings = [f"{name} {value}".strip() for name in action.option_strings] or [value]
+    spellings = [f"{name} {value}".strip() for name in action.option_strings] or [str(value)]
     names = ", ".join(f"`{spelling}`" for spelling in spellings).replace("|", "\\|")
     text = (action.help or "") % {"default": action.default}
     return f"| {names} | {text} |\n"
