@@ -6,6 +6,7 @@ one. So the last action of a good build records their digests, and the packager 
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,6 +34,16 @@ def read_manifest(path: Path) -> Manifest:
     return manifest
 
 
+def _require_distinct(manifest: Manifest) -> None:
+    """Refuses a source with the path of a built file, since the runfiles hold only one."""
+    counts = Counter(manifest.files)
+    if twins := sorted(name for name in manifest.sources if counts[name] > 1):
+        raise TfopError(
+            f"{list_few(twins, 10)} lies among the sources, and Bazel builds a file of that name.",
+            "If it is left from an earlier build, delete it. Otherwise rename one of the two.",
+        )
+
+
 def seal(draft: Path, places: dict[str, Path], output: Path) -> None:
     """Writes the manifest, with the digests of the files that lie at `places` during the build."""
     digests = {
@@ -41,6 +52,7 @@ def seal(draft: Path, places: dict[str, Path], output: Path) -> None:
         if not releases.TENSORFLOW_LIBRARY.fullmatch(path.name)
     }
     manifest = _parse(draft)
+    _require_distinct(manifest)
     # During a build, a source lies at its path in the workspace.
     built_from = {name: provenance.hash_source(Path(name)) for name in manifest.built_from}
     sealed = replace(manifest, digests=digests, built_from=built_from, edition=edition.identify())
