@@ -98,7 +98,8 @@ def download_wheel(requirement: str, for_python: str, tag: str | None = None) ->
         if folder:
             download = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps"]
             options = [f"--dest={folder}", f"--python-version={for_python}"]
-            options += [f"--platform={tag}"] if tag else []
+            if tag:
+                options.append(f"--platform={tag}")
             subprocess.check_call([*download, *options, requirement])
     return next((CACHE / name).glob("*.whl"))
 

@@ -33,6 +33,7 @@ def _parse_bound(text: str) -> tuple[str, str]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    stable_since = releases.format_release(releases.STABLE_SINCE)
     parser.add_argument(
         "sources",
         metavar="SOURCE",
@@ -48,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stable-abi",
         action="store_true",
-        help="build one binary for every TensorFlow from 2.9 on",
+        help=f"build one binary for every TensorFlow from {stable_since} on",
     )
 
     compiling = parser.add_argument_group("compiling and linking")

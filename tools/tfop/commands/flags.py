@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import shlex
 
-from tfop import settings
+from tfop import releases, settings
 from tfop.errors import InputError
 from tfop.library.exported_flags import list_flags, list_nvcc_command
 from tfop.util import resources
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    stable_since = releases.format_release(releases.STABLE_SINCE)
     parser.add_argument("--cflags", action="store_true", help="print the flags for compiling")
     parser.add_argument(
         "--ldflags",
@@ -23,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_argument_group("kinds of op")
     kinds.add_argument("--xla", action="store_true", help="link what an XLA kernel needs too")
     kinds.add_argument(
-        "--stable-abi", action="store_true", help="for one binary for every TensorFlow from 2.9 on"
+        "--stable-abi",
+        action="store_true",
+        help=f"for one binary for every TensorFlow from {stable_since} on",
     )
     kinds.add_argument(
         "--copt",

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 
-from tfop import settings
+from tfop import releases, settings
 from tfop.scaffold import names
 from tfop.scaffold.op_kinds import TEMPLATES, NewOp
 
 
 def add(parser: argparse.ArgumentParser) -> None:
+    stable_since = releases.format_release(releases.STABLE_SINCE)
     parser.add_argument(
         "--template",
         choices=list(TEMPLATES),
@@ -25,7 +26,7 @@ def add(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stable-abi",
         action="store_true",
-        help="build one binary for every TensorFlow from 2.9 on",
+        help=f"build one binary for every TensorFlow from {stable_since} on",
     )
     settings.add_flags(parser, ["python"])
 

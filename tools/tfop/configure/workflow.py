@@ -103,12 +103,15 @@ def summarize(plan: Plan) -> str:
         rows["Compiler"] = f"clang {plan.compiler.version}, hermetic, for {platform.sysroot.triple}"
     elif plan.compiler.sysroot:
         rows["Compiler"] = f"clang {plan.compiler.version}, hermetic, for glibc 2.17 and newer"
-    rows["Compiler"] += "; sent to remote workers" if plan.worker_bundles else ""
-    rows["Bazel"] += f", fetched as {marks.FOLDER}/bazel" if plan.fetched_bazel else ""
+    if plan.worker_bundles:
+        rows["Compiler"] += "; sent to remote workers"
+    if plan.fetched_bazel:
+        rows["Bazel"] += f", fetched as {marks.FOLDER}/bazel"
     if gpu := plan.cuda:
         rows["CUDA"] = f"{gpu.toolkit.version} in {gpu.toolkit.root} ({gpu.reason})"
         rows["CUDA"] += f"\n{'':12}{', '.join(gpu.architectures)}"
-        rows["CUDA"] += f"; host: {plan.cuda_host.command[-1]}" if plan.cuda_host else ""
+        if plan.cuda_host:
+            rows["CUDA"] += f"; host: {plan.cuda_host.command[-1]}"
     if plan.for_tf_serving:
         rows["Serving"] = "op libraries are archives, for the server to link; there is no wheel"
     return "\n".join(f"{name:<12}{value}" for name, value in rows.items())

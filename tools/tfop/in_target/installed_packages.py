@@ -57,7 +57,8 @@ def _list_editable_folders(sites: list[Path], workspace: Path) -> set[Path]:
             continue
         if project == workspace:
             for name in _list_files(info):
-                own |= _list_added_folders(info.parent / name) if name.endswith(".pth") else set()
+                if name.endswith(".pth"):
+                    own |= _list_added_folders(info.parent / name)
         else:
             folders.add(project)
     return folders - own - set(sites)

@@ -69,7 +69,8 @@ def plan(old: Files, root: Path, request: Request) -> Setup:
         table, wheel = _ask_backend(root, interpreter)
         version = process.run([interpreter, "-V"], fix="Name another with --python.").output
         notes += pyproject_edits.admit_python(table, version.split()[1])
-        notes += [_HOLDS_METADATA] if pyproject_edits.has_backend(root) else []
+        if pyproject_edits.has_backend(root):
+            notes.append(_HOLDS_METADATA)
 
     wheels, name = rule_edits.list_targets(files, "op_wheel"), root.name
     if wheels:

@@ -178,7 +178,8 @@ def migrate(root: Path, apply: bool, packaging: wheel_setup.Request | None = Non
         private = git_files.find_ignored(root, options)
         notes += map(_IGNORED.format, private)
         notes += leftovers.list_readers_of_options(root)
-        notes += setup.notes if setup else []
+        if setup:
+            notes += setup.notes
         notes += map(_ABSENT_SUBMODULE.format, git_files.list_absent_submodules(root))
         if apply:
             write.replace_files(root, changed)

@@ -121,7 +121,8 @@ def _list_needed_metadata(project: _Project) -> list[Path]:
     with contextlib.suppress(TfopError):  # _check_metadata reports that.
         table = metadata.read(project.pyproject)
         paths += metadata.list_licences(table, project.root, project.root).values()
-        paths += [table.readme.file] if table.readme and table.readme.file else []
+        if table.readme and table.readme.file:
+            paths.append(table.readme.file)
     return paths
 
 

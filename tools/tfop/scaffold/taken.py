@@ -52,7 +52,8 @@ def require_free(root: Path, package: str, op: NewOp) -> None:
     for name in (*op.list_exports(), f"{op.function}_op"):
         paths = [init_file.with_name(name), init_file.with_name(f"{name}.py")]
         clashes = [str(path) for path in paths if path.exists()]
-        clashes += [f"the `{name}` in {init_file}"] if name in bound_names else []
+        if name in bound_names:
+            clashes.append(f"the `{name}` in {init_file}")
         if clashes:
             fix = f"{_FIX} If that is left from an op that you deleted, delete it too."
             raise InputError(f"The op's {package}.{name} would hide {clashes[0]}.", fix)

@@ -34,7 +34,8 @@ def read_headers(path: Path) -> Message:
 def write_wheel_file(info: Path, tags: Collection[Tag], build: str | None = None) -> None:
     """Writes the WHEEL file. `build` is the build number, if the wheel has one."""
     lines = ["Wheel-Version: 1.0", f"Generator: tfop {__version__}", "Root-Is-Purelib: false"]
-    lines += [f"Build: {build}"] if build else []
+    if build:
+        lines.append(f"Build: {build}")
     lines += sorted(f"Tag: {tag}" for tag in tags)
     info.mkdir(parents=True, exist_ok=True)
     (info / "WHEEL").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

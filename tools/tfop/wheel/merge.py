@@ -162,8 +162,10 @@ def merge(payloads: Sequence[Payload], merged: Path) -> dict[str, Role]:
         if payload is payloads[0]:
             shared |= stable
         for file, role in contents.roles.items():
-            roles |= {str(home / file): role} if file in own else {}
-            roles |= {file: role} if file in stable and file in shared else {}
+            if file in own:
+                roles[str(home / file)] = role
+            if file in stable and file in shared:
+                roles[file] = role
         for path in contents.files:
             name = path.relative_to(contents.root)
             if path in contents.records or name in modules:
