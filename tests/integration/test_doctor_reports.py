@@ -11,7 +11,7 @@ import testbed
 from helpers import doctor, findings, make_wheel, refused, run, shared_library, tfop
 from tfop.binary import elf
 from tfop.check import cxx_libraries
-from tfop.doctor import log_check
+from tfop.doctor import pasted_logs
 
 pytestmark = pytest.mark.tools
 
@@ -175,7 +175,7 @@ def test_only_what_the_log_is_about_is_examined(tmp_path):
         f"{library}: undefined symbol: OfAnEarlierBuild": [],
         f"g++ -o {library}\nop.cc:1:1: error: expected ';'": [],
     }.items():
-        assert log_check.find_installed(log, target) == expected, log
+        assert pasted_logs.find_installed(log, target) == expected, log
 
 
 def test_a_library_in_a_log_runs_only_with_load(made, newest):

@@ -167,7 +167,7 @@ op_wheel(name = "build_pip_pkg", pyproject = "pyproject.toml", deps = ["op"])
         assert "libsystem.so needs GLIBC_2" in refusal
 
         helpers.append(tmp_path / "op.cc", "\n#include <threads.h>")  # glibc 2.17 lacks it.
-        assert "--hermetic does not search" in space.bazel("build", "op", code=1).stderr
+        assert "--hermetic keeps the system" in space.bazel("build", "op", code=1).stderr
 
 
 def test_flags_name_the_hermetic_compiler(tmp_path, oldest):

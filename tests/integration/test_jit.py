@@ -9,7 +9,7 @@ import pytest
 import helpers
 import testbed
 from helpers import ROOT, append, call, refused, replace, run, tfop, write
-from tfop.check import bridging, library_check
+from tfop.check import bridging, libraries
 from tfop.loader import loader
 
 FOLDER = ROOT / "tests/fixtures/jit"
@@ -108,7 +108,7 @@ def test_a_tensorflow_that_lacks_a_symbol_of_the_bridge_is_named(built, newest, 
     write(tmp_path, {"ops.so": (built[0] / "ops.so").read_bytes()})
     helpers.shared_library(tmp_path / bridge.name, 'extern "C" int XlaGone; int* p = &XlaGone;')
     target = helpers.facts(testbed.NEWEST)
-    (loaded,) = library_check.check_libraries(
+    (loaded,) = libraries.check_prebuilt(
         target, {"ops.so": tmp_path / "ops.so"}
     ).load_test.libraries
     assert bridging.describe(loaded)[0].endswith("the bridge needs (undefined symbol: XlaGone).")

@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 import helpers
+import testbed
 from helpers import doctor, findings, make_wheel, refused, run, tfop, write
 from tfop.binary import elf
-from tfop.check import needs
+from tfop.check import libraries, needs
 
 pytestmark = pytest.mark.tools
 
@@ -178,6 +179,26 @@ def test_a_library_of_a_linked_library_is_to_be_linked_too(build, tmp_path):
     words = ["op.o", "kernel.o", tmp_path / "use.c", f"-L{tmp_path}", "-louter"]
     assert "Link them too, with -linner." in build(*words, code=1).stderr
     build(*words, "-linner")
+
+
+def test_a_real_load_overrules_the_model_of_the_linker(build, oldest, tmp_path):
+    """ld.so also searches a library's auxiliary library, of which the model knows nothing."""
+    helpers.shared_library(tmp_path / "libback.so", 'extern "C" int Back() { return 7; }')
+    auxiliary = ["-Wl,--auxiliary=libback.so", f"-Wl,-rpath,{tmp_path}"]
+    helpers.shared_library(tmp_path / "libfront.so", "int front;", *auxiliary)
+    source = "extern int front;\nint Back(void);\nint Use(void) { return front + Back(); }"
+    write(tmp_path, {"use.c": source})
+    library = build("op.o", "kernel.o", tmp_path / "use.c", f"-L{tmp_path}", "-lfront").library
+    assert "undefined-symbol" in findings(doctor(oldest, library))
+    doctor(oldest, library, "--load", code=0)
+
+
+def test_a_library_that_loads_only_after_another_is_refused(tmp_path):
+    first = helpers.shared_library(tmp_path / "libfirst.so", "int First() { return 7; }")
+    second = helpers.shared_library(tmp_path / "second.so", "int First(); int n = First();", first)
+    target = helpers.facts(testbed.OLDEST)
+    checked = libraries.check_prebuilt(target, {"first": first, "second": second})
+    assert [finding.code for finding in checked.findings] == ["missing-library"]
 
 
 def test_a_direct_build_notes_its_cpu_features(build, oldest, tmp_path):

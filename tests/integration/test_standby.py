@@ -56,7 +56,7 @@ def starts(monkeypatch):
     entries, start = [], subprocess.Popen
 
     def record(command, **options):
-        if any(str(word).endswith("run_load_test.py") for word in command):
+        if any(str(word).endswith(("run_load_test.py", "fork_server.py")) for word in command):
             entries.append("start")
         return start(command, **options)
 

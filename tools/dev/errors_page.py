@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable
 
 import provide
 from tfop.catalogue import entries
-from tfop.logs import patterns
+from tfop.logs import causes, patterns
 
 PAGE = provide.ROOT / "docs/errors.md"
 _HEAD = """# Errors and their codes
@@ -25,16 +26,30 @@ _STAGES = {
     "load": "Errors in loading",
     "run": "Errors in running and serving",
 }
+_NAME = "\0"  # It holds the place of a name in a cause.
+# A cause may build a longer name around it, as in @NAME, -lNAME, NAME.so, NAME() and NAME://.
+_WORD_WITH_NAME = re.compile(rf"[\w@-]*{_NAME}(\.\w+|\(\)|://)?")
+_OTHER_CODE = re.compile(r"\[[a-z-]+\] ")  # A message marks a second possible cause so.
+
+
+def _render_cause(entry: entries.Entry) -> str:
+    """Returns the cause of the entry's example, with the name from the example set as code."""
+    example = entry.example.replace("`", "'")
+    names = [name for hit in patterns.find(example) for name in hit.names]
+    if not entry.cause:  # A look-up chooses the cause, so the page shows the doctor's answer.
+        (finding,) = causes.explain(example, None).findings
+        entry, values = finding.entry, finding.values
+    else:
+        values = {}
+    cause = entry.cause.format_map({**values, "package": "", "name": _NAME})
+    cause = _WORD_WITH_NAME.sub(lambda word: f"`{word[0].replace(_NAME, names[0])}`", cause)
+    return _OTHER_CODE.sub("", cause)
 
 
 def _render_example(entry: entries.Entry) -> str:
-    example = entry.example.replace("`", "'")
-    names = [name for hit in patterns.find(example) for name in hit.names]
-    cause = entry.cause.format(package="", name=f"`{''.join(names[:1])}`")
-    if entry.look_up:
-        cause = f"tfop [looks the {entry.look_up.rpartition('-')[2]} up](troubleshooting.md#logs)."
-    example = " ".join(example.split()).replace("|", "\\|")
-    return f"| {entry.code and f'`{entry.code}`'} | `{example}` | {cause} |\n"
+    code = f"`{entry.code}`" if entry.code else ""
+    example = " ".join(entry.example.replace("`", "'").split()).replace("|", "\\|")
+    return f"| {code} | `{example}` | {_render_cause(entry)} |\n"
 
 
 def _render_code(entry: entries.Entry) -> str:

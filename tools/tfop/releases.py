@@ -175,11 +175,6 @@ BAD_PATHS = [
     (NEWEST_BAZEL, r"[:\n\r]"),  # They separate the entries of search paths and rc files.
 ]
 
-TENSORFLOW_LIBRARY = re.compile(
-    r"(libtensorflow(_framework|_cc)?|_pywrap_tensorflow_internal|(lib)?_pywrap_tensorflow_common)"
-    r"(-[0-9a-f]{8})*(\.so[\d.]*|[\d.]*\.dylib|\.dll|\.pyd)"
-)
-
 
 @functools.cache
 def read_stable_functions() -> frozenset[str]:

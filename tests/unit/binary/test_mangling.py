@@ -11,7 +11,7 @@ def test_the_compilers_symbols_are_parsed_into_the_names_that_were_written(tmp_p
     words = ["a", "Ex", "N", "I9", "C1", "Tn", "_Z", "tsl", "x" * 12, "St", "S_", "v2"]
     expected, source = {}, []
     for index in range(200):
-        outer = chance.choice([*mangling.NAMESPACES, "google", "mine"])
+        outer = chance.choice(["tensorflow", "tsl", "absl", "stream_executor", "google", "mine"])
         inner = [chance.choice(words) + "n" for _ in range(chance.randrange(4))]
         name = f"{chance.choice(words)}f{index}"
         release = ["lts_20230802"] * (chance.random() < 0.3)

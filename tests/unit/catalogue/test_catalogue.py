@@ -1,11 +1,14 @@
 """The catalogue and the code that names its entries agree."""
 
 import ast
+import re
 import string
 
 from helpers import ROOT
 from tfop.catalogue import entries
 from tfop.catalogue.findings import make_error, make_finding
+from tfop.logs import patterns
+from tfop.util import textfiles
 
 NAMES = entries.list_names()
 NODES = [
@@ -50,6 +53,16 @@ def test_an_error_in_a_log_needs_only_its_name():
     for entry in entries.list_log_entries():
         assert list_fields(entry) <= {"name", "package"}, entry
         assert entry.fix or entry.look_up or not entry.code, entry
+
+
+def test_the_examples_in_the_header_work_as_it_says(tmp_path):
+    text = (ROOT / "tools/tfop/catalogue/causes.toml").read_text().partition("# ----")[0]
+    (tmp_path / "examples.toml").write_text("\n".join(re.findall(r"(?m)^#   (.*)", text)))
+    tables = textfiles.read_toml(tmp_path / "examples.toml")
+    entry = entries.Entry(**tables["log"][0])
+    (hit,) = patterns._find_hits(entry.example.encode().split(), " ", [entry])
+    assert hit.names == ["elf_i386"]
+    assert list_fields(entries.Entry(**tables["too-large"])) == {"library", "size"}
 
 
 def test_the_fix_speaks_of_the_tool_that_builds():

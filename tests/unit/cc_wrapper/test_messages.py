@@ -1,6 +1,7 @@
 """What the wrapper keeps of a compiler's output."""
 
 from tfop.cc_wrapper import messages, stub_headers
+from tfop.logs import causes
 
 
 def test_a_flood_of_errors_keeps_its_start():
@@ -12,15 +13,7 @@ def test_an_error_after_a_flood_of_warnings_is_kept_and_explained():
     error = "a.cc:1:2: fatal error: Python.h: No such file or directory\n"
     output = "a.cc:1:1: warning: old\n" * 50_000 + error
     assert messages.shorten(output).endswith(error)
-    assert "Python's headers" in messages.explain(output, [], False, False).cause
-
-
-def test_code_for_another_platform_is_not_called_misspelt():
-    def explain(error):
-        return messages.explain(f"a.cc:1:2: {error}", [], True, True, platform="macos-arm64").cause
-
-    assert "instructions" in explain("error: use of undeclared identifier '__builtin_ia32_crc32qi'")
-    assert "macos-arm64 does not have it" in explain("fatal error: 'sys/epoll.h' file not found")
+    assert "Python's headers" in causes.explain(output, None, "bazel").findings[0].cause
 
 
 def test_a_question_to_the_compiler_keeps_none_of_cmakes_outputs():

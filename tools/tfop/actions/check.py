@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from tfop.binary import elf
-from tfop.check import library_check
+from tfop.check import libraries
 from tfop.errors import TfopError
 from tfop.workspace import state
 
@@ -30,24 +30,21 @@ def run(arguments: argparse.Namespace) -> None:
     if target.soname:
         supplied = [path for path in supplied if path.suffix == ".a" or elf.is_elf(path)]
     if arguments.module:
-        checked = library_check.check_extension(target, linked, arguments.module, supplied)
+        checked = libraries.check_extension(target, linked, arguments.module, supplied)
     else:
-        # Whether the ops and kernels fit together shows only in the wheel, which has all of them.
-        checked = library_check.check_libraries(
-            target,
-            {name: linked},
-            supplied=supplied,
+        link = libraries.Link(
+            name,
+            linked,
+            supplied,
             droppable=[
                 (label, Path(file)) for label, *files in arguments.droppable for file in files
             ],
             kept=arguments.kept,
-            must_be_stable=arguments.stable_abi,
-            skips_sanitized=True,
-            lists_ops=False,
-            standby=arguments.standby,
+            stable_abi=arguments.stable_abi,
         )
+        checked = libraries.check_bazel_link(target, link, arguments.standby)
     try:
-        library_check.conclude_build(checked, target, linked, name, "bazel")
+        libraries.conclude_build(checked, target, linked, name, "bazel")
     except TfopError as error:
         fix = f"{error.fix}\nTo build it anyway, set `check_symbols = False`."
         raise TfopError(error.cause, fix) from None

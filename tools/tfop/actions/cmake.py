@@ -81,9 +81,7 @@ def _compile(command: list[str], tools: list[str], target: TensorFlow, stable_ab
     if outcome.code:
         from tfop.library import compile_failure
 
-        raise compile_failure.explain(
-            target, stable_abi, f"{source} does not compile.", [outcome], "cmake"
-        )
+        raise compile_failure.make_error(target, f"{source} does not compile.", [outcome], "cmake")
     if outcome.overridden:
         events.report("warning", agreement.describe_overrides(source, outcome.overridden))
     sys.stderr.write(messages.shorten(outcome.output))
@@ -103,7 +101,7 @@ def _provide_runtime(resolved: settings.Settings, archive: Path, objects: list[s
     from tfop.library import direct_build, runtime
     from tfop.plan.direct_commands import BuildOptions
 
-    notes = [path for name in objects if (path := Path(name + _OPTIONS)).is_file()]
+    notes = list(filter(Path.is_file, (Path(name + _OPTIONS) for name in objects)))
     options = BuildOptions(stable_abi=True, copts=json.loads(notes[0].read_text()) if notes else [])
     runtime.provide(direct_build.plan_commands(resolved, options), archive)
 
@@ -113,7 +111,7 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
 
     Make takes any file of that name for done, even if the build was killed during the check.
     """
-    from tfop.check import library_check
+    from tfop.check import libraries
     from tfop.library import option_files, runtime
 
     if "-o" not in command:
@@ -127,21 +125,19 @@ def _link_and_check(command: list[str], target: TensorFlow, stable_abi: bool) ->
     archives = [one for one in option_files.list_archives(command) if one.name != runtime.ARCHIVE]
     library.unlink(missing_ok=True)
     try:
-        with library_check.start_early(target, {name: unchecked}) as started:
+        with libraries.start_early(target, name, unchecked) as started:
             if code := subprocess.call([*command[:place], str(unchecked), *command[place + 1 :]]):
                 sys.exit(code)  # The linker has said why.
-            checked = library_check.check_libraries(
-                target,
-                {name: unchecked},
+            link = libraries.Link(
+                name,
+                unchecked,
+                supplied=[],
                 droppable=[(path.name, path) for path in archives],
                 kept=[Path(one) for one in option_files.list_named(command) if one.endswith(".o")],
-                must_be_stable=stable_abi,
-                skips_sanitized=True,
-                must_register=[name],
-                has_all_ops=True,
-                started=started,
+                stable_abi=stable_abi,
             )
-        library_check.conclude_build(checked, target, unchecked, name, "cmake")
+            checked = libraries.check_direct_link(target, link, started)
+        libraries.conclude_build(checked, target, unchecked, name, "cmake")
         unchecked.replace(library)
     finally:
         unchecked.unlink(missing_ok=True)

@@ -282,7 +282,10 @@ class Library:
         with self._report_damage():
             position, end = self._strings, self._strings + self._tags.get("DT_STRSZ", 0)
             needle = text.encode()
-            while len(names) < limit and (hit := self._find_bytes(needle, position, end)) >= 0:
+            while len(names) < limit:
+                hit = self._find_bytes(needle, position, end)
+                if hit < 0:
+                    break
                 start = self._map.rfind(b"\0", self._strings, hit) + 1
                 name = self._read_string(start - self._strings)
                 position = max(hit + 1, start + len(name))

@@ -54,8 +54,10 @@ def _parse_header(data: bytes, is_object: bool) -> MadeFor | None:
     if data.startswith(_MACH_O):
         return MadeFor("Mach-O", look_up(_MACH_O_CPUS, "<I", 4))
     # A Java class starts the same, and has a number from 45 on where this has its count of parts.
-    if data.startswith(_MACH_O_FOR_SEVERAL) and (count := struct.unpack_from(">I", data, 4)[0]) < 9:
-        return MadeFor("Mach-O", look_up(_MACH_O_CPUS, ">I", *range(8, 8 + 20 * count, 20)))
+    if data.startswith(_MACH_O_FOR_SEVERAL):
+        count = struct.unpack_from(">I", data, 4)[0]
+        if count < 9:
+            return MadeFor("Mach-O", look_up(_MACH_O_CPUS, ">I", *range(8, 8 + 20 * count, 20)))
     if data.startswith(b"MZ"):
         (start,) = struct.unpack_from("<I", data, 60)
         is_pe = data[start : start + 4] == b"PE\0\0"
@@ -82,7 +84,7 @@ def find_platform(path: Path) -> MadeFor | None:
                 made_for = _parse_header(start, is_static)
         except (IndexError, ValueError, struct.error):
             return None
-    return made_for and made_for._replace(is_static=is_static)
+    return made_for._replace(is_static=is_static) if made_for else None
 
 
 def is_linked_for(path: Path, target: TensorFlow) -> bool:
@@ -102,7 +104,8 @@ def is_shared_library(path: Path) -> bool:
             return ".so" in path.suffixes  # It is damaged, so only its name is left to go by.
         # Older linkers mark a position-independent program only by naming its interpreter.
         return library.is_shared and not library.has_interpreter
-    if not (made_for := find_platform(path)) or made_for.is_static:
+    made_for = find_platform(path)
+    if not made_for or made_for.is_static:
         return False
     with path.open("rb") as file:
         start = file.read(4096)

@@ -70,12 +70,11 @@ def _read_mach_o(path: Path, label: str) -> Image | None:
     table = binary.dyld_exports_trie or binary.dyld_info  # Unlike the symbols, it has re-exports.
     entries = [entry for entry in (table.exports if table else []) if entry.symbol]
     exports = frozenset(entry.symbol.name.removeprefix("_") for entry in entries)
-    imports = [
-        Import(bound.symbol.name.removeprefix("_"), bound.library and bound.library.name, is_weak)
-        for bound in binary.bindings
-        if bound.symbol
-        for is_weak in [bound.weak_import]
-    ]
+    imports = []
+    for bound in binary.bindings:
+        if bound.symbol:
+            library = bound.library.name if bound.library else None
+            imports.append(Import(bound.symbol.name.removeprefix("_"), library, bound.weak_import))
     # An inline function is looked up in the whole process, and the library has its own copy.
     imports = [symbol for symbol in imports if symbol.library or symbol.name not in exports]
     return Image(

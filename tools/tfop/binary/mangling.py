@@ -7,8 +7,6 @@ import functools
 import re
 from typing import Any, NamedTuple
 
-# The namespaces between which TensorFlow moves its classes.
-NAMESPACES = ["tensorflow", "tsl", "absl", "xla", "stream_executor"]
 _MAX_LENGTH = 1000  # The demangler recurses, and its output can grow exponentially.
 _LIBSTDCXX_NAME = re.compile(
     r"std::(?!initializer_list)(\w+<|(string|[io]stream|ios_base|locale|thread)\b|_[A-Z_])"

@@ -81,6 +81,13 @@ def wrap_message(code: str, cause: str, fix: str) -> Finding:
     return Finding(entry, {"cause": cause, "fix": fix})
 
 
+def join_findings(parts: Sequence[Finding], builder: Builder) -> Finding:
+    """Makes one finding of several with the same code. A fix that they share is said once."""
+    cause = " ".join(part.cause for part in parts)
+    fix = " ".join(dict.fromkeys(part.format_fix(builder) for part in parts))
+    return wrap_message(parts[0].code, cause, fix)
+
+
 class FindingsError(TfopError):
     """A library or a wheel was checked, and has faults."""
 

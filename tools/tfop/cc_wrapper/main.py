@@ -27,8 +27,7 @@ class _Tools(NamedTuple):
 
 class Outcome(NamedTuple):
     code: int
-    output: str  # The compiler's.
-    stubbed: list[str]  # The headers that the stable ABI leaves out, and that were empty.
+    output: str  # The compiler's, with the notes of messages.py.
     overridden: dict[str, str]  # The user's flags that TensorFlow's replaced.
     refusal: tuple[str, str] | None = None  # The cause and the fix, if tfop itself refuses.
 
@@ -79,10 +78,10 @@ def compile_source(arguments: list[str]) -> Outcome:
         return _compile_and_retry(arguments)
     except child.KilledError:
         cause = "The compiler was killed, as happens when a machine runs out of memory."
-        return Outcome(1, "", [], {}, (cause, "Build again, with more memory or fewer jobs."))
+        return Outcome(1, "", {}, (cause, "Build again, with more memory or fewer jobs."))
     except OSError as error:  # Such as a full disk.
         cause = f"The compiler's files cannot be read or written: {error}."
-        return Outcome(1, "", [], {}, (cause, "Check that the disk has room, and build again."))
+        return Outcome(1, "", {}, (cause, "Check that the disk has room, and build again."))
 
 
 def _compile_and_retry(arguments: list[str]) -> Outcome:
@@ -90,7 +89,7 @@ def _compile_and_retry(arguments: list[str]) -> Outcome:
     tools = _Tools(family, shlex.split(compiler), nvcc, nvcc_flags.split())
     options, overridden, newer = agreement.adapt_options(words, standard, abi)
     code, output = _capture(tools, options)
-    stable_root, stubbed = agreement.find_stable_root(options), []
+    stable_root = agreement.find_stable_root(options)
     if code and stable_root:
         with tempfile.TemporaryDirectory() as folder:
             with_stubs = [*options, "-isystem", folder]
@@ -101,22 +100,22 @@ def _compile_and_retry(arguments: list[str]) -> Outcome:
                 from . import missing_includes
 
                 output = missing_includes.diagnose(tools.host, with_stubs, stable_root, output)
-                output = messages.add_stable_note(output)
+                output = messages.add_stable_notes(output, stubbed)
     # The source may really need the newer standard that was overridden.
     if code and newer and not (retried := _capture(tools, [*options, newer]))[0]:
         read = depfile.read(_find_value(options, "-MF")) if "-MF" in options else []
         if agreement.changes_types(newer, standard) and any(map(messages.SHIPPED.search, read)):
             refusal = messages.explain_newer_standard(_find_value(options, "-c"), newer, standard)
-            return Outcome(1, output, stubbed, {}, refusal)
+            return Outcome(1, output, {}, refusal)
         code, output = retried
         del overridden[newer]
-    return Outcome(code, output, stubbed, overridden)
+    return Outcome(code, output, overridden)
 
 
 def _ask_tfop(output: str) -> str:
-    """Has tfop look a failure's names up in TensorFlow. A remote worker has no tfop."""
+    """Has tfop explain a failure. A build for a farm has no tfop, and says how to ask one."""
     if not (program := os.environ.get("TFOP_PROGRAM")):
-        return ""
+        return "note: `tfop doctor -` reads this output, and names the cause if it knows one.\n"
     import subprocess
 
     answer = subprocess.run([program, "_explain"], input=os.fsencode(output), capture_output=True)
@@ -131,15 +130,11 @@ def main(arguments: list[str]) -> int:
         text = f"warning: {agreement.describe_overrides(source, outcome.overridden)}\n{text}"
     if outcome.code and "local_config_tf/jit/" in source:
         text += "error: {}\nfix: {}\n".format(*(outcome.refusal or messages.BRIDGE_FAILURE))
+    elif outcome.refusal:
+        text += "error: {}\nfix: {}\n".format(*outcome.refusal)
     elif outcome.code:
-        explanation = outcome.refusal or messages.explain(
-            outcome.output,
-            outcome.stubbed,
-            is_stable=bool(agreement.find_stable_root(arguments)),
-            is_hermetic=any(word.startswith("--sysroot=/proc/self/fd/") for word in arguments),
-            platform=agreement.find_platform(arguments),
-        )
-        text += "error: {}\nfix: {}\n".format(*explanation) if explanation else _ask_tfop(text)
+        note = messages.note_hidden_header(outcome.output)
+        text += note + _ask_tfop(outcome.output + note)
     elif _is_cuda(arguments) and "-MF" in arguments:
         # nvcc finds its own headers by absolute path, which a cached result must not name. The
         # toolkit is part of every action's key instead.

@@ -36,5 +36,7 @@ def report_build(test: LoadTest) -> None:
     """Lists the ops of what was just built. A build that made no bridge has said why already."""
     for library in test.libraries:
         fault = library.bridging.fault if library.bridging else ""
-        for line in describe(library) if fault != "missing" else []:
+        if fault == "missing":
+            continue
+        for line in describe(library):
             events.report("warning" if fault else "detail", line)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from tfop import releases
-from tfop.binary import elf, mangling
+from tfop.binary import elf, mangling, tensorflow_names
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check.resolver import Resolver, Scope
 from tfop.facts import TensorFlow
@@ -36,7 +36,8 @@ def list_notes(target: TensorFlow, library: elf.Library) -> list[str]:
     if not target.abseil or target.cxx_standard.endswith(("11", "14")):
         return []
     names = library.read_section(".strtab") or library.read_section(".dynstr")
-    if (place := names.find(b"4absl11string_view")) < 0:
+    place = names.find(b"4absl11string_view")
+    if place < 0:
         return []
     symbol = names[names.rfind(b"\0", 0, place) + 1 : names.find(b"\0", place)]
     example = mangling.demangle(symbol.decode(errors="replace"))
@@ -76,8 +77,10 @@ def explain_prebuilt(
 
     Such a file either needs one of those symbols, or has it with the other library's types.
     """
+    if not symbols:
+        return []
     findings, symbols = [], symbols[:_MOST_SEARCHES]
-    for path in files if symbols else []:
+    for path in files:
         data = path.read_bytes()
         explained = [
             symbol
@@ -85,7 +88,8 @@ def explain_prebuilt(
             if any(is_of_other_library(target, other) for other in _list_namesakes(data, symbol))
             and (f"{symbol}\0".encode() in data) == is_of_other_library(target, symbol)
         ]
-        findings += [_report_prebuilt(target, path, explained)] if explained else []
+        if explained:
+            findings.append(_report_prebuilt(target, path, explained))
     return findings
 
 
@@ -150,7 +154,7 @@ def check_one_runtime(resolver: Resolver, scope: Scope) -> list[Finding]:
     names = [name for name in names if not resolver.framework.defines(name)]
     findings = _check_archives(resolver, library)
     for other in others:
-        if not releases.TENSORFLOW_LIBRARY.fullmatch(other.path.name):
+        if not tensorflow_names.is_library(other.path.name):
             called = list(filter(other.defines, names))
             findings += _check_shared_library(resolver.tensorflow, other, called)
     return findings

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfop import releases
-from tfop.binary import images, mangling
+from tfop.binary import images, mangling, tensorflow_names
 from tfop.binary.images import Image, Import
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import linkage, release_hints, stable_symbols, symbol_causes
@@ -29,10 +29,8 @@ def is_marked(image: Image) -> bool:
 
 def _is_tensorflows(symbol: Import) -> bool:
     if symbol.library:
-        return linkage.is_tensorflow(os.path.basename(symbol.library))
-    return symbol.name.startswith("TF_") or (
-        mangling.parse(symbol.name).namespace in mangling.NAMESPACES
-    )
+        return tensorflow_names.is_library(os.path.basename(symbol.library))
+    return tensorflow_names.is_symbol(symbol.name)
 
 
 def list_unstable_imports(image: Image) -> list[str]:
@@ -62,7 +60,7 @@ class _Audit:
 
     def _list_places(self, name: str, user: Image) -> list[Path]:
         file = os.path.basename(name)
-        if linkage.is_tensorflow(file):  # The import of TensorFlow has loaded it.
+        if tensorflow_names.is_library(file):  # The import of TensorFlow has loaded it.
             package = Path(self._target.site_folders[0], "tensorflow")
             return [package / file, package / "python" / file]
         routes = [name.replace("@rpath", folder) for folder in user.rpaths] + [name]
@@ -72,7 +70,7 @@ class _Audit:
 
     def _explain_missing_library(self, name: str, user: Image) -> Finding:
         file = os.path.basename(name)
-        if linkage.is_tensorflow(file):
+        if tensorflow_names.is_library(file):
             return make_finding("other-tensorflow/library", library=file, target=self._target)
         is_packed = self._root and any(self._root.rglob(file))
         entry = "missing-runpath/other-system" if is_packed else "missing-library/other-system"
@@ -93,7 +91,10 @@ class _Audit:
                 self.findings += unfit
             else:
                 providers[name] = path.resolve()
-                if not linkage.is_tensorflow(path.name) and path.resolve() not in self.followed:
+                if (
+                    not tensorflow_names.is_library(path.name)
+                    and path.resolve() not in self.followed
+                ):
                     self.follow(images.read(path, path.name))
         for symbol in image.imports:
             if symbol.library:

@@ -1,4 +1,7 @@
-"""Says whether ld.so would load a library into TensorFlow's process, without running it."""
+"""Predicts whether ld.so loads a library into TensorFlow's process, and says why it does not.
+
+libraries.py says when a real load overrules the prediction.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop import releases
-from tfop.binary import elf, fatbin, file_types
+from tfop.binary import elf, fatbin, file_types, tensorflow_names
 from tfop.binary.contents import Contents
 from tfop.binary.images import Image
 from tfop.catalogue.findings import Finding, make_finding
@@ -49,10 +51,6 @@ class Verdict:
         return str(self.likely_releases) if self.likely_releases else None
 
 
-def is_tensorflow(file_name: str) -> bool:
-    return bool(releases.TENSORFLOW_LIBRARY.fullmatch(file_name))
-
-
 def registers_ops(library: elf.Library | Image) -> bool:
     return any(_REGISTERS.search(symbol.name) for symbol in library.imports)
 
@@ -75,17 +73,20 @@ def explain_non_library(name: str, kind: str) -> Finding:
 def check_platform(files: Mapping[str, Path], target: TensorFlow) -> list[Finding]:
     """Finds machine code for another platform than the target's among files, given by name."""
     wanted = file_types.MadeFor(target.operating_system.binary_format, [target.cpu])
-    return [
-        make_finding("wrong-architecture/prebuilt", name=name, made_for=made_for, wanted=wanted)
-        for name, path in files.items()
-        if (made_for := file_types.find_platform(path))
-        and not made_for.fits(target.operating_system, target.cpu)
-    ]
+    findings = []
+    for name, path in files.items():
+        made_for = file_types.find_platform(path)
+        if made_for and not made_for.fits(target.operating_system, target.cpu):
+            entry = "wrong-architecture/prebuilt"
+            findings.append(make_finding(entry, name=name, made_for=made_for, wanted=wanted))
+    return findings
 
 
 def check_files(contents: Contents, libraries: Sequence[elf.Library]) -> list[Finding]:
     """Finds copies of TensorFlow among `libraries`, and files that only pose as libraries."""
-    copies = [library.label for library in libraries if is_tensorflow(library.path.name)]
+    copies = [
+        library.label for library in libraries if tensorflow_names.is_library(library.path.name)
+    ]
     findings = [make_finding("bundled-tensorflow", copies)] if copies else []
     return findings + [explain_non_library(*pair) for pair in contents.find_non_libraries().items()]
 
@@ -103,8 +104,8 @@ def _explain_missing_libraries(
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, user in scope.missing.items():
         user_name = Path(user.label).name
-        if is_tensorflow(name):
-            is_framework = name.startswith("libtensorflow_framework")
+        if tensorflow_names.is_library(name):
+            is_framework = tensorflow_names.is_framework(name)
             entry = "wrong-soname" if is_framework else "other-tensorflow/library"
             findings.append(make_finding(entry, library=name, target=target))
         elif name in places:
@@ -136,14 +137,12 @@ def find_missing(finder: LibraryFinder, scope: Scope) -> Missing:
     new = [library for library in scope.libraries if library not in finder.loaded.values()]
     providers = scope.libraries + finder.global_scope
     # Each symbol version that is asked for and absent, with the library that lacks it.
-    versions = {
-        version: name
-        for library in new
-        for name, version in library.needed_versions.values()
-        if (provider := scope.by_name.get(name))
-        and provider.defined_versions
-        and version not in provider.defined_versions.values()
-    }
+    versions = {}
+    for library in new:
+        for name, version in library.needed_versions.values():
+            defined = scope.by_name[name].defined_versions if name in scope.by_name else {}
+            if defined and version not in defined.values():
+                versions[version] = name
     of_system = set(filter(_SYSTEM_VERSION.match, versions))
     symbols = {
         symbol.name: None
@@ -169,16 +168,16 @@ def _explain_missing_symbols(resolver: Resolver, scope: Scope) -> list[Finding]:
         findings.append(make_finding("system-too-old", of_system))
     elif versions and not findings:
         examples = [f"{version} of {versions[version]}" for version in sorted(versions)]
-        is_theirs = any(map(is_tensorflow, versions.values()))
+        is_theirs = any(map(tensorflow_names.is_library, versions.values()))
         entry = "other-tensorflow/versions" if is_theirs else "missing-library/versions"
         findings.append(make_finding(entry, examples))
     return findings
 
 
-def _find_blockers(
-    resolver: Resolver, library: elf.Library, beside: Sequence[Path]
+def predict_obstacles(
+    resolver: Resolver, library: elf.Library, beside: Sequence[Path] = ()
 ) -> list[Finding]:
-    """Returns what stops `library` from loading."""
+    """Returns why ld.so would refuse `library`. `beside` are the libraries that ship with it."""
     wanted = resolver.framework.machine
     if library.machine != wanted:
         return [make_finding("wrong-architecture", machine=library.machine, wanted=wanted)]
@@ -189,13 +188,16 @@ def _find_blockers(
             for path in scope.non_libraries
         ]
     if not scope.missing:
-        missing = _explain_missing_symbols(resolver, scope)
-        return missing or cxx_libraries.check_one_runtime(resolver, scope)
+        return _explain_missing_symbols(resolver, scope)
     # The symbols of a missing library are missing too, and would only hide the cause. But if the
     # libraries only lie off the runpath, the user also learns what would fail once they are found.
     findings = _explain_missing_libraries(resolver, scope, beside)
     if all(finding.code == "missing-runpath" for finding in findings):
-        return _find_blockers(resolver.extend(beside), library, ()) + findings
+        extended = resolver.extend(beside)
+        later = predict_obstacles(extended, library) or cxx_libraries.check_one_runtime(
+            extended, extended.resolve(library)
+        )
+        return later + findings
     return findings
 
 
@@ -215,24 +217,36 @@ def _guess_releases(library: elf.Library) -> release_hints.ReleaseRange | None:
     return release_hints.guess([symbol.name for symbol in library.imports], library.needed)
 
 
-def check_linkage(
+def check_linkage(resolver: Resolver, library: elf.Library, beside: Sequence[Path] = ()) -> Verdict:
+    """Judges a library by the prediction alone, where nothing may be run."""
+    return judge(resolver, library, predict_obstacles(resolver, library, beside))
+
+
+def judge(
     resolver: Resolver,
     library: elf.Library,
-    beside: Sequence[Path] = (),
+    obstacles: Sequence[Finding],
+    *,
     must_be_stable: bool = False,
 ) -> Verdict:
-    """Says whether `library` loads. `beside` are the libraries that ship with it."""
-    findings = _find_blockers(resolver, library, beside)
+    """Adds to the `obstacles` that stop a library's load the faults that no load shows."""
+    findings = list(obstacles) or cxx_libraries.check_one_runtime(
+        resolver, resolver.resolve(library)
+    )
     loads = not findings
     is_stable = must_be_stable or stable_symbols.is_marked(library)
-    if is_stable and (unstable := stable_symbols.check_stable_abi(resolver, library)):
+    unstable = stable_symbols.check_stable_abi(resolver, library) if is_stable else []
+    if unstable:
         # Linking more of TensorFlow, or installing another, would be no fix.
         misleading = ("needs-tensorflow-library", "other-tensorflow")
         findings = unstable + [finding for finding in findings if finding.code not in misleading]
-    if copies := [name for name in library.needed if is_tensorflow(name) and "-" in name]:
+    if copies := [
+        name for name in library.needed if tensorflow_names.is_library(name) and "-" in name
+    ]:
         findings = [finding for finding in findings if finding.code != "wrong-soname"]
         findings.insert(0, make_finding("bundled-tensorflow/linked", copies))
-    findings += _check_stack(resolver, library) if loads else []
+    if loads:
+        findings += _check_stack(resolver, library)
     architectures = fatbin.list_architectures(library)
     return Verdict(
         library.label,

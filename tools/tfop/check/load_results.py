@@ -49,6 +49,11 @@ def check_loading(test: LoadTest) -> list[Finding]:
     return findings + ([_explain_failure(test.load_failure)] if test.load_failure else [])
 
 
+def is_refused(test: LoadTest) -> bool:
+    """Returns whether the dynamic linker did not open a library, so that none of its code ran."""
+    return test.load_failure is not None and test.load_failure.ending == "error"
+
+
 def check_ending(test: LoadTest) -> list[Finding]:
     """Returns a finding if the process crashed or hung as it ended."""
     names = [library.name for library in test.libraries]
@@ -63,7 +68,7 @@ def check_not_empty(test: LoadTest, must_register: Collection[str]) -> list[Find
     ]
 
 
-def check_kernels(test: LoadTest, has_all_ops: bool) -> list[Finding]:
+def check_kernels(test: LoadTest) -> list[Finding]:
     """Returns the kernels that could never run."""
     # By code, library, and the library that registered the same kernel first.
     examples: dict[tuple[str, str, str], list[str]] = defaultdict(list)
@@ -74,7 +79,7 @@ def check_kernels(test: LoadTest, has_all_ops: bool) -> list[Finding]:
             if first := owners.get(kernel.signature):
                 examples["kernel-registered-twice", library.name, first].append(label)
             owners.setdefault(kernel.signature, library.name)
-            if op_names is None and has_all_ops:
+            if op_names is None:
                 examples["kernel-without-op", library.name, ""].append(label)
             for name in kernel.names:
                 # A node may carry attributes that start with an underscore besides its op's.
@@ -84,8 +89,8 @@ def check_kernels(test: LoadTest, has_all_ops: bool) -> list[Finding]:
         make_finding(code, list(dict.fromkeys(labels)), library=name, first=first)
         for (code, name, first), labels in examples.items()
     ]
-    lacks_op = test.xla_fault.startswith("Op type not registered")
-    if test.xla_fault and (has_all_ops or not lacks_op):
+    if test.xla_fault:
+        lacks_op = test.xla_fault.startswith("Op type not registered")
         entry = "kernel-without-op/xla" if lacks_op else "load-failed/xla"
         findings.append(make_finding(entry, quote=test.xla_fault))
     return findings

@@ -124,11 +124,11 @@ def is_excused(path: Path) -> bool:
 
 def check_ops(libraries: Sequence[Loaded], without_kernel: Collection[str]) -> list[Finding]:
     """Returns a finding for each library that defines some of these ops."""
-    return [
-        make_finding("op-without-kernel", ops, library=library.name)
-        for library in libraries
-        if (ops := [op for op in library.ops if op in without_kernel])
-    ]
+    findings = []
+    for library in libraries:
+        if ops := [op for op in library.ops if op in without_kernel]:
+            findings.append(make_finding("op-without-kernel", ops, library=library.name))
+    return findings
 
 
 def check_wheel(test: LoadTest, root: Path, roles: Mapping[str, Role]) -> list[Finding]:

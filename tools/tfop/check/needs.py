@@ -55,9 +55,9 @@ def check_cpu(libraries: Iterable[elf.Library]) -> list[Finding]:
 def check_gpus(library: elf.Library) -> list[Finding]:
     """Checks that the GPUs of this machine can run the library's kernels."""
     architectures = fatbin.list_architectures(library)
-    fault = architectures and loader_gpus.find_gpu_fault(
-        architectures, fatbin.find_cuda_for_ptx(library)
-    )
+    if not architectures:
+        return []
+    fault = loader_gpus.find_gpu_fault(architectures, fatbin.find_cuda_for_ptx(library))
     if not fault:
         return []
     return [make_finding("cuda-architecture/this-gpu", reason=fault[0], architectures=fault[1])]

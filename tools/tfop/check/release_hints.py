@@ -36,6 +36,8 @@ STABLE = ReleaseRange(releases.STABLE_SINCE, _UNBOUNDED)
 
 
 def guess(symbols: list[str], needed: list[str]) -> ReleaseRange | None:
+    # Status and Abseil tell the release, and lie in these namespaces. A symbol of protobuf's, say,
+    # may come from the library's own copy, and so tells nothing of TensorFlow.
     names = "\n".join(name for name in symbols if re.search("10tensorflow|3tsl|[4@]absl", name))
     ranges = [span for mark, span in releases.STATUS_HOMES.items() if re.search(mark, names, re.M)]
     if abseil := mangling.find_abseil_release(names):

@@ -81,7 +81,8 @@ class LibraryFinder:
     def _list_places(self, name: str, folders: list[str], user: elf.Library) -> list[str]:
         if name in self._supplied:
             return [str(self._supplied[name])]
-        if "/" in (expanded := self._expand(name, user.path)):
+        expanded = self._expand(name, user.path)
+        if "/" in expanded:
             return [expanded]
 
         def look_in(folders: list[str]) -> list[str]:
@@ -147,7 +148,8 @@ class Resolver(LibraryFinder):
         self._is_reading_installed = True
         # ld.so has no use for these. They may show why the linker did not find a symbol.
         self.archives = [path for path in supplied if path.suffix == ".a"]
-        if (platform := tensorflow.platform) and platform.emulator:
+        platform = tensorflow.platform
+        if platform and platform.emulator:
             folders = [f"{tensorflow.runtime}/{folder}" for folder in platform.runtime_libraries]
             program = Path(tensorflow.runtime, platform.emulator.python)
             super().__init__(linker.describe_foreign(folders), program.resolve(), supplied)

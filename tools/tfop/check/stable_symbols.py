@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tfop import releases
-from tfop.binary import elf, mangling
+from tfop.binary import elf, mangling, tensorflow_names
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
 from tfop.loader import loader_jit
@@ -47,15 +47,13 @@ def list_unstable_imports(resolver: Resolver, library: elf.Library) -> list[str]
     extra = [libraries[0] for libraries in resolver.other_libraries.values()]
     scope = resolver.resolve(library)
     others = [
-        other
-        for other in scope.libraries
-        if not releases.TENSORFLOW_LIBRARY.fullmatch(other.path.name)
+        other for other in scope.libraries if not tensorflow_names.is_library(other.path.name)
     ]
     own = [other for other in others if other not in resolver.loaded.values()]
 
     def is_tensorflows(name: str) -> bool:
         providers = [resolver.framework, *extra]
-        return name.startswith("TF_") or any(provider.defines(name) for provider in providers)
+        return tensorflow_names.is_c_api(name) or any(one.defines(name) for one in providers)
 
     files = [name for user in own for name in user.needed if scope.by_name.get(name) in extra]
     return files + [

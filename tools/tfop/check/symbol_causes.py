@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tfop import releases
-from tfop.binary import mangling
+from tfop.binary import mangling, tensorflow_names
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import cxx_libraries
 from tfop.check.release_hints import ReleaseRange
@@ -16,13 +16,6 @@ from tfop.facts import TensorFlow
 _MOST_SEARCHES = 24
 _CUDA_RUNTIME = re.compile(r"_*cuda[A-Z]")
 _SANITIZER = re.compile(r"__(asan|sanitizer)_")
-_C_API = re.compile(r"(TF|TFE|TSL)_")
-
-
-def _is_tensorflows(name: mangling.Name) -> bool:
-    """Tells by the namespace. Of `google`, TensorFlow has protobuf alone: glog shares it."""
-    is_protobuf = (name.namespace, *name.parts[:1]) == ("google", "8protobuf")
-    return is_protobuf or name.namespace in (*mangling.NAMESPACES, "nsync")
 
 
 def _find_namesakes(resolver: Resolver, name: mangling.Name) -> list[str]:
@@ -31,8 +24,8 @@ def _find_namesakes(resolver: Resolver, name: mangling.Name) -> list[str]:
     return [
         symbol
         for symbol in candidates
-        if _is_tensorflows(other := mangling.parse(symbol))
-        and other.parts[: len(name.parts)] == name.parts
+        if tensorflow_names.is_symbol(symbol)
+        and mangling.parse(symbol).parts[: len(name.parts)] == name.parts
     ]
 
 
@@ -52,9 +45,9 @@ def _look_up_cause(resolver: Resolver, symbol: str) -> str | None:
     abseil = mangling.find_abseil_release(symbol)
     # Up to TensorFlow 2.1, Abseil's names carry no release.
     has_abseil = abseil or "N4absl" in symbol
-    if _C_API.match(symbol) or (has_abseil and abseil != resolver.tensorflow.abseil):
+    if tensorflow_names.is_c_api(symbol) or (has_abseil and abseil != resolver.tensorflow.abseil):
         return "other-tensorflow"
-    return None if _is_tensorflows(mangling.parse(symbol)) else "undefined-symbol"
+    return None if tensorflow_names.is_symbol(symbol) else "undefined-symbol"
 
 
 def _search_cause(resolver: Resolver, symbol: str) -> str:
@@ -76,8 +69,9 @@ def _search_cause(resolver: Resolver, symbol: str) -> str:
     # Users write in namespace tensorflow too. The symbol is theirs if TensorFlow knows neither
     # the name nor its class.
     owner = name._replace(parts=name.parts[:-1])
-    is_member = owner.parts and re.match(r"\d+[A-Z]", owner.parts[-1])
-    is_known = namesakes or (is_member and _find_namesakes(resolver, owner))
+    is_known = bool(namesakes)
+    if not is_known and owner.parts and re.match(r"\d+[A-Z]", owner.parts[-1]):
+        is_known = bool(_find_namesakes(resolver, owner))
     return "other-tensorflow" if is_known or name.namespace != "tensorflow" else "undefined-symbol"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfop import settings
 from tfop.check.load_results import format_ops, list_devices
-from tfop.doctor.host_check import LISTING, PRELOAD, name_copy
+from tfop.doctor.hosts import LISTING, PRELOAD, name_copy
 from tfop.serving.model_libraries import write_bundle
 from tfop.util import terminal
 

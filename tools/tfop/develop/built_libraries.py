@@ -6,9 +6,10 @@ import hashlib
 from dataclasses import replace
 from pathlib import Path
 
+from tfop.binary import tensorflow_names
 from tfop.binary.contents import Contents, scan
 from tfop.catalogue.findings import refuse
-from tfop.check import library_check, linkage
+from tfop.check import libraries, linkage
 from tfop.check.resolver import Resolver
 from tfop.develop import git_excludes
 from tfop.develop.rebuild import Build
@@ -26,7 +27,7 @@ def read_contents(build: Build) -> tuple[Contents, list[Path]]:
     """Returns the wheel's own files, and the other libraries that Bazel supplies for those."""
     contents = scan(build.runfiles, build.manifest.roles)
     binaries = [
-        binary for binary in contents.binaries if not linkage.is_tensorflow(binary.path.name)
+        binary for binary in contents.binaries if not tensorflow_names.is_library(binary.path.name)
     ]
     supplied = [binary.path for binary in binaries if binary.label.startswith("_solib")]
     own = [binary for binary in binaries if binary.path not in supplied]
@@ -34,11 +35,11 @@ def read_contents(build: Build) -> tuple[Contents, list[Path]]:
 
 
 def _write_stubs(
-    root: Path, target: TensorFlow, contents: Contents, libraries: dict[str, Path]
+    root: Path, target: TensorFlow, contents: Contents, paths: dict[str, Path]
 ) -> list[str]:
     """Puts the stubs among the sources, where mypy and editors look. Returns their paths."""
     events.report("step", "Writing the type stubs of the ops")
-    with load_test.start(target, libraries) as finish:
+    with load_test.start(target, paths) as finish:
         stubs = type_stubs.render(contents, finish().libraries)
     places = {root / path.relative_to(contents.root): text for path, text in stubs.items()}
     for place, text in places.items():
@@ -66,15 +67,7 @@ def check_and_describe(
         return replace(last, is_sanitized=True, stubs=kept)
     launcher.unlink(missing_ok=True)
     roles = trial_load.list_op_libraries(contents, target)
-    libraries = {name: contents.root / name for name in roles if roles[name] != "unchecked-op"}
-    checked = library_check.check_libraries(
-        target,
-        libraries,
-        supplied=supplied,
-        must_register=[name for name in roles if roles[name] == "op"],
-        skips_sanitized=True,
-        standby=standby,
-    )
+    checked = libraries.check_editable(target, contents.root, roles, supplied, standby)
     refuse(checked.findings, f"The ops would not work on {target.title}.", "bazel")
     # Only an imported TensorFlow gives what the stubs say, and that takes seconds. Most edits
     # change a kernel and no definition. A load test that had to import TensorFlow gives no digest,
@@ -86,7 +79,8 @@ def check_and_describe(
     definitions = hashlib.sha256(repr([target.fingerprint, loaded]).encode()).hexdigest()
     stubs = last.stubs
     if definitions != last.definitions or not all(Path(stub).is_file() for stub in stubs):
-        stubs = _write_stubs(Path(install.workspace), target, contents, libraries)
+        paths = {name: contents.root / name for name in roles if roles[name] != "unchecked-op"}
+        stubs = _write_stubs(Path(install.workspace), target, contents, paths)
         for stale in set(last.stubs) - set(stubs):
             Path(stale).unlink(missing_ok=True)
     return replace(last, definitions=definitions, stubs=stubs, is_sanitized=False)

@@ -17,14 +17,14 @@ from tfop.binary.contents import scan
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import (
     import_audit,
-    library_check,
+    libraries,
     linkage,
     load_results,
     missing_kernels,
     needs,
 )
 from tfop.check.resolver import Resolver
-from tfop.doctor import folder_check, host_check, log_check, model_ops, self_test
+from tfop.doctor import folders, hosts, model_ops, pasted_logs, self_test
 from tfop.doctor.report import Report
 from tfop.errors import InputError, TfopError
 from tfop.facts import Loaded, TensorFlow
@@ -64,7 +64,7 @@ class _Targets:
     def __init__(self, settings: Settings, release: str | None) -> None:
         if release and len(environments.parse_versions(release)) > 1:
             raise InputError("The doctor judges by one release.", "Name one with --tensorflow.")
-        self._settings, self._release = settings, release and release.strip()
+        self._settings, self._release = settings, release.strip() if release else None
         self.named_platform = platforms.find_target(settings.target)
         self.used: dict[str | None, TensorFlow] = {}  # By the name of its platform.
 
@@ -89,26 +89,42 @@ class _Targets:
         return self.used[name]
 
 
+def _load_library(
+    verdict: linkage.Verdict, path: Path, target: TensorFlow
+) -> tuple[linkage.Verdict, list[Loaded]]:
+    """Returns the verdict after a real load, and the library as loaded, or none if it failed."""
+    if any(finding.code == "cpu-too-old" for finding in verdict.findings):
+        return verdict, []  # It may load, and then crash at its first call.
+    checked = libraries.check_prebuilt(target, {verdict.name: path})
+    own, earlier = checked.load_test.libraries, verdict.findings
+    if not verdict.loads:
+        if not own:
+            return verdict, []
+        # The prediction was wrong. What it says of this machine's GPUs still holds.
+        earlier = [finding for finding in earlier if finding.code == "cuda-architecture"]
+    verdict = replace(
+        verdict,
+        loads=bool(own),
+        findings=earlier + [finding for finding in checked.findings if finding not in earlier],
+        ops=load_results.list_devices(own[0]) if own else {},
+        defines=own[0].ops if own else [],
+    )
+    return verdict, own
+
+
 def _load_libraries(report: Report, root: Path, target: TensorFlow) -> _Examined:
-    """Loads each op library that should load, in a process of its own."""
+    """Loads each op library, in a process of its own."""
     verdicts, loaded, target = [], [], emulators.add_python(target)
     if target.platform and not target.python:
         cause = f"--load cannot work, since {emulators.explain_absence(target.platform)}."
         raise InputError(cause, "Leave it out: the doctor then checks the symbols.")
     for verdict in report.libraries:
-        if verdict.loads and verdict.registers_ops:
-            checked = library_check.check_libraries(target, {verdict.name: root / verdict.name})
-            own = checked.load_test.libraries  # This one, or none if it failed.
-            new = [finding for finding in checked.findings if finding not in verdict.findings]
-            verdict = replace(
-                verdict,
-                loads=bool(own),
-                findings=verdict.findings + new,
-                ops=load_results.list_devices(own[0]) if own else {},
-                defines=own[0].ops if own else [],
-            )
+        if verdict.registers_ops:
+            verdict, own = _load_library(verdict, root / verdict.name, target)
             loaded += own
         verdicts.append(verdict)
+    if any(new.loads and not old.loads for old, new in zip(report.libraries, verdicts)):
+        report = replace(report, lead=None)  # It may rest on a prediction that a load refuted.
     supplied = {
         root / verdict.name: verdict.defines or []
         for verdict in verdicts
@@ -154,14 +170,16 @@ def _check_library_file(name: str, target: TensorFlow) -> Report:
     if not path.is_file():
         fix = "Name a .so, a wheel, a folder or a model."
         raise InputError(f"{name} is no file or folder.", fix)
-    if target.platform and (unfit := linkage.check_platform({name: path}, target)):
+    unfit = linkage.check_platform({name: path}, target) if target.platform else []
+    if unfit:
         return Report(name, unfit)
     if not target.soname and file_types.is_linked_for(path, target):
         verdict = import_audit.check_imports(target, images.read(path, name), must_vouch=False)
         return Report(name, [], [verdict], lead=next(iter(verdict.findings), None))
     if kind := file_types.identify(path):
         fix = linkage.explain_non_library(name, kind).fix
-        if (made_for := file_types.find_platform(path)) and not made_for.is_static:
+        made_for = file_types.find_platform(path)
+        if made_for and not made_for.is_static:
             fix += " To judge it for its own platform, name that with --target."
         raise InputError(f"{name} is {kind}, not an ELF library.", fix)
     if not elf.is_elf(path):
@@ -171,7 +189,7 @@ def _check_library_file(name: str, target: TensorFlow) -> Report:
     if not library.is_shared:
         return Report(name, [])
     beside = [*above.glob("*/*.so*"), *above.glob("*.so*")]
-    verdict = folder_check.check_on_this_machine(Resolver(target), library, beside)
+    verdict = folders.check_on_this_machine(Resolver(target), library, beside)
     return Report(name, [], [verdict], lead=next(iter(verdict.findings), None))
 
 
@@ -194,12 +212,13 @@ def _examine(
         if named and named != platform:
             cause = f"By its tag, {name} is not for {named.name}."
             raise InputError(cause, "Leave out --target: a wheel says what it is for.")
-        if not platform and (unknown := _check_system(path, tags)):
+        unknown = _check_system(path, tags)
+        if unknown and not platform:
             return _Examined(Report(name, unknown))
     target = targets.find(platform)
     if root.is_dir():
         contents = scan(root)
-        report = folder_check.check_folder(target, contents, name, is_wheel)
+        report = folders.check_folder(target, contents, name, is_wheel)
         own = needs.list_builds(contents.select_libraries(target), name)
         report.findings.extend(needs.check_builds(own, builds))
         builds += own
@@ -212,12 +231,14 @@ def _examine(
         )
     if platform:
         report.facts["Platform"] = f"{platform.name}, and not this machine"
-        report.facts["Platform"] += "" if load else ". Only the symbols were checked"
+        if not load:
+            report.facts["Platform"] += ". Only the symbols were checked"
     return _load_libraries(report, root, target) if load else _Examined(report)
 
 
 def _examine_all(names: list[str], targets: _Targets, load: bool) -> list[Report]:
-    files = {name: file for name in names if (file := saved_models.find_file(Path(name)))}
+    found = {name: saved_models.find_file(Path(name)) for name in names}
+    files = {name: file for name, file in found.items() if file}
     others = [name for name in names if name not in files]
     if files and others and not load:
         raise InputError(
@@ -247,9 +268,9 @@ def _explain_log(text: str, settings: Settings, release: str | None, load: bool)
         if settings.python or release:
             raise
         target = None  # The names alone still say much.
-    named = log_check.find_installed(text, target) if target else []
+    named = pasted_logs.find_installed(text, target) if target else []
     examined = _examine_all(list(map(str, named)), targets, load)
-    return log_check.check_log(text, target, examined)
+    return pasted_logs.check_log(text, target, examined)
 
 
 def audit(
@@ -279,7 +300,7 @@ def audit(
                         "--host compares a program with op libraries, and takes no other option."
                     )
                     raise InputError(cause, "Run `tfop doctor --host PROGRAM DIR`.")
-                return Audit(None, [host_check.check_host(str(host), name) for name in names])
+                return Audit(None, [hosts.check_host(str(host), name) for name in names])
             if not names and log is None:
                 if release or settings.target:
                     cause = "--tensorflow and --target say what to judge a library or a wheel by."
@@ -288,7 +309,8 @@ def audit(
                 return Audit(None, [self_test.check_machine(settings, root)])
             targets = _Targets(settings, release)
             reports = _examine_all(names, targets, load)
-            reports += [] if log is None else [_explain_log(log, settings, release, load)]
+            if log is not None:
+                reports.append(_explain_log(log, settings, release, load))
             return Audit(targets.used.get(None) or next(iter(targets.used.values()), None), reports)
         except OSError as error:
             cause = f"Cannot read {error.filename}: {error.strerror}."

@@ -1,6 +1,6 @@
 """Runs a load test: loads op libraries into TensorFlow, and imports a wheel's modules.
 
-Usage: run_load_test.py JSON, with the arguments of `main`. It starts TensorFlow, waits for the end
+Usage: run_load_test.py JSON, with the arguments of `start`. It starts TensorFlow, waits for the end
 of its input, and then finds the arguments of `run_test` in the file `WORK`.
 Any step may crash the process, so each is reported before it starts, as a line of JSON after
 `MARKER`. tfop/probe/load_test.py reads those lines.
@@ -24,7 +24,6 @@ from collections import Counter
 from typing import Any, Callable, NoReturn, Sequence, Union
 
 MARKER = "@tfop-load-test@"
-ENDED = "@tfop-fork-ended@"
 WORK = "work.json"
 _INVALID_ARGUMENT = 3  # One of TensorFlow's error codes.
 _IS_POSIX = os.name == "posix"  # Windows has no alarm, no core files and no fork.
@@ -296,12 +295,12 @@ def _load_library(tensorflow: _TensorFlow, name: str, path: str, limit: float) -
 
     A library that fails or hangs ends the process.
     """
-    load_plainly = _prepare_plain_load(path, limit) if _IS_POSIX else str
+    load_plainly = _prepare_plain_load(path, limit) if _IS_POSIX else None
     _report("loading", name=name)
     _set_alarm(limit)
     tensorflow.load(name, path)
     _set_alarm(0)
-    return load_plainly()
+    return load_plainly() if load_plainly else ""
 
 
 def _list_declared_ops(path: str) -> set[str]:
@@ -395,27 +394,16 @@ def run_test(
     _set_alarm(limit)
 
 
-def _fork_for_each_test() -> None:
-    """Forks for each folder that the input names, and returns there in the child alone."""
-    for line in sys.stdin:
-        child = os.fork()
-        if not child:
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            os.chdir(json.loads(line))
-            return
-        print(f"\n{ENDED}{os.waitpid(child, 0)[1]}", flush=True)
-    os._exit(0)
-
-
-def main(native: list[str], folder: str, lists: bool, forks: bool) -> None:
-    """Starts TensorFlow, and waits for the work.
+def start(native: list[str], folder: str, lists: bool) -> Callable[[], None]:
+    """Starts TensorFlow. Returns a function that runs the test which the file `WORK` describes.
 
     Args:
         native: TensorFlow's own libraries, to open through the C API. With none, it is imported.
         folder: TensorFlow's package.
         lists: Whether to list ops and kernels through the C API. An import always lists them.
-        forks: Whether to serve many tests, each in a copy of this process.
     """
+    if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
+        del sys.path[0]  # Or the files in this folder would hide modules of the same names.
     if _IS_POSIX:
         import resource
 
@@ -431,20 +419,24 @@ def main(native: list[str], folder: str, lists: bool, forks: bool) -> None:
     sys.meta_path.remove(watcher)
     gc.freeze()
     gc.enable()
-    if forks:
-        _fork_for_each_test()
-    else:
-        sys.stdin.read()
-    with open(WORK) as file:
-        work = json.load(file)
-    # These were installed after this process started. See tfop/wheel/verify/early_import.py.
-    if watcher.would_have_seen(work.pop("latecomers", [])):
-        os._exit(0)
-    importlib.invalidate_caches()
-    run_test(tensorflow, own_ops, own_kernels, **work)
+
+    def do_work() -> None:
+        with open(WORK) as file:
+            work = json.load(file)
+        # These were installed after this process started. See tfop/wheel/verify/early_import.py.
+        if watcher.would_have_seen(work.pop("latecomers", [])):
+            os._exit(0)
+        importlib.invalidate_caches()
+        run_test(tensorflow, own_ops, own_kernels, **work)
+
+    return do_work
+
+
+def main() -> None:
+    do_work = start(**json.loads(sys.argv[1]))
+    sys.stdin.read()
+    do_work()
 
 
 if __name__ == "__main__":
-    if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
-        del sys.path[0]  # Or the files in this folder would hide modules of the same names.
-    main(**json.loads(sys.argv[1]))
+    main()

@@ -1,4 +1,4 @@
-"""Explains why a compile or a link without Bazel failed."""
+"""Makes the error for a compile or a link that failed without Bazel. tfop/logs finds its cause."""
 
 from __future__ import annotations
 
@@ -12,27 +12,17 @@ from tfop.facts import TensorFlow
 from tfop.logs import causes
 
 
-def explain(
-    target: TensorFlow,
-    stable_abi: bool,
-    what: str,
-    failed: Sequence[Outcome],
-    builder: Builder = "direct",
+def make_error(
+    target: TensorFlow, what: str, failed: Sequence[Outcome], builder: Builder = "direct"
 ) -> CompileError:
     """Returns an error with `what`, the tools' own words, and the cause if tfop knows it."""
     output = "".join(outcome.output for outcome in failed)
-    stubbed = [header for outcome in failed for header in outcome.stubbed]
-    explanation = next(filter(None, (outcome.refusal for outcome in failed)), None)
-    explanation = explanation or messages.explain(
-        output,
-        stubbed,
-        stable_abi,
-        is_hermetic=False,
-        in_bazel=False,
-        platform=target.platform_name,
-    )
-    for finding in [] if explanation else causes.explain(output, target, builder).findings[:1]:
-        explanation = f"[{finding.code}] {finding.cause}", finding.format_fix(builder)
+    quoted = f"{what}\n{messages.shorten(output)}".rstrip()
+    if refusals := [outcome.refusal for outcome in failed if outcome.refusal]:
+        cause, fix = refusals[0]
+        return CompileError(f"{quoted}\n{cause}", fix)
+    if findings := causes.explain(output, target, builder).findings:
+        first = findings[0]
+        return CompileError(f"{quoted}\n[{first.code}] {first.cause}", first.format_fix(builder))
     first_error = next((line for line in output.splitlines() if "error" in line), "")
-    cause, fix = explanation or ("", f"Correct the first error: {first_error[:300]}")
-    return CompileError(f"{what}\n{messages.shorten(output).rstrip()}\n{cause}".rstrip(), fix)
+    return CompileError(quoted, f"Correct the first error: {first_error[:300]}")

@@ -19,7 +19,7 @@ from tfop.catalogue.findings import refuse
 from tfop.cc_wrapper import agreement, depfile
 from tfop.cc_wrapper.main import Outcome
 from tfop.cc_wrapper.store import is_entry
-from tfop.check import library_check, linkage, load_results
+from tfop.check import libraries, linkage, load_results
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import TensorFlow, Toolkit
 from tfop.library import (
@@ -170,9 +170,7 @@ def _compile(commands: Commands, objects: dict[str, str], archive: Path, name: s
         events.report("warning", agreement.describe_overrides(name, overridden))
     if failed := {source: outcome for source, outcome in outcomes.items() if outcome.code}:
         what = f"{', '.join(failed)} {'do' if len(failed) > 1 else 'does'} not compile."
-        raise compile_failure.explain(
-            commands.machine.tensorflow, commands.options.stable_abi, what, list(failed.values())
-        )
+        raise compile_failure.make_error(commands.machine.tensorflow, what, list(failed.values()))
     if runtime_error:
         raise runtime_error
     for outcome in outcomes.values():
@@ -195,12 +193,9 @@ def _compile_and_link(commands: Commands, names: list[str], output: Path) -> lis
         words = process.run(link, fix=_NO_COMPILER, timeout=_LINK_SECONDS).output
         for source, path in objects.items():
             words = words.replace(path, source)
-        failure = Outcome(result.code, words, [], {})
-        raise compile_failure.explain(
-            commands.machine.tensorflow,
-            commands.options.stable_abi,
-            f"{output.name} does not link.",
-            [failure],
+        failure = Outcome(result.code, words, {})
+        raise compile_failure.make_error(
+            commands.machine.tensorflow, f"{output.name} does not link.", [failure]
         )
     read = [name for path in objects.values() for name in depfile.read(f"{path}.d")]
     # `-t` has the linker print each file that it opens, some as ARCHIVE(MEMBER) or (ARCHIVE)MEMBER.
@@ -261,29 +256,26 @@ def _build_and_check(commands: Commands, names: list[str], linked: Path) -> Libr
     if target.platform:
         prebuilt = {name: Path(name) for name in names if not identify_language(name)}
         refuse(linkage.check_platform(prebuilt, target), builder="direct")
-    if not (commands.options.check and target.is_audited):
+    if not commands.options.check:
         return Library(linked, target, {}, _make_library(commands, names, linked))
     target, options = emulators.add_python(target), commands.options
     given = [*names, *map(make_absolute, options.library_dirs), *options.linkopts]
     archives = option_files.list_archives(given + [f"-l{stem}" for stem in options.libraries])
-    with library_check.start_early(target, {name: linked}) as started:
+    with libraries.start_early(target, name, linked) as started:
         inputs = _make_library(commands, names, linked)
-        checked = library_check.check_libraries(
-            target,
-            {name: linked},
+        link = libraries.Link(
+            name,
+            linked,
             supplied=archives if target.soname else list(map(Path, inputs)),
             droppable=[(archive.name, archive) for archive in archives],
             kept=[
                 *linked.parent.glob("source-*.o"),
                 *(Path(one) for one in names if one.endswith(".o")),
             ],
-            must_be_stable=commands.options.stable_abi,
-            skips_sanitized=True,
-            must_register=[name],
-            has_all_ops=True,
-            started=started,
+            stable_abi=options.stable_abi,
         )
-    library_check.conclude_build(checked, target, linked, name, "direct")
+        checked = libraries.check_direct_link(target, link, started)
+    libraries.conclude_build(checked, target, linked, name, "direct")
     ops = next(map(load_results.list_devices, checked.load_test.libraries), {})
     return Library(linked, target, ops, inputs)
 

@@ -32,7 +32,7 @@ def read_outcome(output: str) -> Outcome:
     try:
         return Outcome(*json.loads(output.rstrip().rpartition("\n")[2]))
     except ValueError:
-        return Outcome(1, output, [], {})
+        return Outcome(1, output, {})
 
 
 def run_all(commands: Sequence[list[str]], jobs: int) -> list[str]:

@@ -86,7 +86,7 @@ def compile_beside(
             outcomes = map(parallel.read_outcome, printed[: len(compiles)])
             if failed := [outcome for outcome in outcomes if outcome.code]:
                 what, target = "tfop's runtime does not compile.", commands.machine.tensorflow
-                return printed[len(compiles) :], compile_failure.explain(target, True, what, failed)
+                return printed[len(compiles) :], compile_failure.make_error(target, what, failed)
             output.write_bytes(_archive(commands, Path(scratch)))
             read = [name for rule in Path(scratch).glob("*.d") for name in depfile.read(str(rule))]
             store.keep(key, output, read)

@@ -6,9 +6,10 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from tfop.binary import tensorflow_names
 from tfop.catalogue.findings import Builder, Finding, make_finding, wrap_message
 from tfop.facts import TensorFlow
-from tfop.logs import op_packages, patterns, places, undefined_symbols
+from tfop.logs import op_packages, other_platform, patterns, places, stable_gaps, undefined_symbols
 from tfop.logs.lookups import LOOKUPS, Evidence
 
 # Two of tfop's options hold a message for the wrong Bazel. --announce_rc prints those on any Bazel.
@@ -56,9 +57,9 @@ class Explained(NamedTuple):
 def _explain_hit(hit: patterns.Hit, evidence: Evidence) -> list[Finding]:
     name = next(iter(hit.names), "it")
     note = op_packages.name_owner(name)
-    usual = (
-        [Finding(hit.entry, {"name": name, "package": note}, hit.names)] if hit.entry.cause else []
-    )
+    usual = []
+    if hit.entry.cause:
+        usual.append(Finding(hit.entry, {"name": name, "package": note}, hit.names))
     if not hit.entry.look_up:
         return usual
     found = (LOOKUPS[hit.entry.look_up](name, evidence) for name in hit.names[:_LOOKED_UP])
@@ -86,7 +87,7 @@ def _adapt_to_place(finding: Finding, evidence: Evidence) -> Finding:
     if finding.code in _OF_BUILDING | _OF_RELEASE and _IN_TENSORFLOW.search(evidence.log):
         return make_finding("tensorflow-unusable/mixed", finding.items)
     package = place.package if place.package and evidence.is_published(place.package) else None
-    is_of_tensorflow = re.search("tensorflow::|tsl::|absl::|protobuf::", "".join(finding.items))
+    is_of_tensorflow = any(map(tensorflow_names.mentions_export, finding.items))
     if package and finding.code == "undefined-symbol" and not is_of_tensorflow:
         return make_finding("undefined-symbol/package", finding.items, name=package.name)
     if package and finding.code in _OF_BUILDING:
@@ -117,6 +118,18 @@ def _quote_action(text: str) -> list[Finding]:
     return [wrap_message("", cause, after.partition("\n")[0])] if start and after else []
 
 
+def _explain_build_mode(text: str, target: TensorFlow | None, builder: Builder) -> Finding | None:
+    """Explains what a compile lacks because it is for another platform or on the stable ABI.
+
+    These come first. The catalogue's other entries assume this machine and all of TensorFlow's
+    headers, so they would name a false cause.
+    """
+    gap = stable_gaps.explain(text, builder)
+    if not (target and target.platform_name):
+        return gap
+    return other_platform.explain(text, target.platform_name, gap, builder)
+
+
 def remove_colours(text: str) -> str:
     return _TERMINAL.sub("", text).replace("\r\n", "\n").replace("\xa0", " ")
 
@@ -127,8 +140,11 @@ def explain(text: str, target: TensorFlow | None, builder: Builder = "unknown") 
     A `builder` says that tfop itself ran the build, on this machine.
     """
     text = _ANNOUNCED_TRAP.sub("", remove_colours(text))
-    if builder == "bazel" and (quoted := _quote_action(text)):
+    quoted = _quote_action(text) if builder == "bazel" else []
+    if quoted:
         return Explained(quoted, False)  # The action had the files, and so knew more than its log.
+    if of_mode := _explain_build_mode(text, target, builder):
+        return Explained([of_mode], False)
     for sign, plain in _PLAIN_SIGNS.items():
         text = text.replace(sign, plain)
     hits = patterns.find(text)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tfop import releases
+from tfop.binary import tensorflow_names
 from tfop.catalogue.findings import Builder, Finding, make_finding
 from tfop.cc_wrapper import messages
 from tfop.facts import TensorFlow
@@ -29,11 +30,6 @@ _BY_HOST = {
     "python": "op-not-registered/python",
     "serving": "op-not-in-server/serving",
 }
-# The folders that TensorFlow's include folder has had in any release.
-_THEIRS = re.compile(
-    r"(third_party/)?tensorflow/|(tsl|xla|absl|google/protobuf|Eigen|unsupported/Eigen|ml_dtypes"
-    r"|third_party/(eigen3|absl))/"
-)
 # These must match a whole path, since projects have a cuda_utils.h or a cublas_helper.h too.
 _TOOLKIT_HEADER = re.compile(
     r"(cub|thrust|crt|nvtx3|cuda/std|cooperative_groups)/.+|(cooperative_groups|cuComplex|nvrtc"
@@ -148,7 +144,7 @@ def _search_header(name: str, includer: str, evidence: Evidence) -> tuple[str, s
         is_of_other = "-packages/tensorflow" in includer and target.include_dir not in includer
         entry = "missing-headers/other-copy" if is_of_other else "missing-headers/present"
         return entry, target.include_dir
-    if _THEIRS.match(name):
+    if tensorflow_names.is_header(name):
         return _search_moved_header(target, name)
     return _search_bundled_header(target, name, includer, evidence)
 
@@ -163,6 +159,9 @@ def _find_installed(patterns: list[str], name: str, evidence: Evidence) -> str |
 def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
     target, includer = evidence.target, _find_includer(name, evidence)
     is_included_by_tensorflow = bool(_IN_TENSORFLOW.search(includer))
+    for path in messages.UNDECLARED_NOTE.findall(evidence.log):
+        if path.endswith(name):
+            return make_finding("missing-headers/undeclared", name=path)
     if finding := _explain_cuda_header(name):
         return finding
     if name == "Python.h" or name.startswith("tensorflow/lite/"):
@@ -178,11 +177,11 @@ def _look_up_header(name: str, evidence: Evidence) -> Finding | None:
         return make_finding(
             searched[0], [name], name=name, found=searched[1], target=target, includer=includer
         )
-    if is_included_by_tensorflow and (target or not _THEIRS.match(name)):
+    if is_included_by_tensorflow and (target or not tensorflow_names.is_header(name)):
         includer = re.split(r"/(?:include|compat|moved\d+)/", includer)[-1]
         entry = "header-not-shipped/included" if target else "missing-headers/included"
         return make_finding(entry, [name], name=name, includer=includer)
-    if _THEIRS.match(name):
+    if tensorflow_names.is_header(name):
         return None
     if name.endswith(".pb.h"):
         proto = name.removesuffix(".pb.h") + ".proto"
@@ -216,9 +215,10 @@ def _look_up_member(name: str, evidence: Evidence) -> Finding | None:
     target, owner = evidence.target, _find_owner(name, compact)
     # Later errors follow from the first. A bare name in small letters is the user's own variable.
     errors = re.split(r"error(?:C\d+)?:", compact, maxsplit=2)
-    if name not in errors[len(errors) > 1] or not (owner or name[0].isupper() or name in _TYPES):
+    first_error = errors[1] if len(errors) > 1 else errors[0]
+    if name not in first_error or not (owner or name[0].isupper() or name in _TYPES):
         return None
-    is_theirs = re.match(r"(::)?(tensorflow|tsl|absl|stream_executor|xla)\b", owner)
+    is_theirs = owner.removeprefix("::").partition("::")[0] in tensorflow_names.API_NAMESPACES
     if not target or (owner and not is_theirs):
         return make_finding("renamed-member/unknown", [name], name=name) if is_theirs else None
     values: dict[str, Any] = {"name": name, "owner": owner, "target": target}

@@ -8,17 +8,20 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tfop.binary import tensorflow_names
 from tfop.catalogue import entries
 
 _HOLE = re.compile(r"(…|\{(?:in_)?tf\}|\{(?:name|_)(?::(?:[^{}]|\{[\d,]+\})+)?\})")
 _NAME = r"[\w./@+>-]{1,300}"
+_NAMESPACES = "|".join(tensorflow_names.API_NAMESPACES)
+_FOLDERS = "|".join(folder.rpartition("/")[2] for folder in tensorflow_names.HEADER_FOLDERS)
 _FORMS = {
     "name": _NAME,
     "_": _NAME,
     # For a type's alias, gcc and clang print the real name after "aka".
     "tf": r"(?:[\w: ]{1,80}' [({]aka ')?(?:const |class |struct )*(?:::)?"
-    r"(?:tensorflow|tsl|absl|stream_executor|xla)(?:::\w+){0,4}",
-    "in_tf": r"(?:tensorflow|tsl|absl|xla|Eigen|protobuf)[/\\][\w/\\.+-]{0,200}\.(?:h|inc)"
+    rf"(?:{_NAMESPACES})(?:::\w+){{0,4}}",
+    "in_tf": rf"(?:{_FOLDERS})[/\\][\w/\\.+-]{{0,200}}\.(?:h|inc)"
     r"[:(][\d:,)]{1,20} error:",
 }
 _BEFORE, _AFTER = 320, 900  # How far a text may reach from its longest fixed words.
@@ -40,14 +43,15 @@ class _Pattern(NamedTuple):
 def _compile(text: str, space: str) -> _Pattern:
     """Compiles one of an entry's texts, for a log in which each space has become `space`."""
     pieces, expression = _HOLE.split(text), ""
+    gap = " ?" if space else ""
     for fixed, hole in itertools.zip_longest(pieces[::2], pieces[1::2], fillvalue=""):
-        expression += (space and " ?").join(map(re.escape, fixed.split(" ")))
+        expression += gap.join(map(re.escape, fixed.split(" ")))
         label, _, form = hole[1:-1].partition(":")
         if hole == "…":
             expression += ".{0,400}?"
         elif hole:
             form = (form or _FORMS[label]).replace(" ", space).replace(r"[\w", r"[\x80-\xff\w")
-            expression += f"({'?:' * (label != 'name')}{form})"
+            expression += f"({form})" if label == "name" else f"(?:{form})"
     anchor = max(pieces[::2], key=len).strip().replace(" ", space)
     return _Pattern(anchor.encode(), re.compile(expression.encode()))
 

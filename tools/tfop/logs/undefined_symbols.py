@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tfop import releases
-from tfop.binary import mangling
+from tfop.binary import mangling, tensorflow_names
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import release_hints, symbol_causes
 from tfop.check.resolver import Resolver
@@ -27,12 +27,6 @@ _OTHER_TOOLS = [
 ]
 _MOST = 200  # Symbols of TensorFlow's, and as many others.
 _COMPARED = 6  # Each comparison reads all of TensorFlow's names.
-_THEIRS = re.compile(
-    r"((typeinfo|vtable) for |[\w:<> ]*? )?"
-    r"(tensorflow|tsl|absl|xla|stream_executor|nsync|google::protobuf)::|TF_\w+$"
-)
-# Other packages, such as grpc, use Abseil and protobuf too. These names are TensorFlow's alone.
-_ONLY_THEIRS = re.compile(r"tensorflow|tsl::|xla::|stream_executor::|^TF_")
 # Every release has these, with just this signature, so they are missing only if it is not linked.
 _ALWAYS_THERE = re.compile(
     r"(typeinfo|vtable) for tensorflow::(OpKernel|AsyncOpKernel|kernel_factory::.*)$"
@@ -71,7 +65,7 @@ def _join_wrapped(first: str, rest: str) -> str:
 
 def _limit(names: list[str]) -> list[str]:
     """Returns a few hundred names. A flood of other symbols does not hide TensorFlow's."""
-    theirs = [name for name in names if "tensorflow" in name or "absl" in name]
+    theirs = list(filter(tensorflow_names.mentions_export, names))
     return list(dict.fromkeys([*names[:_MOST], *theirs[:_MOST], *names[-10:]]))
 
 
@@ -112,12 +106,11 @@ def _classify_by_name(symbol: Symbol, is_here: bool, has_libcxx: bool) -> str | 
     if symbol.stage not in ("load", "macos") and re.match(r"_?main( |$)", text):
         return "undefined-symbol/program"
     if symbol.stage == "windows":
-        is_theirs = re.search("(tensorflow|tsl|absl)::", text)
+        is_theirs = tensorflow_names.mentions_export(text)
         return "windows/windows" if is_theirs else "undefined-symbol/own"
     if symbol.stage == "link" and has_libcxx and mangling.find_cxx_library(text) == "libstdc++":
         return "cxx-library/in-link"
-    is_unreadable = text.startswith("_Z") and mangling.parse(text).namespace in mangling.NAMESPACES
-    if not (_THEIRS.match(text) or is_unreadable):
+    if not tensorflow_names.is_symbol(symbol.name):
         return _classify_foreign(text)
     if "GpuDevice" in text and not is_here and "OpKernelContext::eigen_device" not in text:
         return "undefined-symbol/gpu"  # The user's functor, though in namespace tensorflow.
@@ -157,8 +150,9 @@ def _classify_string_abi(name: str) -> str | None:
 
 def _classify_by_release(name: str, resolver: Resolver | None) -> str | None:
     """Returns the catalogue's entry, or None if the installed TensorFlow explains the symbol."""
-    is_absent = resolver and not resolver.framework.defines(name)
-    cause = symbol_causes.find_cause(resolver, name) if resolver and is_absent else None
+    cause = None
+    if resolver and not resolver.framework.defines(name):
+        cause = symbol_causes.find_cause(resolver, name)
     string_abi = _classify_string_abi(name)
     # That this release lacks a name says little about the release that wrote the log.
     if cause == "undefined-symbol":
@@ -182,7 +176,7 @@ def _explain_group(entry: str, names: list[str]) -> Finding:
 
 def _is_in_other_library(resolver: Resolver | None, symbol: Symbol) -> bool:
     """Returns whether TensorFlow defines a symbol that does not look like its own."""
-    if not resolver or _THEIRS.match(mangling.demangle(symbol.name)):
+    if not resolver or tensorflow_names.is_symbol(symbol.name):
         return False
     libraries = [loaded[0] for loaded in resolver.other_libraries.values()]
     is_cxx = symbol.name.startswith("_ZN") and not symbol.name.startswith(("_ZNSt", "_ZNKSt"))
@@ -198,15 +192,17 @@ def explain(text: str, target: TensorFlow | None, is_of_tensorflow: bool) -> lis
     resolver = (
         Resolver(target) if symbols and target and target.soname and not target.platform else None
     )
-    if not (
-        is_of_tensorflow or any(_ONLY_THEIRS.search(mangling.demangle(one.name)) for one in symbols)
-    ):
+    # Without such a sign, a missing symbol of Abseil's or protobuf's may be any package's.
+    names_tensorflow = any(
+        tensorflow_names.mentions_own_code(symbol.name) or tensorflow_names.is_c_api(symbol.name)
+        for symbol in symbols
+    )
+    if not (is_of_tensorflow or names_tensorflow):
         symbols = [
             symbol
             for symbol in symbols
             if not (
-                _THEIRS.match(mangling.demangle(symbol.name))
-                or _is_in_other_library(resolver, symbol)
+                tensorflow_names.is_symbol(symbol.name) or _is_in_other_library(resolver, symbol)
             )
         ]
     groups: dict[str, list[str]] = defaultdict(list)
@@ -226,7 +222,10 @@ def explain(text: str, target: TensorFlow | None, is_of_tensorflow: bool) -> lis
         groups[_UNLINKED] += groups.pop(_UNLINKED_OR_ABI, []) + groups.pop(_UNLINKED_OR_OTHER, [])
     for name in undecided[:_COMPARED] if resolver else undecided:
         entry = _classify_by_release(name, resolver)
-        (groups[entry] if entry else comparable).append(name)
+        if entry:
+            groups[entry].append(name)
+        else:
+            comparable.append(name)
     findings = [_explain_group(entry, names) for entry, names in groups.items()]
     if resolver:
         built_for = release_hints.guess(comparable, [])

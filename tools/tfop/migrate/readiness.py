@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tfop.check import library_check
+from tfop.check.libraries import check_other_rule
 from tfop.facts import TensorFlow
 from tfop.logs import causes
 from tfop.migrate import survey
@@ -26,7 +26,7 @@ _OF_THE_PACKAGE = 'kind("^op_(wheel|py_test) rule", //...)'
 _SKIP_NOTHING = ("--analyze", "--build", "--build_tag_filters=", "--nobuild_tests_only")
 _AS_STABLE = "--repo_env=TFOP_TRY_STABLE_ABI=1"  # rules/repositories.bzl reads it.
 _CXX_SOURCES = (".cc", ".cpp", ".cxx")
-_COMPILERS_ERROR = re.compile(r".*\berror: .*")
+_COMPILERS_ERROR = re.compile(r"(?!ERROR|error: ).*\berror: ")  # Not Bazel's, and not tfop's.
 
 
 class Obstacle(NamedTuple):
@@ -49,23 +49,15 @@ def _query(root: Path, expression: str) -> bazel_runner.Outcome:
     return bazel_runner.ask(root, "query", "--keep_going", "--output=label", expression)
 
 
-def _quote_failure(log: list[str]) -> str:
-    """Returns the first error of a compiler, with tfop's cause and fix, or else Bazel's own."""
-    errors = [line for line in log if _COMPILERS_ERROR.match(line) and not line.startswith("ERROR")]
-    if not errors:
-        return bazel_runner.quote_first_error(log)
-    own = next((index for index, line in enumerate(log) if line.startswith("error: ")), None)
-    if own is None:
-        return errors[0]
-    end = next((index for index in range(own, len(log)) if log[index].startswith("fix: ")), own)
-    return "\n".join(dict.fromkeys([errors[0], *log[own : end + 1]]))
-
-
 def _explain(log: list[str]) -> str:
     """Returns the cause and the fix if tfop knows them, and else the first error."""
-    is_explained = any(line.startswith("fix: ") for line in log)
-    findings = [] if is_explained else causes.explain("\n".join(log), None, "bazel").findings
-    return findings[0].format("bazel") if findings else _quote_failure(log)
+    findings = causes.explain("\n".join(log), None, "bazel").findings
+    errors = [line for line in log if _COMPILERS_ERROR.match(line)]
+    if not findings:
+        return errors[0] if errors else bazel_runner.quote_first_error(log)
+    # A finding without a code quotes one of tfop's actions, which does not say where the error is.
+    place = errors[:1] if not findings[0].code else []
+    return "\n".join([*place, findings[0].format("bazel")])
 
 
 def _has_cxx_sources(package: Path) -> bool:
@@ -99,7 +91,10 @@ def _judge(labels: Sequence[str], find_obstacle: Callable[[str], str]) -> Verdic
     passed, failed = list[str](), dict[str, list[str]]()
     for label in labels:
         obstacle = find_obstacle(label)
-        (failed.setdefault(obstacle, []) if obstacle else passed).append(label)
+        if obstacle:
+            failed.setdefault(obstacle, []).append(label)
+        else:
+            passed.append(label)
     return Verdicts(passed, [Obstacle(names, text) for text, names in failed.items()])
 
 
@@ -120,10 +115,11 @@ def _load(root: Path, label: str, target: TensorFlow) -> str:
     """Returns why a library from another rule than tfop's does not load, or else nothing."""
     outputs = bazel_runner.ask(root, "cquery", "--output=files", label).output.splitlines()
     execroot = Path(bazel_runner.ask(root, "info", "execution_root").output.strip())
-    libraries = {Path(name).name: execroot / name for name in outputs[:1]}
-    findings = library_check.check_libraries(target, libraries, skips_sanitized=True).findings
-    faults = [one for one in findings if one.code != "registers-nothing"]  # It may be a helper.
-    return faults[0].format("bazel") if faults else ""
+    if not outputs:
+        return ""
+    path = execroot / outputs[0]
+    findings = check_other_rule(target, path.name, path).findings
+    return findings[0].format("bazel") if findings else ""
 
 
 def analyse(root: Path, target: TensorFlow, packaging: bool) -> Readiness:
@@ -150,9 +146,8 @@ def analyse(root: Path, target: TensorFlow, packaging: bool) -> Readiness:
         labels = _query(root, _OF_THE_PACKAGE).output.splitlines()
         package = _judge(labels, _build_all(root, labels))
     # What stops a library's ordinary build says nothing of the stable ABI.
-    obstacles = [
-        obstacle._replace(labels=own)
-        for obstacle in stable.obstacles
-        if (own := [label for label in obstacle.labels if label in libraries.passed])
-    ]
+    obstacles = []
+    for obstacle in stable.obstacles:
+        if own := [label for label in obstacle.labels if label in libraries.passed]:
+            obstacles.append(obstacle._replace(labels=own))
     return Readiness(libraries, Verdicts(stable.passed, obstacles), package)

@@ -76,7 +76,8 @@ def _parse_events(result: process.Result) -> LoadTest | None:
             dropped = duplicate[0] if duplicate else next(iter(taken), "")
             event["kernels"] = [Kernel(**fields) for fields in event["kernels"]]
             event["functions"] = [Function(**fields) for fields in event["functions"]]
-            event["bridging"] = event["bridging"] and loader_jit.Bridging(*event["bridging"])
+            if event["bridging"]:
+                event["bridging"] = loader_jit.Bridging(*event["bridging"])
             libraries.append(Loaded(**event, dropped=dropped))
         elif kind == "unsure":
             return None
@@ -165,7 +166,7 @@ def start(
     paths = {name: str(path.absolute()) for name, path in libraries.items()}
     work = {
         "libraries": paths,
-        "packages": packages and packages.request,
+        "packages": packages.request if packages else None,
         "xla": xla,
         "bridge": {
             "version": target.version,
@@ -191,7 +192,8 @@ def start(
         outcome, importing = read_outcome(result), launch._replace(native=[])
         # TensorFlow is only half set up in a quick test, so an import confirms a bad end.
         if launch.native and (not outcome or outcome.exit_fault):
-            outcome = read_outcome(result := run_alone(importing))
+            result = run_alone(importing)
+            outcome = read_outcome(result)
         if not outcome and packages:
             raise packages.explain_no_start(result)
         if not outcome:
@@ -207,11 +209,14 @@ def start(
 
     def ask(ready: standby.Standby) -> process.Result:
         result = ready(launch, work)
-        outcome = result and read_outcome(result)
+        if not result:
+            return run_alone(launch)
+        outcome = read_outcome(result)
         # The standby's ld.so still ignores a folder that was absent when it first looked there.
         # So only a new process may say that a library cannot be opened.
-        is_refused = outcome and outcome.load_failure and outcome.load_failure.ending == "error"
-        return run_alone(launch) if not result or is_refused else result
+        if outcome and outcome.load_failure and outcome.load_failure.ending == "error":
+            return run_alone(launch)
+        return result
 
     if ready:
         yield lambda: finish(ask(ready))

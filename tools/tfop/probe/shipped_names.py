@@ -34,7 +34,8 @@ def find_headers(include: str, name: str) -> list[str]:
 def find_similar_headers(include: str, name: str) -> list[str]:
     """Returns the headers in the same folder whose names are nearly this one."""
     folder, base = os.path.split(name)
-    present = os.listdir(path) if os.path.isdir(path := os.path.join(include, folder)) else []
+    path = os.path.join(include, folder)
+    present = os.listdir(path) if os.path.isdir(path) else []
     return [f"{folder}/{other}" for other in difflib.get_close_matches(base, present, 2, 0.85)]
 
 
@@ -64,7 +65,8 @@ def list_class_words(include: str, name: str) -> tuple[str, set[str]]:
     """Returns the header that defines a class, and the names in it that may be its members."""
     defines = re.compile(rf"(?ms)^(?:class|struct) (?:\w+ )?{re.escape(name)}\b[^;]*?\{{(.*?)^\}};")
     for path, text in _read_api(include).items():
-        if name in text and (body := defines.search(text)):
+        body = defines.search(text) if name in text else None
+        if body:
             return path, set(re.findall(r"\b(\w+) ?[(;=]", _COMMENT.sub("", body[1])))
     return "", set()
 

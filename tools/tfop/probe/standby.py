@@ -17,12 +17,12 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Optional
 
-from tfop.in_target import run_load_test
+from tfop.in_target import fork_server, run_load_test
 from tfop.util import process
 from tfop.util.stamps import read_stamp
 
 _MAX_OUTPUT = 1 << 20  # Of a fork. A test that prints more gets a process of its own.
-_ENDED = re.compile(re.escape(run_load_test.ENDED.encode()) + rb"(\d+)\n")
+_ENDED = re.compile(re.escape(fork_server.ENDED.encode()) + rb"(\d+)\n")
 
 
 class Launch(NamedTuple):
@@ -30,7 +30,7 @@ class Launch(NamedTuple):
 
     python: str
     variables: Mapping[str, str]
-    native: list[str]  # This and the next two are arguments of `run_load_test.main`.
+    native: list[str]  # This and the next two are arguments of `run_load_test.start`.
     folder: str
     lists: bool
     timeout: float
@@ -39,11 +39,11 @@ class Launch(NamedTuple):
     def fix(self) -> str:
         return f"Check that `{self.python} -c 'import tensorflow'` works, and that no import hangs."
 
-    def format_command(self, forks: bool) -> list[str]:
+    def format_command(self, script: str) -> list[str]:
         # -S starts faster, but hides the installed packages, and the lists need protobuf.
         flags = ["-B", "-S"] if self.native and not self.lists else ["-B"]
-        values = {"native": self.native, "folder": self.folder, "lists": self.lists, "forks": forks}
-        return [self.python, *flags, run_load_test.__file__, json.dumps(values)]
+        values = {"native": self.native, "folder": self.folder, "lists": self.lists}
+        return [self.python, *flags, script, json.dumps(values)]
 
 
 Work = Mapping[str, object]  # The arguments of `run_load_test.run_test`.
@@ -54,7 +54,7 @@ Standby = Callable[[Launch, Work], Optional[process.Result]]
 @contextlib.contextmanager
 def start(launch: Launch) -> Iterator[Callable[[Work], process.Result]]:
     """Starts a process. Yields a function that gives it its work, and waits for its end."""
-    command, variables = launch.format_command(forks=False), launch.variables
+    command, variables = launch.format_command(run_load_test.__file__), launch.variables
     with (
         tempfile.TemporaryDirectory() as scratch,
         process.start(
@@ -73,8 +73,16 @@ def start(launch: Launch) -> Iterator[Callable[[Work], process.Result]]:
 def keep_one(launch: Launch) -> Iterator[Standby]:
     """Starts a process now, for the first test that asks for such a one."""
     with start(launch) as do:
-        unused = [do]
-        yield lambda wanted, work: unused.pop()(work) if unused and wanted == launch else None
+        is_used = False
+
+        def serve(wanted: Launch, work: Work) -> process.Result | None:
+            nonlocal is_used
+            if is_used or wanted != launch:
+                return None
+            is_used = True
+            return do(work)
+
+        yield serve
 
 
 class Forker:
@@ -104,7 +112,7 @@ class Forker:
         self._stamps = {path: read_stamp(path) for path in [launch.python, *launch.native]}
         self._launch = launch
         self._child = subprocess.Popen(
-            launch.format_command(forks=True),
+            launch.format_command(fork_server.__file__),
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

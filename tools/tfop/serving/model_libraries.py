@@ -16,9 +16,10 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from tfop.binary import elf
 from tfop.binary.contents import Contents, scan
 from tfop.catalogue.findings import refuse
-from tfop.check import library_check, linkage, needs
-from tfop.doctor import folder_check, model_ops
-from tfop.doctor.host_check import LISTING
+from tfop.check import linkage, needs
+from tfop.check.libraries import check_prebuilt
+from tfop.doctor import folders, model_ops
+from tfop.doctor.hosts import LISTING
 from tfop.errors import InputError, TfopError, translate_os_errors
 from tfop.facts import Loaded, TensorFlow
 from tfop.probe import repository, saved_models, tensorflow
@@ -109,15 +110,14 @@ def _list_usable(contents: Contents, wheel: Path, target: TensorFlow) -> list[st
         text = f"Only the stable libraries of {wheel.name} fit TensorFlow {target.version}."
         events.report("warning", f"{text} Its others are for {built_for}, and are left out.")
         return [name for name in listed if name in remaining]
-    if unfit := folder_check.check_variants(contents.variants, target):
+    if unfit := folders.check_variants(contents.variants, target):
         fix = "Name the host's release with --tensorflow, and a wheel that is built for it."
         raise TfopError(f"{wheel.name}: {unfit[0].cause}", fix)
     return listed
 
 
 def _load(root: Path, names: Sequence[str], target: TensorFlow, subject: str) -> list[Loaded]:
-    libraries = {name: root / name for name in names}
-    checked = library_check.check_libraries(target, libraries)
+    checked = check_prebuilt(target, {name: root / name for name in names})
     refuse(checked.findings, f"{subject} would not work on TensorFlow {target.version}.")
     return checked.load_test.libraries
 
@@ -186,7 +186,8 @@ def write_bundle(
     target = _find_tensorflow(flags, release)
     file = _find_model(model)
     with tempfile.TemporaryDirectory() as scratch:
-        (staged := Path(scratch, "bundle").resolve()).mkdir()
+        staged = Path(scratch, "bundle").resolve()
+        staged.mkdir()
         bundled = _fill(staged, wheels, file, target)
         place = folder.resolve()
         place.parent.mkdir(parents=True, exist_ok=True)

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfop.binary import elf
-from tfop.check import linkage, needs, stable_symbols
-from tfop.doctor.host_check import PRELOAD, name_copy
+from tfop.binary import elf, tensorflow_names
+from tfop.check import needs, stable_symbols
+from tfop.doctor.hosts import PRELOAD, name_copy
 from tfop.wheel.repair import manylinux
 
 
@@ -24,7 +24,7 @@ def find_objection(ops: Sequence[elf.Library], libraries: Sequence[elf.Library])
                 "Build it again with this release of tfop"
             )
         for linked in needs.list_linked([library], libraries)[1:]:
-            if any(map(linkage.is_tensorflow, linked.needed)):
+            if any(map(tensorflow_names.is_library, linked.needed)):
                 return f"{library.label} needs {linked.label}, which links TensorFlow"
     return ""
 
@@ -35,11 +35,12 @@ def write_copies(ops: Sequence[elf.Library], root: Path) -> None:
     The originals keep that need: Java and others load TensorFlow so that only a library that names
     it finds its symbols.
     """
-    (folder := root / PRELOAD).mkdir()
+    folder = root / PRELOAD
+    folder.mkdir()
     for library in ops:
         copy = root / name_copy(library.label)
         shutil.copy(library.path, copy)
-        for name in filter(linkage.is_tensorflow, library.needed):
+        for name in filter(tensorflow_names.is_library, library.needed):
             manylinux.run_patchelf("--remove-needed", name, str(copy))
         if library.runpath:
             origin = f"$ORIGIN/{os.path.relpath(library.path.parent, folder)}"

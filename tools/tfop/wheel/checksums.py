@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from tfop import releases
+from tfop.binary import tensorflow_names
 from tfop.errors import TfopError
 from tfop.formats import Manifest
 from tfop.util import edition, stored_json
@@ -49,7 +49,7 @@ def seal(draft: Path, places: dict[str, Path], output: Path) -> None:
     digests = {
         name: hash_path(path)
         for name, path in places.items()
-        if not releases.TENSORFLOW_LIBRARY.fullmatch(path.name)
+        if not tensorflow_names.is_library(path.name)
     }
     manifest = _parse(draft)
     _require_distinct(manifest)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop import platforms, systems
-from tfop.binary import elf, file_types
+from tfop.binary import elf, file_types, tensorflow_names
 from tfop.binary.contents import Contents
 from tfop.catalogue.findings import make_finding, refuse
-from tfop.check.linkage import check_platform, explain_non_library, is_sanitized, is_tensorflow
+from tfop.check.linkage import check_platform, explain_non_library, is_sanitized
 from tfop.errors import TfopError
 from tfop.facts import TensorFlow
 from tfop.formats import Manifest, Role
@@ -57,7 +57,7 @@ def copy_files(
     for name in manifest.files:
         source, role = runfiles / name, manifest.roles.get(name)
         # A glob may find the stub that `tfop develop` wrote. The wheel gets a fresh one.
-        if is_tensorflow(source.name) or type_stubs.is_generated(source):
+        if tensorflow_names.is_library(source.name) or type_stubs.is_generated(source):
             continue
         is_left_out = role == "dependency" and is_excluded(source.name, excluded)
         if name.startswith(("../", "_solib")) or is_left_out:
@@ -90,7 +90,7 @@ def require_no_foreign_data(manifest: Manifest, contents: Contents, supplied: li
         name
         for name in manifest.foreign
         if name in manifest.files and Path(name).name not in linked
-        if not is_tensorflow(Path(name).name)
+        if not tensorflow_names.is_library(Path(name).name)
     ]
     if names:
         raise TfopError(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from packaging.tags import Tag
 
-from tfop.binary import elf
+from tfop.binary import elf, tensorflow_names
 from tfop.binary.contents import Contents, scan
 from tfop.catalogue.findings import refuse
 from tfop.check import linkage, needs
@@ -24,10 +24,8 @@ from tfop.wheel import archive, dist_info, extensions, tags
 from tfop.wheel.repair import portability
 
 # TensorFlow's libraries must be the ones in the process, and the driver's the machine's.
-EXCLUDED = ["libtensorflow.so*", "libtensorflow_framework.so*", "libtensorflow_cc.so*"]
-EXCLUDED += ["_pywrap_tensorflow_internal.so", "lib_pywrap_tensorflow_common.so"]
-EXCLUDED += ["libcuda.so*", "libnvidia-*.so*"]
-_OF_THE_SYSTEM = re.compile(r"ld-|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util|z)\.so|.*tensorflow")
+EXCLUDED = [*tensorflow_names.LIBRARY_GLOBS, "libcuda.so*", "libnvidia-*.so*"]
+_OF_THE_SYSTEM = re.compile(r"ld-|lib(c|dl|gcc_s|m|pthread|rt|stdc\+\+|util|z)\.so")
 _INSTALL = f"{sys.executable} -m pip install auditwheel patchelf"
 
 
@@ -66,7 +64,9 @@ def _set_runpaths(contents: Contents) -> list[str]:
         for name in library.needed:
             if places := [other.path for other in libraries if other.path.name == name]:
                 kept.append(_route_to_nearest(library, places))
-        if extensions.is_importable(library) and any(map(linkage.is_tensorflow, library.needed)):
+        if extensions.is_importable(library) and any(
+            map(tensorflow_names.is_library, library.needed)
+        ):
             # It may be imported before TensorFlow.
             kept.append(_route_to_nearest(library, [contents.root / "tensorflow/library"]))
         kept = list(dict.fromkeys(kept))
@@ -122,7 +122,9 @@ def _require_old_enough(contents: Contents, folders: list[str], policy: str) -> 
     cache, bundled = linker.probe(sys.executable).cache, []
     for name in {name for binary in contents.binaries for name in binary.needed}:
         places = map(Path, [*(f"{folder}/{name}" for folder in folders), *cache.get(name, [])])
-        if not _OF_THE_SYSTEM.match(name) and (path := next(filter(elf.is_elf, places), None)):
+        if _OF_THE_SYSTEM.match(name) or tensorflow_names.is_library(name):
+            continue
+        if path := next(filter(elf.is_elf, places), None):
             bundled.append(elf.Library(path))
     if demands := portability.describe_demands(contents.binaries, bundled):
         raise TfopError(f"The policy {policy} cannot be met: {demands}.", portability.ADVICE)

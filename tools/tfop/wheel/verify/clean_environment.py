@@ -88,7 +88,8 @@ class CleanEnvironment:
         """A folder that holds only pip, so that pip runs in this environment and is not in it."""
         pip = self._requirements.installed.get("pip")
         site = pip.info.parent if pip else self._make_venv(self._folder / "with-pip")
-        (folder := self._folder / "installer").mkdir()
+        folder = self._folder / "installer"
+        folder.mkdir()
         (folder / "pip").symlink_to(site / "pip")
         return folder
 
@@ -183,7 +184,9 @@ class CleanEnvironment:
         absent = [need for need in needs if requirements.follow([need]).unmet]
         accepted = [need for need in needs if need not in absent]
         for need in absent:
-            if not (result := self._install([*accepted, need])).code:
+            result = self._install([*accepted, need])
+            other = requirements.installed.get(need.name)
+            if not result.code:
                 accepted.append(need)
             elif clashes := self._describe_clashes([need]):
                 cause = f"{clashes}The installer found no versions that fit both:"
@@ -192,7 +195,7 @@ class CleanEnvironment:
                 cause = f"The wheel requires {need.format()}, which conflicts with {title}"
                 cause += " or with its other requirements:" if accepted else ":"
                 raise TfopError(cause + result.format_tail(), _LOOSEN)
-            elif (other := requirements.installed.get(need.name)) and not other.meets(need.wanted):
+            elif other and not other.meets(need.wanted):
                 raise TfopError(
                     f"The wheel requires {need.format()}, but {other.version} is installed. No "
                     f"fitting version could be fetched to verify it:{result.format_tail()}",

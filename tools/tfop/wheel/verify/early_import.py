@@ -34,7 +34,9 @@ _PASSIVE = re.compile(r"(\w+)(\.(py|libs|tfop)|(\..+)?\.so|-.+\.(dist-info|egg-i
 
 def _describe(path: Path) -> object:
     """Returns what tells one entry of site-packages, which holds only links, from another."""
-    return os.readlink(path) if path.is_symlink() else path.is_dir() and state.read_tree(path)
+    if path.is_symlink():
+        return os.readlink(path)
+    return state.read_tree(path) if path.is_dir() else None
 
 
 class EarlyImport:
@@ -42,7 +44,8 @@ class EarlyImport:
 
     def __init__(self, target: TensorFlow, stack: contextlib.ExitStack) -> None:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-        (empty := scratch / "wheel").mkdir()
+        empty = scratch / "wheel"
+        empty.mkdir()
         self.requirements = Requirements(scratch / "tfop_empty-0.dist-info", target)
         self._place = CleanEnvironment(scratch / "required", empty, self.requirements)
         self._place.fill()

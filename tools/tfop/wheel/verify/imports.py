@@ -68,11 +68,12 @@ def _list_sources(contents: Contents) -> list[Path]:
 def name_sources(contents: Contents) -> dict[str, str]:
     """Returns the paths of the wheel's Python files, by the names under which they import."""
     paths = (path.relative_to(contents.root) for path in _list_sources(contents))
-    return {
-        ".".join(parts).removesuffix(".__init__"): path.as_posix()
-        for path in paths
-        if all(map(str.isidentifier, parts := path.with_suffix("").parts))
-    }
+    sources = {}
+    for path in paths:
+        parts = path.with_suffix("").parts
+        if all(map(str.isidentifier, parts)):
+            sources[".".join(parts).removesuffix(".__init__")] = path.as_posix()
+    return sources
 
 
 def find_unpacked(

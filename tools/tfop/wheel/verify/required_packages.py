@@ -186,7 +186,8 @@ class Requirements:
                 elif need.name != self.wheel.name:
                     found = installed.get(need.name)
                     yield need, bool(found and found.meets(need.wanted))
-                    if found and (key := (need.name, frozenset(need.wanted.extras))) not in seen:
+                    key = (need.name, frozenset(need.wanted.extras))
+                    if found and key not in seen:
                         seen.add(key)
                         closure.present[need.name] = found
                         queue += self._list_needs(found, need.wanted.extras)
@@ -217,9 +218,11 @@ class Requirements:
     def advise(self, absent: Iterable[Need]) -> str:
         """Returns a sentence on requirements that are absent, whose modules nobody can know."""
         names = " or ".join(dict.fromkeys(need.wanted.name for need in absent))
-        if names and self.target.platform:
+        if not names:
+            return ""
+        if self.target.platform:
             return f"If {names} has it, that has no wheel for {self.target.platform_name}."
-        return names and (
+        return (
             f"If {names} has it, install that for {self.target.python}, so that the wheel can be "
             "verified."
         )

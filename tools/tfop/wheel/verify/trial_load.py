@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from tfop.binary import elf
+from tfop.binary import elf, tensorflow_names
 from tfop.binary.contents import VARIANTS_SUFFIX, Contents, scan
 from tfop.catalogue.findings import refuse
-from tfop.check import bridging, library_check, linkage, load_results, missing_kernels
+from tfop.check import bridging, linkage, load_results, missing_kernels
+from tfop.check.libraries import Checked, check_wheel
 from tfop.errors import InputError, TfopError
 from tfop.facts import Failure, Loaded, TensorFlow
 from tfop.formats import Role
@@ -40,7 +41,9 @@ def _guess_role(library: elf.Library, needed: set[str]) -> Role | None:
     # Python extensions and file system plugins link TensorFlow for other ends.
     if library.find_exports("PyInit_", 1) or library.defines("TF_InitPlugin"):
         return None
-    links = any(map(linkage.is_tensorflow, library.needed)) and library.path.name not in needed
+    links = (
+        any(map(tensorflow_names.is_library, library.needed)) and library.path.name not in needed
+    )
     return "op-or-empty" if links or linkage.registers_ops(library) else None
 
 
@@ -133,24 +136,15 @@ def _verify(
     if not roles:
         raise explain_no_library(is_another_tools=not environment.sources)
     unchecked = [name for name, role in roles.items() if role == "unchecked-op"]
-    names, sources = (
-        [name for name in roles if name not in unchecked],
-        imports.name_sources(contents),
-    )
+    names = [name for name in roles if name not in unchecked]
+    sources = imports.name_sources(contents)
 
-    def check(place: CleanEnvironment, optional: Sequence[Need] = ()) -> library_check.Checked:
+    def check(place: CleanEnvironment, optional: Sequence[Need] = ()) -> Checked:
         if target.python:
             place.fill(optional)
         standby = environment.early.take_over(place) if environment.early and not optional else None
-        return library_check.check_libraries(
-            target,
-            {name: place.site / name for name in names},
-            supplied=environment.excluded,
-            must_register=[name for name, role in roles.items() if role == "op"],
-            has_all_ops=not unchecked,
-            packages=place.describe_packages(sources, modules),
-            standby=standby,
-        )
+        packages = place.describe_packages(sources, modules)
+        return check_wheel(target, packages, roles, environment.excluded, standby)
 
     checked, required = check(clean), requirements.list_own()
     optional = [
@@ -188,7 +182,8 @@ def _verify(
 
     for library in test.libraries:
         ops = load_results.format_ops(load_results.list_devices(library))
-        ops += ["XLA kernels"] if library.name in with_xla else []
+        if library.name in with_xla:
+            ops.append("XLA kernels")
         text = ", ".join(ops) or "loads, and registers nothing"
         events.report("detail", f"  {library.name}: {text}")
         for line in bridging.describe(library):

@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tfop.binary import elf, mangling
+from tfop.binary import elf, mangling, tensorflow_names
 from tfop.binary.contents import list_files
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import linkage, stable_symbols
@@ -66,7 +66,7 @@ def _explain_faults(
     scope, name = finder.resolve(library), Path(host.label).name
     findings = [
         make_finding("host-lacks-symbols/library", library=needed, host=name)
-        if linkage.is_tensorflow(needed)
+        if tensorflow_names.is_library(needed)
         else make_finding("missing-library", [needed], user=user.path.name)
         for needed, user in scope.missing.items()
     ]
@@ -89,13 +89,14 @@ def _check_preloading(
     """Finds the host's own libraries that an older one would replace, if these load first."""
     paths = [str(library.path.absolute()) for library in libraries]
     preloaded = LibraryFinder(replace(linker.probe(sys.executable), preloaded=paths), host.path)
-    replaced = {
-        name: own.path.parent
-        for user in finder.global_scope
-        for name, version in user.needed_versions.values()
-        if (own := finder.loaded.get(name)) and (other := preloaded.loaded.get(name))
-        if version in {*own.defined_versions.values()} - {*other.defined_versions.values()}
-    }
+    replaced = {}
+    for user in finder.global_scope:
+        for name, version in user.needed_versions.values():
+            own, other = finder.loaded.get(name), preloaded.loaded.get(name)
+            if not own or not other or version in other.defined_versions.values():
+                continue
+            if version in own.defined_versions.values():
+                replaced[name] = own.path.parent
     return [
         make_finding("system-too-old/preloaded", library=name, folder=os.path.normpath(folder))
         for name, folder in replaced.items()
@@ -106,7 +107,7 @@ def check_host(program: str, subject: str) -> Report:
     """Checks the op libraries at `subject` against a program, or the library that it loads."""
     host = _open_host(program)
     finder = LibraryFinder(linker.probe(sys.executable), host.path)
-    has_framework = any(name.startswith("libtensorflow_framework") for name in finder.loaded)
+    has_framework = any(map(tensorflow_names.is_framework, finder.loaded))
     originals, copies = _open_op_libraries(Path(subject))
     verdicts = []
     for library in originals if has_framework or not copies else copies:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 
 from tfop import pins, releases
-from tfop.binary import elf
+from tfop.binary import elf, tensorflow_names
 from tfop.binary.contents import Contents
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check import import_audit, linkage, needs, release_hints
@@ -155,7 +155,7 @@ def _check_elf_files(target: TensorFlow, contents: Contents, is_wheel: bool) -> 
         for library in contents.select_libraries(target)
         if installed not in library.path.resolve().parents
     ]
-    own = [library for library in libraries if not linkage.is_tensorflow(library.path.name)]
+    own = [library for library in libraries if not tensorflow_names.is_library(library.path.name)]
     resolver = Resolver(target, root=contents.root if is_wheel else None)
     return _Libraries(
         _check_all(resolver, own, [library.path for library in libraries]),
@@ -167,7 +167,7 @@ def _check_elf_files(target: TensorFlow, contents: Contents, is_wheel: bool) -> 
 def _check_images(target: TensorFlow, contents: Contents, info: Path | None) -> _Libraries:
     """Checks the libraries for macOS or Windows. A package may load those that others need."""
     images = contents.read_images(target)
-    own = [image for image in images if not linkage.is_tensorflow(image.path.name)]
+    own = [image for image in images if not tensorflow_names.is_library(image.path.name)]
     copies = [image.label for image in images if image not in own]
     tags = " ".join(tag.platform for tag in dist_info.read_tags(info)) if info else ""
     promised = [releases.parse_release(tag) for tag in re.findall(r"macosx_\w+", tags)]
@@ -198,7 +198,7 @@ def check_folder(target: TensorFlow, contents: Contents, subject: str, is_wheel:
     findings += check_variants(contents.variants, target)
     findings += python_imports.check_plain_loads(contents) if is_wheel else []
     required = _list_tensorflow_requirements(info, target) if info else []
-    if info and any("10tensorflow" in name or "@tensorflow@" in name for name in imports):
+    if info and any(map(tensorflow_names.mentions_own_code, imports)):
         fitting = target if all(verdict.loads for verdict in verdicts) else None
         findings += _check_pin(required, contents.variants, fitting)
     report = Report(subject, findings, verdicts)

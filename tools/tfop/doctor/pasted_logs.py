@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfop.binary import elf
+from tfop.binary import elf, tensorflow_names
 from tfop.check import linkage
 from tfop.doctor.report import Report
 from tfop.errors import InputError, TfopError
@@ -45,7 +45,7 @@ _OF_LOADING = [
 def _is_op_library(path: Path, symbols: Sequence[str]) -> bool:
     """Returns whether a file registers ops. If the log misses symbols, it must need one of them."""
     with contextlib.suppress(OSError, TfopError):
-        if path.is_file() and elf.is_elf(path) and not linkage.is_tensorflow(path.name):
+        if path.is_file() and elf.is_elf(path) and not tensorflow_names.is_library(path.name):
             library = elf.Library(path)
             imports = {symbol.name for symbol in library.imports}
             is_same_build = not symbols or not imports.isdisjoint(symbols)
