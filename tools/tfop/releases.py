@@ -6,6 +6,8 @@ import functools
 import re
 from pathlib import Path
 
+from tfop.loader import loader
+
 Release = tuple[int, int]
 
 OLDEST_TENSORFLOW: Release = (1, 15)
@@ -30,8 +32,13 @@ SERVING_CXX11_ABI = 0  # TensorFlow Serving's .bazelrc sets it, whatever the rel
 
 # The first release that the stable ABI supports. stable_functions.txt lists the C functions
 # that its framework library exports, and that later releases kept.
-STABLE_SINCE: Release = (2, 9)
+STABLE_SINCE: Release = loader.STABLE_SINCE
+STABLE_SINCE_ON_WINDOWS: Release = loader.STABLE_SINCE_ON_WINDOWS
 STABLE_MARK = "tfop_stable_abi_"  # How the exports of a stable library start.
+# Through this export, a preloaded library learns that `main` starts. See runtime/startup.cc.
+START_HOOK = "__libc_start_main"
+# A stable library may export only names that start with one of these. Its link hides all others.
+STABLE_EXPORTS = (STABLE_MARK, loader.JIT_SETTINGS, START_HOOK)
 # Where a header of TensorFlow's platform and libraries may lie, from the oldest home to the newest.
 HEADER_HOMES = ["tensorflow/core", "tensorflow/tsl", "tsl", "xla/tsl"]
 # The headers and folders, below those homes, that the stable ABI takes from TensorFlow unchanged.

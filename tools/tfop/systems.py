@@ -110,7 +110,7 @@ WINDOWS = System(
         "python/_pywrap_tensorflow_internal.pyd",
     ],
     links="nothing",
-    stable_since=(2, 10),
+    stable_since=releases.STABLE_SINCE_ON_WINDOWS,
     compile_flags=["-D_USE_MATH_DEFINES"],  # For M_PI and its like, which the others always have.
     link_flags=["-Wl,--no-insert-timestamp"],
     # Only the C library is shared. It is Windows' own, which TensorFlow frees strings with.

@@ -32,7 +32,12 @@ _VARIANT_FIELDS = {
     "folder": str,
 }
 _IS_WINDOWS = sys.platform == "win32"
-_STABLE_SINCE = [2, 10] if _IS_WINDOWS else [2, 9]
+# The first TensorFlow that loads a library on the stable ABI. The loader must know it without
+# tfop, so the rest of tfop takes it from here.
+STABLE_SINCE = (2, 9)
+STABLE_SINCE_ON_WINDOWS = (2, 10)
+_STABLE_SINCE_HERE = STABLE_SINCE_ON_WINDOWS if _IS_WINDOWS else STABLE_SINCE
+JIT_SETTINGS = "tfop_jit_settings_1"  # By this export, a library asks for the loader's part `jit`.
 _FILE = os.path.abspath(__file__)
 _HERE = os.path.dirname(_FILE)
 _STABLE_EXPORTS = ("tfop_stable_abi_1", "tfop_stable_abi_shapes_1", "tfop_stable_abi_threads_1")
@@ -85,7 +90,7 @@ def _describe_variants_cxx(variant: dict[str, Any]) -> str:
 def fits(variant: dict[str, Any], version: str, abi: int, library: str | None = None) -> bool:
     """Returns whether a variant works with this TensorFlow version, string ABI and C++ library."""
     if variant.get("stable_abi"):
-        return _STABLE_SINCE <= _parse_release(version) < [3]
+        return _STABLE_SINCE_HERE <= tuple(_parse_release(version)) < (3,)
     return bool(
         _parse_release(variant["tensorflow"]) == _parse_release(version)
         and _parse_nightly_date(variant["tensorflow"]) == _parse_nightly_date(version)
@@ -116,7 +121,7 @@ def _explain_mismatch(variants: list[dict[str, Any]], version: str, cxx: str) ->
         describe(variant["tensorflow"], _describe_variants_cxx(variant)) for variant in variants
     )
     if variants[-1].get("stable_abi"):
-        built_for = "2, from {}.{} on".format(*_STABLE_SINCE)
+        built_for = "2, from {}.{} on".format(*_STABLE_SINCE_HERE)
     return (
         f"{__package__} was built for TensorFlow {built_for}, "
         f"but TensorFlow {describe(version, cxx)} is installed.\n"
@@ -189,7 +194,7 @@ def open_unchecked(path: str) -> Any:
         library = ctypes.CDLL(path)
         if any(hasattr(library, name) for name in _STABLE_EXPORTS):
             _import_part("stable").complete(module, library)
-        wants_bridge = hasattr(library, "tfop_jit_settings_1")
+        wants_bridge = hasattr(library, JIT_SETTINGS)
         module._tfop_bridging = _import_part("jit").complete(path) if wants_bridge else None
         vars(module).setdefault("supports_jit", functools.partial(_supports_jit, module))
         module._tfop_loaded = os.path.abspath(path)

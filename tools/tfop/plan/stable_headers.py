@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from tfop import releases
 from tfop.cc_wrapper import stub_headers
 from tfop.facts import StableSources, TensorFlow
-from tfop.loader import loader_jit
 from tfop.plan import compile_flags, idioms, include_tree
 from tfop.plan.include_tree import Headers
 
@@ -56,9 +55,10 @@ _COMPLETED_ABSEIL = ["absl/strings/match.h", "absl/strings/str_split.h"]
 
 def find_objection(tensorflow: TensorFlow) -> str:
     """Returns why this TensorFlow cannot build a stable library, or nothing if it can."""
-    if releases.parse_release(tensorflow.version) >= releases.STABLE_SINCE:
+    since = tensorflow.operating_system.stable_since
+    if releases.parse_release(tensorflow.version) >= since:
         return ""
-    oldest = releases.format_release(releases.STABLE_SINCE)
+    oldest = releases.format_release(since)
     return f"The stable ABI needs TensorFlow {oldest} or newer, and this is {tensorflow.version}."
 
 
@@ -145,10 +145,10 @@ def lay_out(tensorflow: TensorFlow, sources: StableSources) -> Headers:
     files[stub_headers.MOVES] = "".join(f"{old} -> {new}\n" for old, new in moves)
     if tensorflow.operating_system.links == "nothing":
         calls = "".join(f"TFOP_FUNCTION({name})\n" for name in sources.functions)
-        files["tfop/stable_functions.h"] = calls
-    # A preloaded library learns through __libc_start_main that `main` starts. Each name needs its
-    # star, since lld refuses an exact name that a library does not define.
-    exports = f"{releases.STABLE_MARK}*; {loader_jit.SETTINGS}*; __libc_start_main*;"
+        oldest = releases.format_release(tensorflow.operating_system.stable_since)
+        files["tfop/stable_functions.h"] = f'#define TFOP_STABLE_SINCE "{oldest}"\n{calls}'
+    # Each name needs its star, since lld refuses an exact name that a library does not define.
+    exports = " ".join(f"{start}*;" for start in releases.STABLE_EXPORTS)
     script = f"{{\n  global: {exports}\n  local: *;\n}};\n"
     return Headers(
         roots=[ROOT, _SHIPPED],
