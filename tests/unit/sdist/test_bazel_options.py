@@ -9,7 +9,7 @@ from helpers import write
 from tfop.errors import InputError
 from tfop.sdist import bazel_options
 from tfop.util import quoting
-from tfop.workspace import rc_files
+from tfop.workspace import rc_servers
 
 
 def collect(root, *published):
@@ -34,7 +34,7 @@ def test_servers_go_however_they_are_written_and_all_else_stays(seed):
                 glued = [f"{name}={quoting.quote_rc(value)}"], [quoting.quote_rc(f"{name}={value}")]
                 words += choose.choice([*glued, [name, quoting.quote_rc(value)]])
         line = "build:team" + "".join(choose.choice([" ", "\t", " \\\n "]) + one for one in words)
-        result = rc_files.drop_servers(f"{line}\n".encode()).decode()
+        result = rc_servers.drop_servers(f"{line}\n".encode()).decode()
         assert shlex.split(result.replace("\\\n", "")) == [
             "build:team",
             *(kept or ["--color=auto"]),
@@ -43,7 +43,7 @@ def test_servers_go_however_they_are_written_and_all_else_stays(seed):
 
 def test_a_file_without_servers_stays_as_it_is():
     data = b"# caf\xe9\r\nbuild:a \\\r\n  --copt=-DA\r\n\r\nbuild:empty\n"
-    assert rc_files.drop_servers(data) == data
+    assert rc_servers.drop_servers(data) == data
 
 
 def test_personal_files_count_only_for_starting_and_downloading(tmp_path, monkeypatch):

@@ -60,7 +60,7 @@ def list_dropped_choices(old: Files, new: Files) -> list[str]:
         if re.search(rf"""{variable}=["']?1""", text)
     ]
     if configs := sorted(rc_edits.list_configs(old) - rc_edits.list_configs(new)):
-        names = _abbreviate([f"--config={config.decode()}" for config in configs])
+        names = _abbreviate([f"--config={config}" for config in configs])
         notes.append(f".bazelrc: {names} only served the old set-up. Take it out of your scripts.")
     return notes
 

@@ -13,9 +13,8 @@ from tfop.errors import InputError
 from tfop.migrate import starlark
 from tfop.migrate.starlark import Label
 from tfop.probe.repository import list_ignored_folders
-from tfop.util import marks, textfiles
+from tfop.util import bazelrc, marks, textfiles
 from tfop.util.files import is_environment
-from tfop.workspace import rc_files
 
 MAX_FOLDERS = 100_000
 WORKSPACES = ("WORKSPACE", "WORKSPACE.bazel")
@@ -48,7 +47,7 @@ def read_code(data: bytes) -> str:
 def read(root: Path) -> dict[str, bytes]:
     """Returns the files of this workspace, without those of any workspace inside it."""
     paths = [root / name for name in _OTHERS + SCRIPTS]
-    options = rc_files.list_files(root, [".bazelrc"])
+    options = bazelrc.list_files(root, [".bazelrc"])
     paths += [path for path in options if not path.is_relative_to(root / marks.FOLDER)]
     ignored = list_ignored_folders(root)
     for count, (parent, folders, files) in enumerate(os.walk(root)):

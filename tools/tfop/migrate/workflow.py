@@ -17,7 +17,7 @@ from tfop.plan import workspace_files
 from tfop.probe import repository
 from tfop.project import git_files
 from tfop.settings import Settings
-from tfop.util import locks, marks, textfiles
+from tfop.util import bazelrc, locks, marks, textfiles
 from tfop.util.quoting import quote_starlark
 from tfop.workspace import choices, render, write
 
@@ -147,7 +147,7 @@ def migrate(root: Path, apply: bool, packaging: wheel_setup.Request | None = Non
             "Run this in a Bazel repository. `tfop new` starts one, and `tfop flags` serves Make.",
         )
     with locks.lock_folder(root):
-        repository.has_bazelrc_mark(root)  # It refuses a file that Bazel cannot read.
+        bazelrc.has_byte_order_mark(root)  # It refuses a file that Bazel cannot read.
         saved = survey.read(root)
         # The edits see no byte order mark, and each file gets its own back afterwards.
         parts = {

@@ -15,7 +15,7 @@ from tfop.errors import InputError
 from tfop.facts import Workspace
 from tfop.plan import removed_rules
 from tfop.settings import Settings
-from tfop.util import marks
+from tfop.util import bazelrc, marks
 
 # The Bazel dependencies of tfop and of a project, at the oldest versions that export what it loads.
 MODULES = {"platforms": "0.0.10", "rules_cc": "0.1.1"}
@@ -31,8 +31,6 @@ _STUBS_SINCE_8 = ["bazel_features", "rules_shell"]
 
 # What a set-up file can load with no download: tfop's rules, and Bazel's own for local folders.
 _OFFLINE = r"@tfop//|@bazel_tools//tools/build_defs/repo:local\.bzl"
-
-IMPORT = re.compile(rf"(?m)^\s*(try-)?import\s[^#\n]*{re.escape(marks.FOLDER)}/bazelrc\b")
 
 _CLASHES = {
     r"\btf_configure\s*\(": "calls tf_configure, which also defines @local_config_tf",
@@ -155,10 +153,10 @@ def name_setup_file(files: Collection[str], bzlmod: bool) -> str:
     return "WORKSPACE.bazel" if "WORKSPACE.bazel" in files else "WORKSPACE"
 
 
-def _choose_bzlmod(setting: bool | None, major: int, own_module: str, bazelrc: str) -> bool:
+def _choose_bzlmod(setting: bool | None, major: int, own_module: str, options: str) -> bool:
     """Returns whether to use MODULE.bazel. Bazel 7 does if the user wrote one."""
     if major == 7 and setting is None:
-        disabled = re.search(r"--noenable_bzlmod|--enable_bzlmod=(0|false)", bazelrc)
+        disabled = re.search(r"--noenable_bzlmod|--enable_bzlmod=(0|false)", options)
         return bool(marks.strip_comments(own_module).strip()) and not disabled
     if major != 7 and setting not in (None, major > 7):
         raise InputError(
@@ -238,9 +236,9 @@ def make(settings: Settings, workspace: Workspace, elsewhere: str | None = None)
     declared = _list_names(own_code)
     named_modules = _list_names(marks.strip_comments(marks.strip_block(own_module)))
 
-    bazelrc = marks.strip_comments(files.get(".bazelrc", ""))
-    skipped_line = bazelrc.partition("\n")[0] if workspace.bazelrc_has_mark else ""
-    bzlmod = _choose_bzlmod(settings.bzlmod, major, own_module, bazelrc)
+    options = bazelrc.strip_comments(files.get(".bazelrc", ""))
+    skipped_line = options.partition("\n")[0] if workspace.bazelrc_has_mark else ""
+    bzlmod = _choose_bzlmod(settings.bzlmod, major, own_module, options)
     is_offline = _choose_offline(settings.offline, major, setups.values())
     folder = (elsewhere or f"%workspace%/{marks.FOLDER}") + "/current/offline"
     stubs, offline_flags = _plan_stubs(major, bzlmod, declared, folder) if is_offline else ([], [])
@@ -255,14 +253,16 @@ def make(settings: Settings, workspace: Workspace, elsewhere: str | None = None)
     unjoined = [] if loads_tfop or setup in generated else [setup]
     # Where git ignores .bazelrc, a clone of a joined workspace has none, and configure writes one.
     must_ask = ".bazelrc" in files or (bool(unjoined) and not is_owned)
-    if must_ask and not IMPORT.search(bazelrc[len(skipped_line) :]):
+    if must_ask and not bazelrc.imports_tfop(options[len(skipped_line) :]):
         unjoined.append(".bazelrc")
     if unjoined and not (named or is_owned):
         unjoined.append(".bazelversion")  # Without it, bazelisk would run the latest Bazel.
     # Left to itself, Bazel 7 would turn to Bzlmod for a generated MODULE.bazel.
     has_generated = is_owned or any(map(marks.was_generated, setups.values()))
-    sets_mode = major < 8 and (has_generated or is_offline or settings.bzlmod is not None)
-    hides_import = ".bazelrc" in unjoined and bool(IMPORT.match(skipped_line))
+    mode_flag = None
+    if major < 8 and (has_generated or is_offline or settings.bzlmod is not None):
+        mode_flag = "--enable_bzlmod" if bzlmod else "--noenable_bzlmod"
+    hides_import = ".bazelrc" in unjoined and bazelrc.imports_tfop(skipped_line)
     # tfop's block would move the skipped line down, where Bazel reads it.
     is_mended = ".bazelrc" in unjoined and not hides_import
     return Bazel(
@@ -270,7 +270,7 @@ def make(settings: Settings, workspace: Workspace, elsewhere: str | None = None)
         major=major,
         bzlmod=bzlmod,
         owned=is_owned,
-        mode_flag=f"--{'' if bzlmod else 'no'}enable_bzlmod" if sets_mode else None,
+        mode_flag=mode_flag,
         offline_flags=offline_flags,
         stubs=stubs,
         workspace_stubs=_WORKSPACE_STUBS if is_offline and not bzlmod else [],

@@ -10,7 +10,7 @@ from pathlib import Path
 from tfop.errors import InputError
 from tfop.facts import Tool, Workspace
 from tfop.probe import bazel
-from tfop.util import edition, marks, resources, textfiles
+from tfop.util import bazelrc, edition, marks, resources, textfiles
 from tfop.util.files import is_environment, list_library_path
 
 _SETUP_FILES = ["MODULE.bazel", "WORKSPACE.bazel", "WORKSPACE", ".bazelrc"]
@@ -86,17 +86,6 @@ def list_edited(workspace: Workspace) -> list[str]:
     ]
 
 
-def has_bazelrc_mark(root: Path) -> bool:
-    """Returns whether .bazelrc has a byte order mark. Refuses one that Bazel cannot read."""
-    mark, body = textfiles.split_mark(textfiles.read_bytes(root / ".bazelrc"), ".bazelrc")
-    if b"\r" in body.rstrip() and b"\n" not in body:
-        raise InputError(
-            ".bazelrc ends its lines with CR alone, which Bazel cannot read.",
-            "Save it as UTF-8, with LF or CRLF.",
-        )
-    return bool(mark)
-
-
 def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Workspace:
     """Reads a workspace. Without `asks_bazel`, no Bazel is started to learn its version.
 
@@ -108,8 +97,11 @@ def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Works
     pinned = bazel.read_pinned_version(root)
     # Only bazelisk knows what `latest` or no pin means. A workspace without a MODULE.bazel of
     # its own will get a pin from tfop, since the latest Bazel cannot be the one that builds it.
-    has_module = "MODULE.bazel" in changed and marks.strip_comments(files["MODULE.bazel"]).strip()
-    is_open = not bazel.tells_version(pinned) if pinned else bool(has_module)
+    if pinned:
+        is_open = not bazel.tells_version(pinned)
+    else:
+        own_module = files["MODULE.bazel"] if "MODULE.bazel" in changed else ""
+        is_open = bool(marks.strip_comments(own_module).strip())
     if is_open and asks_bazel and not fixed:
         pinned = bazel.resolve_version(root, pinned)
     environments = [Path(path).resolve() for path in (Path(python).parent.parent, sys.prefix)]
@@ -122,7 +114,7 @@ def probe(root: Path, python: str, fixed: str | None, asks_bazel: bool) -> Works
         pinned_bazel=pinned,
         fixed_bazel=fixed,
         environment_packages=_list_environment_packages(root, environments),
-        bazelrc_has_mark=has_bazelrc_mark(root),
+        bazelrc_has_mark=bazelrc.has_byte_order_mark(root),
     )
 
 

@@ -21,11 +21,11 @@ from tfop.plan import workspace_files
 from tfop.probe import repository
 from tfop.project import git_files, metadata, requirement_lists
 from tfop.release import pypi_rules, suite
-from tfop.util import marks, textfiles
+from tfop.util import bazelrc, marks, textfiles
 from tfop.util.wording import list_few
 from tfop.wheel import pinning
 from tfop.wheel.verify import imports
-from tfop.workspace import bazel_runner, rc_files, state
+from tfop.workspace import bazel_runner, state
 
 _BUILD_FILES = ["BUILD.bazel", "BUILD"]
 _PACKAGING = "`tfop migrate --write --packaging` writes it."
@@ -141,8 +141,8 @@ def _check_setup(project: _Project, written: Sequence[str]) -> Obstacles:
     # Configure writes anew the set-up files that it generated, and tfop's line in .bazelrc.
     needed += [Path(name) for name in workspace.files.keys() - {*plan.generated, ".bazelrc"}]
     lines = marks.strip_comments(workspace.files.get(".bazelrc", "")).split("\n")
-    own = [line for line in lines if line.strip() and not workspace_files.IMPORT.match(line)]
-    found = [rc_files.parse_import(line, root) for line in own]
+    own = [line for line in lines if line.strip() and not bazelrc.imports_tfop(line)]
+    found = [bazelrc.parse_import(line, root) for line in own]
     needed += [one.path for one in found if one and not one.is_optional]
     names = {os.path.relpath(root / path, root) for path in needed}
     if lacking := sorted(names & project.ignored):

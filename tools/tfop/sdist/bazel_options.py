@@ -9,18 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfop.errors import InputError
-from tfop.plan.workspace_files import IMPORT
-from tfop.util import marks, quoting
-from tfop.workspace import rc_files
+from tfop.util import bazelrc, quoting
 
 # These say from where Bazel downloads. Behind a mirror, it cannot analyse anything without them.
-_DOWNLOAD_OPTION = rc_files.compile_option(
+_DOWNLOAD_OPTION = bazelrc.compile_option(
     r"registry|distdir|repository_cache|vendor_dir"
     r"|(?:experimental_)?(?:credential_helper|downloader_config)"
 )
-
-
-_STATUS_OPTION = rc_files.compile_option("workspace_status_command")
+_STATUS_OPTION = bazelrc.compile_option("workspace_status_command")
 
 
 class Shared(NamedTuple):
@@ -31,15 +27,15 @@ class Shared(NamedTuple):
 def _list_personal_lines(file: Path, root: Path, seen: set[Path]) -> Iterator[str]:
     """Yields what Bazel needs of a personal file to start and to download, and nothing else."""
     seen.add(file)
-    for line in rc_files.read_lines(file) if os.access(file, os.R_OK) else []:
-        command = next(iter(line.split()), "")
-        if found := rc_files.parse_import(line, root):
+    for line in bazelrc.read_lines(file) if os.access(file, os.R_OK) else []:
+        command = next(iter(bazelrc.split_words(line)), "")
+        if found := bazelrc.parse_import(line, root):
             if found.path not in seen:
                 yield from _list_personal_lines(found.path, root, seen)
         elif command == "startup":
             yield line
         elif command in ("build", "common"):
-            code = re.sub(r"\s#.*", "", line)
+            code = bazelrc.strip_comments(line)
             yield from (f"common {option}" for option in _DOWNLOAD_OPTION.findall(code))
 
 
@@ -54,9 +50,9 @@ def collect(root: Path, generated: Path, is_published: Callable[[Path], bool]) -
 
     def expand(file: Path, importers: list[Path]) -> Iterator[str]:
         files.append(file)
-        for line in rc_files.read_lines(file):
-            found = rc_files.parse_import(line, root)
-            if IMPORT.match(line):
+        for line in bazelrc.read_lines(file):
+            found = bazelrc.parse_import(line, root)
+            if bazelrc.imports_tfop(line):
                 yield f"import {quoting.quote_rc(str(generated / 'bazelrc'))}"
             elif not found or found.path in importers:  # Bazel itself reports a loop.
                 yield line
@@ -84,7 +80,7 @@ def collect(root: Path, generated: Path, is_published: Callable[[Path], bool]) -
 
 def list_status_scripts(text: str, root: Path) -> list[Path]:
     """Returns the project's files that --workspace_status_command runs. No query shows those."""
-    options = " ".join(_STATUS_OPTION.findall(marks.strip_comments(text)))
+    options = " ".join(_STATUS_OPTION.findall(bazelrc.strip_comments(text)))
     words = re.split(r"""[\s="']+""", options.replace("%workspace%/", ""))
     paths = (Path(os.path.normpath(root / word)) for word in words)
     return [path for path in paths if path.is_relative_to(root) and path.is_file()]

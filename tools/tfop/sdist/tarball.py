@@ -17,8 +17,8 @@ from packaging.requirements import Requirement
 from tfop import settings
 from tfop.errors import InputError
 from tfop.project import metadata
-from tfop.util import events, resources, textfiles
-from tfop.workspace import rc_files
+from tfop.util import bazelrc, events, resources, textfiles
+from tfop.workspace import rc_servers
 
 CARRIED = "_tfop"  # The folder with tfop itself. A generated configure.py knows it too.
 _LOCAL = re.compile(r"(\w+\+)?file:")
@@ -76,11 +76,11 @@ def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
     files: dict[str, Path | bytes] = {name: root / name for name in names}
     # A file of such a name may also be one that CI passes to Bazel with --bazelrc.
     starts = [name for name in names if name.endswith("bazelrc")]
-    read = {path.resolve() for path in rc_files.list_files(root, starts)}
+    read = {path.resolve() for path in bazelrc.list_files(root, starts)}
     for name in names:
         is_plain_file = (root / name).is_file() and not (root / name).is_symlink()
         if is_plain_file and (name.endswith(".rc") or (root / name).resolve() in read):
-            files[name] = rc_files.drop_servers(data := (root / name).read_bytes())
+            files[name] = rc_servers.drop_servers(data := (root / name).read_bytes())
             if files[name] != data:
                 text = f"The sdist's {name} leaves out --jobs and the options of servers."
                 events.report("log", text)

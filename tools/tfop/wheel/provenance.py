@@ -12,13 +12,13 @@ from pathlib import Path
 
 from tfop.errors import TfopError
 from tfop.formats import Manifest, Sources
-from tfop.util import stored_json, textfiles
+from tfop.util import bazelrc, stored_json, textfiles
 from tfop.util.files import read_if_present
-from tfop.workspace import rc_files
+from tfop.workspace import rc_servers
 
 FILE = "tfop_sources.json"
 _PYPROJECT = "pyproject.toml"
-_DISK_CACHE = rc_files.compile_option("disk_cache")
+_DISK_CACHE = bazelrc.compile_option("disk_cache")
 _NO_OPTION = re.compile(r"\s*[\w-]+(:\S+)?\s*(#.*)?")
 _OWN_RULES = re.compile(r"""\bload\(\s*["']@?(//[^:"']*)?:([^"']+)""")
 
@@ -47,7 +47,7 @@ def _hash_project(path: Path) -> str:
 
 def _hash_options(data: bytes) -> str:
     """Hashes a bazelrc without its servers and its disk cache, which change no output."""
-    text = rc_files.join_continued(os.fsdecode(rc_files.drop_servers(data)))
+    text = bazelrc.join_continued(os.fsdecode(rc_servers.drop_servers(data)))
     lines = (_DISK_CACHE.sub("", line) for line in text.split("\n"))
     kept = os.fsencode(" ".join(line for line in lines if not _NO_OPTION.fullmatch(line)))
     return hashlib.sha256(b" ".join(kept.split())).hexdigest()

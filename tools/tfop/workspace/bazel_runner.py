@@ -82,11 +82,11 @@ def explain_failure(command: str, code: int, log: Sequence[str], is_shown: bool)
 
 def _redirect(root: Path, elsewhere: Path) -> list[str]:
     """Returns Bazel's program, and options that swap `elsewhere` for the generated folder."""
-    from tfop.plan.workspace_files import IMPORT
+    from tfop.util import bazelrc
 
-    line = os.fsencode(f"import {quoting.quote_rc(str(elsewhere / 'bazelrc'))}")
+    line = f"import {quoting.quote_rc(str(elsewhere / 'bazelrc'))}"
     own = textfiles.read_bytes(root / ".bazelrc")
-    swapped = re.sub(IMPORT.pattern.encode() + rb".*", lambda _: line, own)
+    swapped = bazelrc.replace_tfops_import(own, line)
     write.replace_file(elsewhere / "workspace.bazelrc", swapped)
     # Bazel reads the home folder's file after the workspace's, and both before any that is named.
     files = [elsewhere / "workspace.bazelrc", Path.home() / ".bazelrc"]
