@@ -153,7 +153,9 @@ def test_a_failed_fetch_leaves_nothing(mirror, monkeypatch, line, cause):
 
 @pytest.mark.parametrize("room", [100, 50_000])
 def test_a_full_disk_is_named_and_installs_nothing(mirror, room):
-    message = run("prlimit", f"--fsize={room}", sys.executable, "-c", INSTALL, code=1).stderr
+    # Without -B, Python could leave a cut .pyc file of tfop's, which breaks every later import.
+    command = ["prlimit", f"--fsize={room}", sys.executable, "-B", "-c", INSTALL]
+    message = run(*command, code=1).stderr
     assert "the disk is full" in message and "network" not in message
     assert not TOOL.locate().exists()
 
@@ -198,6 +200,7 @@ def test_a_login_page_is_named(mirror):
 
 
 def test_no_message_holds_a_password(mirror, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # An installed conda would be asked 200 times.
     chance = random.Random(5)
     for _ in range(200):
         password = "".join(chance.choices(["QQ", "/", "#", "?", "@", ":", "+", "="], k=5))
@@ -244,27 +247,26 @@ def test_conda_s_settings_may_turn_the_check_of_certificates_off(certificate, tm
     assert (conda.install(TOOL) / "bin/tool").is_file()
 
 
-@pytest.mark.parametrize(
-    "place",
-    [
-        "root/.condarc",
-        "root/condarc.d/mirror.yaml",
-        "config/conda/condarc",
-        ".conda/condarc.d/a.yml",
-    ],
-)
-def test_a_mirror_anywhere_on_conda_s_path_beats_miniforge_s(mirror, tmp_path, monkeypatch, place):
-    stock = (
-        f"mirrored_channels:\n  conda-forge: [{mirrors.DEFAULT}, https://prefix.dev/conda-forge]"
-    )
-    files = {"root/condarc": stock, ".condarc": "custom_channels: {other: https://o.example}"}
-    write(tmp_path, files | {place: f"custom_channels: {{conda-forge: {mirror.url}}}"})
+def test_without_conda_the_users_mirror_beats_the_public_ones(mirror, tmp_path, monkeypatch):
+    stock = f"conda-forge: [{mirrors.DEFAULT}, https://prefix.dev/conda-forge]"
+    own = f"custom_channels: {{conda-forge: {mirror.url}}}"
+    write(tmp_path, {".mambarc": f"mirrored_channels:\n  {stock}", ".condarc": own})
     monkeypatch.delenv("TFOP_CONDA_FORGE")
-    monkeypatch.setenv("CONDA_EXE", str(tmp_path / "root/bin/conda"))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
-    assert mirrors.find_route().channel == f"{mirror.url}/conda-forge"
+    monkeypatch.setenv("PATH", str(tmp_path))
     conda.install(TOOL)
     assert mirror.asked == [f"/conda-forge/{PATH}"]
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "echo '{'"])
+def test_a_broken_conda_is_named_and_asked_only_for_a_fetch(mirror, tmp_path, monkeypatch, ending):
+    write(tmp_path, {"conda": f"#!/bin/sh\necho asked >> '{tmp_path}/calls'\n{ending}\n"})
+    (tmp_path / "conda").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    events = []
+    with send_to(events.append):
+        assert conda.install(TOOL) == conda.install(TOOL)
+    assert f"{tmp_path}/conda " in str([event for event in events if event.kind == "warning"])
+    assert (tmp_path / "calls").read_text() == "asked\n"
 
 
 @pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGKILL])

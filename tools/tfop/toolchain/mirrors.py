@@ -1,16 +1,15 @@
-"""Finds how this user reaches conda-forge, from conda's own settings files."""
+"""Finds how this user reaches conda-forge, from conda's settings and the environment."""
 
 from __future__ import annotations
 
-import functools
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tfop.errors import InputError
-from tfop.util import events, textfiles
+from tfop.toolchain import conda_settings
+from tfop.util import events
 
 CHANNEL = "conda-forge"
 DEFAULT = f"https://conda.anaconda.org/{CHANNEL}"
@@ -33,53 +32,6 @@ class Route(NamedTuple):
         joined = scratch / "certificates.pem"
         joined.write_bytes(b"\n".join(path.read_bytes() for path in self.certificates))
         return self.proxies | {"SSL_CERT_FILE": str(joined)}
-
-
-def _find_conda_root() -> str | None:
-    """Returns the folder that conda or mamba is installed in."""
-    program = os.environ.get("CONDA_EXE") or shutil.which("conda")
-    beside = program and str(Path(program).resolve().parents[1])
-    return os.environ.get("CONDA_ROOT") or beside or os.environ.get("MAMBA_ROOT_PREFIX")
-
-
-def _list_settings_files() -> list[Path]:
-    """Returns the files of conda's search path, and mamba's. Each overrides those before it."""
-    home, config = Path.home(), os.environ.get("XDG_CONFIG_HOME")
-
-    def list_usual(*folders: str | Path | None) -> list[Path]:
-        names = [".condarc", "condarc", "condarc.d", ".mambarc"]
-        return [Path(folder, name) for folder in folders if folder for name in names]
-
-    places = [
-        *list_usual("/etc/conda", "/var/lib/conda", _find_conda_root()),
-        *list_usual(config and f"{config}/conda", home / ".config/conda", home / ".conda"),
-        *(home / ".condarc", home / ".mambarc"),
-        *list_usual(os.environ.get("CONDA_PREFIX")),
-        *(Path(path) for path in map(os.environ.get, ["CONDARC", "MAMBARC"]) if path),
-    ]
-    files = (file for place in places for file in [place, *sorted(place.glob("*.y*ml"))])
-    return list(filter(os.path.isfile, files))
-
-
-def _read_settings(path: Path) -> dict[str, Any]:
-    import yaml  # It comes with the `hermetic` extra.
-
-    try:
-        settings = yaml.safe_load(textfiles.read_text(path)) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}", "Correct that line.") from None
-    if not isinstance(settings, dict):
-        raise InputError(f"{path} holds no settings.", "Write lines such as `channel_alias: URL`.")
-    return settings
-
-
-def _merge(earlier: Any, later: Any) -> Any:
-    """Merges the values of two files as conda does: by key, with the later one's items first."""
-    if isinstance(earlier, dict) and isinstance(later, dict):
-        return earlier | {key: _merge(earlier.get(key), value) for key, value in later.items()}
-    if isinstance(earlier, list) and isinstance(later, list):
-        return later + earlier
-    return earlier if later is None else later
 
 
 def _look_up(settings: dict[str, Any], section: str, key: str) -> Any:
@@ -108,7 +60,8 @@ def _choose_channel(settings: dict[str, Any]) -> str:
     hosts = [_look_up(settings, "custom_channels", CHANNEL), settings.get("channel_alias")]
     urls += [f"{_expand(host).rstrip('/')}/{CHANNEL}" for host in hosts if host]
     urls = [str(url).rstrip("/") for url in urls if url]
-    return _expand(next((url for url in urls if url not in _PUBLIC), next(iter(urls), DEFAULT)))
+    private = [url for url in urls if url not in _PUBLIC]
+    return _expand([*private, *urls, DEFAULT][0])
 
 
 def _list_certificates(ssl_verify: str) -> list[Path]:
@@ -142,10 +95,7 @@ def _require_url(channel: str, origin: str) -> None:
 
 def find_route() -> Route:
     """Returns the URL of conda-forge or its mirror, and what is needed to connect to it."""
-    files = map(_read_settings, _list_settings_files())
-    settings: dict[str, Any] = functools.reduce(_merge, files, {})
-    for key in ("channel_alias", "ssl_verify"):
-        settings[key] = os.environ.get(f"CONDA_{key.upper()}") or settings.get(key)
+    settings = conda_settings.read()
     named = os.environ.get("TFOP_CONDA_FORGE")
     channel = (named or _choose_channel(settings)).strip().rstrip("/")
     if named:
@@ -155,12 +105,11 @@ def find_route() -> Route:
     else:
         origin = "from conda's settings"
     _require_url(channel, origin)
-    proxies = {
-        f"{scheme.upper()}_PROXY": _expand(proxy)
-        for scheme in ("http", "https")
-        if (proxy := _look_up(settings, "proxy_servers", scheme))
-        if f"{scheme.upper()}_PROXY" not in map(str.upper, os.environ)
-    }
+    proxies = {}
+    for scheme in ("http", "https"):
+        variable, proxy = f"{scheme.upper()}_PROXY", _look_up(settings, "proxy_servers", scheme)
+        if proxy and variable not in map(str.upper, os.environ):
+            proxies[variable] = _expand(proxy)
     ssl_verify = str(settings["ssl_verify"])
     verifies = ssl_verify.lower() not in ("false", "no", "off", "0")
     return Route(channel, origin, proxies, _list_certificates(ssl_verify), verifies)
