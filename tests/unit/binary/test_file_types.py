@@ -51,7 +51,7 @@ def test_a_linker_takes_a_limited_library_for_an_older_release(tmp_path):
     library = shared_library(
         tmp_path / "libv.so", source, f"-Wl,--version-script={tmp_path}/versions"
     )
-    library.write_bytes(symbol_versions.limit(library.read_bytes(), lambda name: name == "V_1"))
+    library.write_bytes(symbol_versions.limit(library.read_bytes(), ["V_1"]))
 
     def link(function, **options):
         program = f"int {function}(); int main() {{ return {function}(); }}"

@@ -13,17 +13,8 @@ from tfop.toolchain.tool_bundles import LOCKS
 from tfop.util.files import read_if_present
 
 PYTHONS = ["3.10", "3.11"]  # Between them, they run every TensorFlow that --target builds for.
-# What a system of manylinux_2_24 has, which TensorFlow's string ABI needs anyway.
-_NEWEST_VERSIONS = {"GLIBCXX": (3, 4, 22), "CXXABI": (1, 3, 10), "GCC": (4, 7, 0)}
 # What libc++ 16 has, and that of macOS 12 lacks.
 _NEWER_THAN_MACOS = re.compile(r"8to_charsEPcS0_[def]|12format_error|verbose_abort|St3__13pmr")
-
-
-def _is_old_enough(version: str) -> bool:
-    family, _, number = version.rpartition("_")
-    return family in _NEWEST_VERSIONS and (
-        tuple(map(int, number.split("."))) <= _NEWEST_VERSIONS[family]
-    )
 
 
 def _finish_aarch64(prefix: Path) -> None:
@@ -32,11 +23,12 @@ def _finish_aarch64(prefix: Path) -> None:
     conda-forge has no libstdc++ for this platform that is as old as the systems that TensorFlow
     runs on. Red Hat's toolsets, which build TensorFlow's own wheels, solve that in the same way.
     """
-    from tfop.binary import symbol_versions
+    from tfop.binary import manylinux_policy, symbol_versions
 
+    old_versions = manylinux_policy.list_baseline_versions("aarch64")
     (folder,) = prefix.glob("lib/gcc/*/*")
     for library in (folder / "libstdc++.so.6", prefix / "lib/libgcc_s.so.1"):
-        limited = symbol_versions.limit(library.read_bytes(), _is_old_enough)
+        limited = symbol_versions.limit(library.read_bytes(), old_versions)
         (folder / library.name).unlink(missing_ok=True)
         (folder / library.name).write_bytes(limited)
     for name, script in {
@@ -64,7 +56,8 @@ def _finish_macos(prefix: Path) -> None:
             {"text": {"global": sorted(n for n in names if not _NEWER_THAN_MACOS.search(n))}}
         ],
     }
-    (stubs := prefix / "stubs").mkdir()
+    stubs = prefix / "stubs"
+    stubs.mkdir()
     (stubs / "libc++.tbd").write_text(json.dumps({"tapi_tbd_version": 5, "main_library": library}))
     for name in ("System", "dl", "m", "pthread"):  # On macOS, all are one library.
         (stubs / f"lib{name}.tbd").symlink_to("../lib/zig/libc/darwin/libSystem.tbd")
