@@ -6,8 +6,8 @@ behind, whose include guards skip the link's files. The first run must print jus
 the second run print together. Only the link's headers and TensorFlow's may change their order.
 
 A link is the output of an ordinary compile action, so Bazel gives it a source's options, tracks its
-headers and caches it. private/precompiled.bzl declares those actions, and library/precompiled.py
-runs them without Bazel. Both look into store.py first.
+headers and caches it. plan/precompiled_chain.py lists the links. With or without Bazel, a build
+looks for them in store.py first.
 
 gcc takes three compiles' time to precompile a link, which a small build would never repay. But it
 makes the same object whether it reads a link precompiled or as text. So its links may hold only
@@ -29,13 +29,9 @@ from typing import NamedTuple
 
 from . import child, depfile, preprocessed
 
-# The sources in precompiled/, from the smallest link to the largest. A link is added to the one
-# before it in its stack, and the stacks are made side by side. gcc makes each link from nothing,
-# which the smallest would not repay.
-STACKS = {"clang": [["tensor_types"], ["op", "op_kernel"]], "gcc": [["op"], ["op_kernel"]]}
 USE = "-DTFOP_PCH_USE="  # Its value lists the links, smallest first.
 MAKE = "-DTFOP_PCH_MAKE"
-LATER, _AT_ONCE = "-DTFOP_PCH_LATER", "-DTFOP_PCH"  # The second, from --config=pch, overrides.
+LATER, AT_ONCE = "-DTFOP_PCH_LATER", "-DTFOP_PCH"  # The second, from --config=pch, overrides.
 # gcc precompiles a link for the fifth source that needs it. By then, reading it as text has cost
 # about as much as precompiling does.
 _PATIENCE = 5
@@ -195,7 +191,9 @@ def _find_precompiled(command: _Command, link: _Description, scratch: Path) -> P
 
 def _precompile(command: _Command) -> None:
     """Compiles a link, and meanwhile describes it."""
-    own = ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"] * command.is_clang
+    own = []
+    if command.is_clang:
+        own += ["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"]
     own += ["-include-pch", command.inputs[-1]] if command.inputs else []
     own += _list_precompiling(command.files["-c"], command.files["-o"])
     words = [*command.host, *command.options, *command.list_dependency_options(), *own]
@@ -218,7 +216,7 @@ def make(host: list[str], options: list[str], is_clang: bool) -> int:
     try:
         if not all(map(os.path.getsize, command.inputs)):
             _write_nothing(command)
-        elif LATER in options and _AT_ONCE not in options:
+        elif LATER in options and AT_ONCE not in options:
             _write_recipe(command)
         else:
             _precompile(command)

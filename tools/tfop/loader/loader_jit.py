@@ -16,7 +16,9 @@ from typing import NamedTuple
 SETTINGS = "tfop_jit_settings_1"  # The export by which a library asks for the bridge.
 SINCE = (2, 13)
 OLD_RELEASE = "the bridge needs TensorFlow {}.{} or newer".format(*SINCE)
-REFUSED_PRIORITY = -2  # That of a kernel which only says why XLA cannot run its op.
+# That of a kernel which only says why XLA cannot run its op. The bridge's own such kernels have the
+# same, in jit/xla_kernel.cc. This part needs it just when there is no bridge to ask.
+REFUSED_PRIORITY = -2
 _BRIDGE = re.compile(r"_tfop_jit_tf(.+)\.so")
 _INVALID_ARGUMENT, _UNIMPLEMENTED = 3, 12  # Two of TensorFlow's error codes.
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from tfop import platforms, systems
 from tfop.cc_wrapper import pch
 from tfop.facts import Compiler, TensorFlow
-from tfop.plan import compile_flags, hermetic_flags
+from tfop.plan import compile_flags, hermetic_flags, precompiled_chain
 
 _BAZEL_CPUS = {"ppc64le": "ppc", "armv7l": "arm"}
 # Shell patterns for the compiler's arguments. The first that matches a command applies.
@@ -24,9 +24,7 @@ class Toolchain:
     include_dirs: list[str]
     flags: dict[str, list[str]]
     tools: dict[str, str]
-    precompile: str  # The compiler family to precompile headers for, or "".
-    stacks: list[list[str]]  # Those headers.
-    precompiles_on_request: bool  # Whether only --config=pch turns the header on.
+    precompiled: dict[str, object]  # What private/precompiled.bzl needs to know.
     wrapped: dict[str, list[str]]  # A shell pattern of commands, and the flags that they gain.
 
 
@@ -51,6 +49,21 @@ def _plan_wrapper_flags(target: TensorFlow, compiler: Compiler) -> dict[str, lis
     return {pattern: hermetic_flags.make_relative(words) for pattern, words in flags.items()}
 
 
+def _plan_precompiled(target: TensorFlow, compiler: Compiler) -> dict[str, object]:
+    # ccache and its like store no compile that has a precompiled header. Behind one of them, only
+    # --config=pch turns the headers on.
+    is_on_request = compiler.family == "gcc" and compiler.has_launcher
+    return {
+        "links": list(map(asdict, precompiled_chain.list_links(target, compiler))),
+        "making_flags": precompiled_chain.list_making_flags(
+            at_once=precompiled_chain.pays_at_once(compiler)
+        ),
+        "off_flag": pch.OFF,
+        "request_flag": pch.AT_ONCE if is_on_request else None,
+        "use_define": pch.USE.removeprefix("-D"),
+    }
+
+
 def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
     """Plans the toolchain. The groups that differ for a stable op go into the rc file instead."""
     system, build_system = tensorflow.operating_system, tensorflow.build_system
@@ -71,10 +84,7 @@ def make(tensorflow: TensorFlow, compiler: Compiler) -> Toolchain:
         host_cpu=platforms.OWN_CPU if tensorflow.platform else cpu,
         include_dirs=folders,
         tools=tools,
-        precompile=compiler.family if build_system.precompiles else "",
-        stacks=pch.STACKS[compiler.family] if build_system.precompiles else [],
-        # ccache and its like store no compile that has a precompiled header.
-        precompiles_on_request=compiler.family == "gcc" and compiler.has_launcher,
+        precompiled=_plan_precompiled(tensorflow, compiler),
         wrapped=_plan_wrapper_flags(tensorflow, compiler),
         flags={
             # Bazel's users expect -Wall. Most sources of other builds were never written for it.

@@ -1,9 +1,17 @@
-"""Decides the compile and link options of every build. To add one, add it to a group here.
+"""Decides the compile and link options of every build.
 
-`choose` gives the groups that any compiler takes, and `choose_for_compiler` those of one compiler.
-Bazel (bazel_toolchain.py), `tfop build` (direct_commands.py), CMake and `tfop flags` pick groups,
-and have no options of their own. An option that only one operating system needs stands with that
-system, in platforms.py, and hermetic_flags.py points a fetched compiler at its sysroot.
+To add an option, find out who needs it:
+
+- Any compiler: add it to a group in `choose`. For example, a warning for all sources goes into
+  `every_source`, and a macro that TensorFlow's headers must see into `_list_macros`.
+- Only gcc, or only clang: add it to a group in `choose_for_compiler`.
+- Only one operating system: add it to that system's flags in systems.py.
+- Only the compiler that --hermetic fetches: add it in hermetic_flags.py.
+
+`Options` and `CompilerOptions` say what each group is for. Bazel (bazel_toolchain.py), `tfop build`
+(direct_commands.py), CMake and `tfop flags` each pick whole groups, so none of them needs a change.
+Then test the option in tests/unit/plan/test_compile_flags.py, and renew the stored copies of the
+generated files with `UPDATE_GOLDEN=1 pytest tests/unit/workspace`.
 """
 
 from __future__ import annotations

@@ -78,7 +78,7 @@ class Plan:
     stable_objection: str
     bridge_file: str  # The name of the XLA bridge.
     bridge_objection: str  # Why there is none.
-    has_jit_settings: bool  # Whether a library with `jit = True` says so to the loader.
+    jit_settings_source: str  # How a library asks for the bridge, if the loader can give one.
     refusals: dict[str, str]  # The message for each feature that the platform lacks.
     python_headers: Headers
     cuda_headers: Headers
@@ -169,7 +169,8 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
     """Makes the plan. `elsewhere` is the generated folder, if that is not the workspace's own."""
     bazel = workspace_files.make(settings, machine.workspace, elsewhere)
     _refuse_odd_paths(machine, bazel.major)
-    if (platform := machine.tensorflow.platform) and bazel.major < platform.oldest_bazel:
+    platform = machine.tensorflow.platform
+    if platform and bazel.major < platform.oldest_bazel:
         raise InputError(
             f"Bazel {bazel.version} cannot build for {platform.name}.",
             f"Use Bazel {platform.oldest_bazel} or newer, such as {releases.PINNED_BAZEL}.",
@@ -251,7 +252,9 @@ def make(settings: Settings, machine: Machine, elsewhere: str | None = None) -> 
         stable_objection=stable_headers.find_objection(tensorflow),
         bridge_file=loader_jit.name_bridge(tensorflow.version),
         bridge_objection=jit_bridge.find_objection(tensorflow, not is_only_stable),
-        has_jit_settings=jit_bridge.has_loader_support(tensorflow),
+        jit_settings_source=(
+            jit_bridge.SETTINGS_SOURCE if jit_bridge.has_loader_support(tensorflow) else ""
+        ),
         refusals=_list_refusals(machine),
         python_headers=python_headers,
         cuda_headers=cuda_headers,

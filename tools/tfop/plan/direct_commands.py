@@ -182,7 +182,8 @@ class Commands:
         shared = [name for name in inputs if not name.endswith((".o", ".a"))]
         of_toolkit = self.gpu.toolkit.libraries if self.gpu else {}
         shared += [path for name, path in of_toolkit.items() if name in options.libraries]
-        if (sysroot := self.machine.compiler.sysroot) and options.uses_openmp():
+        sysroot = self.machine.compiler.sysroot
+        if sysroot and options.uses_openmp():
             shared.append(f"{sysroot}/{releases.HERMETIC_OPENMP}")
             words.append(shared[-1])
         for folder in [*map(make_absolute, options.library_dirs), *map(os.path.dirname, shared)]:

@@ -62,7 +62,8 @@ def _link_moved_headers(tensorflow: TensorFlow) -> list[dict[str, str]]:
     for name, home in list_moved_folders(tensorflow):
         layer = next((layer for layer in layers if not _has_overlap(name, layer)), None)
         if layer is None:
-            layers.append(layer := {})
+            layer = {}
+            layers.append(layer)
         layer[name] = f"{tensorflow.include_dir}/{home}"
     return layers
 

@@ -10,6 +10,12 @@ from tfop.errors import InputError
 from tfop.facts import TensorFlow
 from tfop.loader import loader_jit
 
+# The C source by which a library asks for the bridge. Its settings, one on each line, go in as a
+# string literal. private/jit.bzl fills in the same text for Bazel.
+SETTINGS_SOURCE = (
+    f'__attribute__((visibility("default"))) const char {loader_jit.SETTINGS}[] = %s;\n'
+)
+
 
 def has_loader_support(target: TensorFlow) -> bool:
     """Returns whether a library for this platform can ask the loader for a bridge."""
@@ -39,7 +45,7 @@ def describe_absence(library: str, cause: str) -> str:
 
 
 def render_settings(constants: Sequence[str], bounds: Mapping[str, str]) -> str:
-    """Returns the C source by which a library asks for the bridge, as private/jit.bzl does."""
+    """Returns the C source by which a library asks for the bridge."""
     if not isinstance(bounds, Mapping) or not all(isinstance(b, str) for b in bounds.values()):
         raise InputError(
             "jit_bounds must give a text for each output.",
@@ -47,6 +53,4 @@ def render_settings(constants: Sequence[str], bounds: Mapping[str, str]) -> str:
         )
     lines = [*constants, *(f"{output}={bound}" for output, bound in bounds.items())]
     literal = json.dumps("".join(f"{' '.join(line.split())}\n" for line in lines))
-    return (
-        f'__attribute__((visibility("default"))) const char {loader_jit.SETTINGS}[] = {literal};\n'
-    )
+    return SETTINGS_SOURCE % literal
