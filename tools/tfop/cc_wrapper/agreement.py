@@ -59,7 +59,7 @@ def adapt_options(options: list[str], standard: str, abi: str) -> Agreed:
         options = [word for word in options if word != f"-D{THREADS}"]  # The user's value stays.
     root = next((word for word in options if word.endswith(_ROOT)), None)
     options += ["-idirafter", f"{root}/tfop_external"] if root else []
-    is_stable = not root and find_stable_root(options)
+    is_stable = not root and bool(find_stable_root(options))
     if KEEP in options:
         return Agreed(options, {}, None)
     overridden, newer = {}, None

@@ -94,7 +94,8 @@ class Store:
         try:
             record = self._locate_record(command)
             name, size, read = json.loads(record.read_bytes())
-            if (output := self._folder / name).stat().st_size != size:
+            output = self._folder / name
+            if output.stat().st_size != size:
                 return None
             if any(self._hash_input(path) != digest for path, digest in read):
                 return None
@@ -175,7 +176,8 @@ def open_for_bazel(command: list[str]) -> Store | None:
 
 def compile_once(command: list[str], compile_anew: Callable[[], int]) -> int:
     """Gives a Bazel action its object and dependency file, from the store if that has them."""
-    if "-MF" not in command or not (store := open_for_bazel(command)):
+    store = open_for_bazel(command) if "-MF" in command else None
+    if not store:
         return compile_anew()
     output, rule = (command[command.index(flag) + 1] for flag in ("-o", "-MF"))
     if entry := store.copy(command, output):

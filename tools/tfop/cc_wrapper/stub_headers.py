@@ -55,6 +55,9 @@ def write(compiler: list[str], options: list[str], root: str, folder: str) -> li
 
 def forget(options: list[str], folder: str) -> None:
     """Removes the stubs from a compile's dependency file, since they do not outlive it."""
-    if "-MF" in options and os.path.exists(rule := options[options.index("-MF") + 1]):
+    if "-MF" not in options:
+        return
+    rule = options[options.index("-MF") + 1]
+    if os.path.exists(rule):
         read = [name for name in depfile.read(rule) if not name.startswith(folder)]
         depfile.write(rule, options[options.index("-o") + 1], read)

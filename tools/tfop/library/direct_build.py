@@ -287,9 +287,12 @@ def _require_usable(names: list[str], output: Path, settings: Settings, stable_a
         if not os.path.isfile(name):
             raise InputError(f"{name} is not a file.", "Correct the path.")
         if identify_language(name) == "cuda" and not settings.cuda:
-            cause = "the stable ABI has no GPU kernels" if stable_abi else "CUDA is off"
-            fix = "Leave it out, or build with --cuda" + " and without --stable-abi" * stable_abi
-            raise InputError(f"{name} is a CUDA source, and {cause}.", f"{fix}.")
+            if stable_abi:
+                cause = "the stable ABI has no GPU kernels"
+                fix = "Leave it out, or build with --cuda and without --stable-abi."
+            else:
+                cause, fix = "CUDA is off", "Leave it out, or build with --cuda."
+            raise InputError(f"{name} is a CUDA source, and {cause}.", fix)
     is_library = file_types.is_shared_library(output)
     if output.exists() and (not is_library or any(map(output.samefile, names))):
         raise InputError(f"{output} exists, and is not an earlier result.", "Name another with -o.")

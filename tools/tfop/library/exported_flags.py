@@ -132,7 +132,8 @@ def list_flags(
     if not (with_compiler or settings.hermetic):
         return Flags([], compiling, linking)
     host = compiler.adapt_to(ToolFinder(settings).find_compiler(), target)
-    if (objection := compile_flags.find_objection(target, host)) and not stable_abi:
+    objection = compile_flags.find_objection(target, host)
+    if objection and not stable_abi:
         raise objection
     own_compiling, own_linking = compile_flags.list_compiler_flags(target, host, stable_abi)
     if settings.hermetic:

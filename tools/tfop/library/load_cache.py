@@ -47,12 +47,16 @@ _protos: set[str] = set()  # The import paths of their .proto files.
 
 
 def _hash_input(name: str) -> str:
-    return hash_path(Path(name)) if os.path.isfile(name) else "folder" * os.path.isdir(name)
+    if os.path.isfile(name):
+        return hash_path(Path(name))
+    return "folder" if os.path.isdir(name) else ""
 
 
 def _read_stamp(path: str | Path | None) -> object:
-    status = os.stat(path) if path and os.path.exists(path) else None
-    return path, status and (status.st_size, status.st_mtime_ns)
+    if not path or not os.path.exists(path):
+        return path, None
+    status = os.stat(path)
+    return path, (status.st_size, status.st_mtime_ns)
 
 
 def _make_key(

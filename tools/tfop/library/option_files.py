@@ -34,7 +34,8 @@ def expand(options: Sequence[str], within: tuple[str, ...] = ()) -> list[str]:
     words = []
     for word in options:
         if word.startswith("@") and os.path.isfile(word[1:]):
-            if (real := os.path.realpath(word[1:])) in within:
+            real = os.path.realpath(word[1:])
+            if real in within:
                 raise InputError(f"{word[1:]} includes itself.", f"Remove {word} from that file.")
             words += expand(_read_words(word[1:]), (*within, real))
         else:

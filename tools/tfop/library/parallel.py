@@ -40,7 +40,8 @@ def run_all(commands: Sequence[list[str]], jobs: int) -> list[str]:
     started: list[futures.Future[tuple[bytes, bytes]]] = []
     with futures.ThreadPoolExecutor(jobs) as readers, contextlib.ExitStack() as children:
         for command in commands:
-            if len(running := [job for job in started if not job.done()]) >= jobs:
+            running = [job for job in started if not job.done()]
+            if len(running) >= jobs:
                 futures.wait(running, return_when=futures.FIRST_COMPLETED)
             start = child.start_stoppable(command, subprocess.STDOUT, subprocess.PIPE)
             started.append(readers.submit(children.enter_context(start).communicate))

@@ -14,7 +14,6 @@ from tfop.facts import Workspace
 from tfop.migrate import leftovers, replacement, small_edits, survey, wheel_setup
 from tfop.migrate.survey import Files
 from tfop.plan import workspace_files
-from tfop.probe import repository
 from tfop.project import git_files
 from tfop.settings import Settings
 from tfop.util import bazelrc, locks, marks, textfiles

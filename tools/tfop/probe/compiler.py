@@ -97,8 +97,9 @@ def _choose_linker(family: str, major: int, search_path: str) -> str | None:
     if (family == "clang" or major >= 9) and shutil.which("ld.lld", path=search_path):
         return "lld"
     # gold is not maintained on other architectures.
-    has_gold = os.uname().machine == "x86_64" and shutil.which("ld.gold", path=search_path)
-    return "gold" if has_gold else None
+    if os.uname().machine == "x86_64" and shutil.which("ld.gold", path=search_path):
+        return "gold"
+    return None
 
 
 def _parse_include_dirs(output: str) -> list[str]:

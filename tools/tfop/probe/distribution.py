@@ -42,7 +42,7 @@ def find(site: Path, python: str) -> Distribution:
     """Returns the one distribution, such as tensorflow-cpu, that put TensorFlow into `site`."""
     pip = f"{shlex.quote(python)} -m pip"
     folders = [path for path in sorted(site.glob("*.*-info")) if _CANDIDATE.search(path.name)]
-    owners = [owner for folder in folders if (owner := _read_if_owner(folder))]
+    owners = list(filter(None, map(_read_if_owner, folders)))
     if not owners:
         raise TfopError(
             f"{site / 'tensorflow'} was not installed as a package, so tfop cannot tell which "

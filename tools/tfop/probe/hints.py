@@ -18,16 +18,16 @@ def name_program(path: str | Path) -> str:
     name = os.path.basename(path)
     found = shutil.which(name)
     # The files are not compared, since the Python of every environment links to the same one.
-    is_on_path = found and os.path.samefile(os.path.dirname(found) or ".", os.path.dirname(path))
-    return shlex.quote(name if is_on_path else str(path))
+    if found and os.path.samefile(os.path.dirname(found) or ".", os.path.dirname(path)):
+        return shlex.quote(name)
+    return shlex.quote(str(path))
 
 
 def format_tfop(*words: str) -> str:
     """Returns the command that runs this tfop, after what --hermetic needs installed."""
     script, python = Path(sysconfig.get_path("scripts"), "tfop"), name_program(sys.executable)
-    command = (
-        f"{name_program(script) if script.is_file() else f'{python} -m tfop'} {shlex.join(words)}"
-    )
+    program = name_program(script) if script.is_file() else f"{python} -m tfop"
+    command = f"{program} {shlex.join(words)}"
     if "--hermetic" in words and not importlib.util.find_spec("rattler"):
         return f"{python} -m pip install {shlex.join(releases.HERMETIC_EXTRA)} && {command}"
     return command
@@ -39,4 +39,6 @@ def run_in(folder: Path, command: str) -> str:
         return command
     is_below = Path.cwd() in folder.resolve().parents
     path = os.path.relpath(folder.resolve()) if is_below else str(folder)
-    return f"cd {shlex.quote('./' * path.startswith('-') + path)} && {command}"
+    if path.startswith("-"):  # cd would take it for an option.
+        path = f"./{path}"
+    return f"cd {shlex.quote(path)} && {command}"

@@ -134,7 +134,8 @@ def explain(
             f"Run `{environment.format_install(pins)}`.",
         )
     # Without an index nothing can be tried, so TensorFlow's own requirements are all that is known.
-    if pins is None and (bounds := environment.list_exceeded_bounds(owner.name)):
+    bounds = environment.list_exceeded_bounds(owner.name) if pins is None else []
+    if bounds:
         return TfopError(
             f"{error.cause}\n{title} requires {' and '.join(bounds)}, and this environment has "
             f"{environment.name_installed(bounds)}.",

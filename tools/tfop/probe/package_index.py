@@ -165,7 +165,8 @@ class Index:
 
         def add_limits(names: list[str], limits: dict[str, datetime]) -> dict[str, datetime]:
             """Limits all `names` at once, and halves the list where that is in conflict."""
-            if fits(tried := limits | dict.fromkeys(names, released)) or not names:
+            tried = limits | dict.fromkeys(names, released)
+            if fits(tried) or not names:
                 return tried
             if half := len(names) // 2:
                 return add_limits(names[half:], add_limits(names[:half], limits))

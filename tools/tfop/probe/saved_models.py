@@ -42,7 +42,8 @@ def find_file(path: Path) -> Path | None:
         folders = [path, *([versions[max(versions)]] if versions else [])]
         files = (folder / name for folder in folders for name in _FILES)
         return next(filter(Path.is_file, files), None)
-    if path.is_file() and (kind := _OTHER_MODELS.get(path.suffix.lower())):
+    kind = _OTHER_MODELS.get(path.suffix.lower())
+    if kind and path.is_file():
         raise InputError(
             f"{path} is {kind}, which holds no TensorFlow graph.",
             "Export it as a SavedModel, in Keras with model.export(FOLDER), and name that folder.",

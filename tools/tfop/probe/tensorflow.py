@@ -101,7 +101,7 @@ def _read_accelerator(package: Path, include: Path) -> tuple[str, str | None, li
     macro = re.search(r"#define TF_CUDA_COMPUTE_CAPABILITIES(.*)", header)
     capabilities = info.get("cuda_compute_capabilities") or (macro[1] if macro else "")
     numbers = re.findall(r"\d+", str(capabilities).replace(".", ""))
-    return "cuda", version and str(version), list(dict.fromkeys(numbers))
+    return "cuda", str(version) if version else None, list(dict.fromkeys(numbers))
 
 
 def _list_abseil_targets(abseil: Path) -> dict[str, list[str]]:

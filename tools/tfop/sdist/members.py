@@ -93,10 +93,13 @@ def select(root: Path, tracked: set[str] | None, build: Build | None) -> list[st
         raise InputError(cause, "Put a copy in its place, or make it a git submodule.")
     names = _list_version_file(root) | (tracked or set())
     untracked = needed - names
+    forgotten = []
+    if tracked is not None and untracked:
+        forgotten = sorted(untracked - git_files.list_ignored(root))
     if tracked is None:
         definitions = build.definitions if build else []
         names |= _list_names(root, [*definitions, *(root / name for name in _BEFORE_BAZEL)])
-    elif forgotten := untracked and sorted(untracked - git_files.list_ignored(root)):
+    elif forgotten:
         raise InputError(
             f"The build needs {', '.join(forgotten[:5])}, which git does not track, so the sdist "
             "would lack it.",

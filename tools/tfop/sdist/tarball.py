@@ -80,11 +80,13 @@ def _collect_files(root: Path, names: list[str]) -> dict[str, Path | bytes]:
     for name in names:
         is_plain_file = (root / name).is_file() and not (root / name).is_symlink()
         if is_plain_file and (name.endswith(".rc") or (root / name).resolve() in read):
-            files[name] = rc_servers.drop_servers(data := (root / name).read_bytes())
+            data = (root / name).read_bytes()
+            files[name] = rc_servers.drop_servers(data)
             if files[name] != data:
                 text = f"The sdist's {name} leaves out --jobs and the options of servers."
                 events.report("log", text)
-    document = tomlkit.parse(text := textfiles.read_text(root / "pyproject.toml"))
+    text = textfiles.read_text(root / "pyproject.toml")
+    document = tomlkit.parse(text)
     if _carry_tfop(document):
         if any(name.startswith(f"{CARRIED}/") for name in files):
             raise InputError(f"The sdist needs the folder {CARRIED} for tfop.", "Rename yours.")

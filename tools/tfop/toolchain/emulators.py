@@ -87,7 +87,8 @@ def write_launcher(platform: Platform, python_version: str, site: Path, launcher
     script = _render_script(emulator, [program, *options, str(runtime / emulator.python)], places)
     if read_if_present(launcher) != script:
         with user_cache.open_scratch() as scratch:  # Another tfop may be running the old one.
-            (new := scratch / launcher.name).write_text(script, encoding="utf-8")
+            new = scratch / launcher.name
+            new.write_text(script, encoding="utf-8")
             new.chmod(0o755)
             launcher.parent.mkdir(exist_ok=True)
             shutil.move(new, launcher)

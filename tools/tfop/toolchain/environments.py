@@ -120,7 +120,8 @@ def fetch(version: str, base_python: str | None = None, requirements: Sequence[s
             complete_mark.unlink(missing_ok=True)  # It is left if the interpreter was removed.
             base_python = base_python or _choose_python(version)
             command = ["venv", "--allow-existing", "--python", base_python, str(folder)]
-            if (result := index.run_uv("--quiet", *command)).code:
+            result = index.run_uv("--quiet", *command)
+            if result.code:
                 raise TfopError(
                     f"uv could not make an environment for {requirement}:{result.format_tail(30)}",
                     "Fix what uv reports, or make an environment and name it with --python.",

@@ -112,7 +112,8 @@ class ToolFinder:
         if any(user_cache.locate().glob(f"{name}-*")):  # Importing the rest would slow configure.
             from tfop.toolchain import tool_bundles
 
-            if (bundle := tool_bundles.describe_bundle(name)).is_installed():
+            bundle = tool_bundles.describe_bundle(name)
+            if bundle.is_installed():
                 return bundle.locate()
         return None
 

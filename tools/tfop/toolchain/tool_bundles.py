@@ -123,7 +123,8 @@ def _finish_libcxx(prefix: Path) -> None:
 def _finish_gcc(prefix: Path) -> None:
     """Lets the assembler find its libraries on a worker, where the links to it are copies."""
     for assembler in prefix.glob("*/bin/as"):
-        (folder := assembler.parents[1] / "lib").mkdir(exist_ok=True)
+        folder = assembler.parents[1] / "lib"
+        folder.mkdir(exist_ok=True)
         for library in prefix.glob("lib/libz*.so.1"):
             (folder / library.name).symlink_to(f"../../lib/{library.name}")
 

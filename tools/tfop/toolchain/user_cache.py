@@ -107,7 +107,8 @@ def offer_compiled_to_bazel() -> str:
     if not os.path.exists(path):
         with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=folder) as scratch:
             option = quoting.quote_rc(f"--sandbox_writable_path={folder}")
-            (new := Path(scratch, path.name)).write_text(f"build {option}\n")
+            new = Path(scratch, path.name)
+            new.write_text(f"build {option}\n")
             new.replace(path)
     return str(path)
 
@@ -117,7 +118,8 @@ def fill_once(home: Path) -> Iterator[Path]:
     """Yields a new folder, which becomes `home` in one step unless a parallel job was first."""
     home.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.parent, prefix=".filling-") as scratch:
-        (new := Path(scratch, "new")).mkdir()
+        new = Path(scratch, "new")
+        new.mkdir()
         yield new
         (new / COMPLETE).touch()
         try:

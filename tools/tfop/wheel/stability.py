@@ -36,19 +36,21 @@ def judge(contents: Contents, target: TensorFlow, supplied: Sequence[Path]) -> S
     # With CUDA, `stable_abi = True` gives an ordinary library, and its author must learn why.
     reasons = {one.label: _FOR_GPUS for one in binaries if fatbin.list_architectures(one)}
     stable: set[str] = set()
+    has_stable = any(map(stable_symbols.is_marked, binaries))
     if any(map(import_audit.is_marked, images)):
         for image in images:
             if any(map(import_audit.list_unstable_imports, needs.list_linked([image], images))):
                 reasons[image.label] = _ORDINARY
         stable = {image.label for image in images} - reasons.keys()
-    elif (has_stable := any(map(stable_symbols.is_marked, binaries))) or reasons:
+    elif has_stable or reasons:
         resolver = Resolver(target, [*supplied, *(binary.path for binary in binaries)])
         reasons = {
             binary.label: reasons.get(binary.label, _ORDINARY)
             for binary in binaries
             if stable_symbols.list_unstable_imports(resolver, binary)
         }
-        stable = {binary.label for binary in binaries if has_stable} - reasons.keys()
+        if has_stable:
+            stable = {binary.label for binary in binaries} - reasons.keys()
     else:
         return Stability(set(), {})
     modules = [path for path in contents.files if path.name.endswith("_pb2.py")]

@@ -175,9 +175,11 @@ def repair(
     machine = contents.libraries[0].machine
     # A manylinux image names its own policy, which says nothing of a build for another CPU.
     images_own = os.environ.get("AUDITWHEEL_PLAT", "")
-    is_for_it = tags.find_policy_cpu(images_own) in ("", machine)
-    policy = policy or (is_for_it and images_own) or "auto"
-    policy += "" if policy == "auto" or policy.endswith(machine) else f"_{machine}"
+    if tags.find_policy_cpu(images_own) not in ("", machine):
+        images_own = ""
+    policy = policy or images_own or "auto"
+    if policy != "auto" and not policy.endswith(machine):
+        policy += f"_{machine}"
     folders = [str(path.parent) for path in supplied] + _set_runpaths(contents)
     folders += [os.environ.get("LD_LIBRARY_PATH", "")]
     command = [sys.executable, "-m", "auditwheel", "repair", f"--plat={policy}"]
