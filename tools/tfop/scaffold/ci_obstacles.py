@@ -140,7 +140,8 @@ def _check_setup(project: _Project, written: Sequence[str]) -> Obstacles:
     needed += [Path(name) for name in [*_BUILD_FILES, *([] if plan.owned else [".bazelversion"])]]
     # Configure writes anew the set-up files that it generated, and tfop's line in .bazelrc.
     needed += [Path(name) for name in workspace.files.keys() - {*plan.generated, ".bazelrc"}]
-    lines = marks.strip_comments(workspace.files.get(".bazelrc", "")).split("\n")
+    joined = bazelrc.join_continued(workspace.files.get(".bazelrc", ""))
+    lines = bazelrc.strip_comments(joined).split("\n")
     own = [line for line in lines if line.strip() and not bazelrc.imports_tfop(line)]
     found = [bazelrc.parse_import(line, root) for line in own]
     needed += [one.path for one in found if one and not one.is_optional]
