@@ -93,13 +93,11 @@ def test_only_the_dependency_that_a_requirement_needs_later_gets_a_later_date(in
 
 
 @pytest.mark.matrix
-def test_a_broken_cache_is_mended_and_a_warm_one_is_not_tried(index, cache):
+def test_a_warm_cache_is_not_tried(index, cache):
     index.fill()
     site = helpers.site_of(python := environments.fetch("2.99", sys.executable))
     run(sys.executable, "-m", "pip", "--python", python, "install", "helper==3")
     assert environments.fetch("2.99") == python and read_versions(site)["helper"] == "3"
-    write(cache, {"tensorflow-2.99/complete": ""})  # As an older tfop left it.
-    assert environments.fetch("2.99") == python and read_versions(site)["helper"] == "1"
 
 
 @pytest.mark.matrix

@@ -102,12 +102,15 @@ def _compile_and_retry(arguments: list[str]) -> Outcome:
                 output = missing_includes.diagnose(tools.host, with_stubs, stable_root, output)
                 output = messages.add_stable_notes(output, stubbed)
     # The source may really need the newer standard that was overridden.
-    if code and newer and not (retried := _capture(tools, [*options, newer]))[0]:
+    if code and newer:
+        newer_code, newer_output = _capture(tools, [*options, newer])
+        if newer_code:
+            return Outcome(code, output, overridden)
         read = depfile.read(_find_value(options, "-MF")) if "-MF" in options else []
         if agreement.changes_types(newer, standard) and any(map(messages.SHIPPED.search, read)):
             refusal = messages.explain_newer_standard(_find_value(options, "-c"), newer, standard)
             return Outcome(1, output, {}, refusal)
-        code, output = retried
+        code, output = newer_code, newer_output
         del overridden[newer]
     return Outcome(code, output, overridden)
 

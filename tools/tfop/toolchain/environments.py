@@ -17,10 +17,6 @@ from tfop.toolchain import conda, cross_bundles, mending, nightly, user_cache
 from tfop.util import events, locks, process
 from tfop.util.files import read_if_present
 
-# What the mark of a complete environment holds once its TensorFlow was tried. An older tfop left
-# the mark empty, and its environment may be broken.
-_TRIED = "tried\n"
-
 
 def parse_versions(text: str) -> list[str]:
     """Returns the versions in a list such as `2.16,2.20,nightly`, oldest first."""
@@ -108,27 +104,26 @@ def fetch(version: str, base_python: str | None = None, requirements: Sequence[s
     """
     version = nightly.resolve(version)
     digest = hashlib.sha256(repr(sorted(requirements)).encode()).hexdigest()[:8]
-    folder = user_cache.locate() / f"tensorflow-{version}{f'-{digest}' if requirements else ''}"
+    name = f"tensorflow-{version}-{digest}" if requirements else f"tensorflow-{version}"
+    folder = user_cache.locate() / name
     python, complete_mark = locate_interpreter(folder), folder / user_cache.COMPLETE
     folder.mkdir(parents=True, exist_ok=True)
     with locks.lock_folder(folder):
-        is_present = complete_mark.exists() and python.exists()
-        if is_present and read_if_present(complete_mark) == _TRIED:
+        if complete_mark.exists() and python.exists():
             return str(python)
         index, requirement = Index(str(python)), format_requirement(version)
-        if not is_present:
-            complete_mark.unlink(missing_ok=True)  # It is left if the interpreter was removed.
-            base_python = base_python or _choose_python(version)
-            command = ["venv", "--allow-existing", "--python", base_python, str(folder)]
-            result = index.run_uv("--quiet", *command)
-            if result.code:
-                raise TfopError(
-                    f"uv could not make an environment for {requirement}:{result.format_tail(30)}",
-                    "Fix what uv reports, or make an environment and name it with --python.",
-                )
+        complete_mark.unlink(missing_ok=True)  # It is left if the interpreter was removed.
+        base_python = base_python or _choose_python(version)
+        command = ["venv", "--allow-existing", "--python", base_python, str(folder)]
+        result = index.run_uv("--quiet", *command)
+        if result.code:
+            raise TfopError(
+                f"uv could not make an environment for {requirement}:{result.format_tail(30)}",
+                "Fix what uv reports, or make an environment and name it with --python.",
+            )
         with nightly.stand_in(version, ["tensorflow"] if requirements else []) as stand_ins:
-            mending.install(index, requirement, ["pip", *requirements, *stand_ins], is_present)
-        complete_mark.write_text(_TRIED)
+            mending.install(index, requirement, ["pip", *requirements, *stand_ins])
+        complete_mark.touch()
     return str(python)
 
 

@@ -56,7 +56,7 @@ def mend(
     events.report("warning", f"{cause}{fault.result.format_tail(2)}\n{fix}")
 
 
-def install(index: Index, tensorflow: str, others: Sequence[str], is_present: bool = False) -> None:
+def install(index: Index, tensorflow: str, others: Sequence[str]) -> None:
     """Installs a TensorFlow that works, and `others`, for the interpreter of `index`."""
 
     def install_with(pins: list[str]) -> None:
@@ -67,8 +67,7 @@ def install(index: Index, tensorflow: str, others: Sequence[str], is_present: bo
                 "Fix what uv reports, or make an environment and name it with --python.",
             )
 
-    if not is_present:
-        install_with([])
+    install_with([])
     mend(index, tensorflow, others, install_with)
 
 

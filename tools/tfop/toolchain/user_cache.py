@@ -20,11 +20,10 @@ from tfop.util import locks, quoting, remembered
 PACKAGES = "tfop-packages.txt"  # In a folder of conda-forge's packages: what it holds.
 COMPLETE = remembered.COMPLETE
 OPS = "ops-loaded"  # What `tfop.load` built.
-RUNTIME = "stable-runtime"  # Earlier releases filled it, and `clean` still removes it.
 COMPILED = "compiled"  # Precompiled headers and the stable ABI's runtime, for all builds.
 _HEADERS = "local_config_tf"  # The compiler wrapper knows TensorFlow's headers by this name.
 PARTIAL = ".tfop-partial"  # Starts the name of what a process is fetching or removing.
-_NAMED = f"({OPS}|{COMPILED}|{RUNTIME}|{remembered.FOLDER})$"
+_NAMED = f"({OPS}|{COMPILED}|{remembered.FOLDER})$"
 _ELSEWHERE = "or set TFOP_CACHE to a folder on another disk"
 FREE_SPACE = f"Free some space (`tfop cache` lists what tfop keeps), {_ELSEWHERE}."
 MAKE_WRITABLE = f"Make that folder writable, {_ELSEWHERE}."
