@@ -35,7 +35,7 @@ def test_a_mirror_is_found_with_its_login(installed, tmp_path, monkeypatch, plac
 def test_the_file_that_wins_in_conda_wins_here(installed, tmp_path):
     files = {
         "config/conda/condarc": "channel_alias: https://loser.example\nssl_verify: false",
-        ".condarc": "channel_alias: https://winner.example",
+        ".condarc": "channel_alias: https://winner.example\njson: true",
     }
     write(tmp_path, files)
     route = mirrors.find_route()

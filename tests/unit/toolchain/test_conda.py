@@ -257,9 +257,8 @@ def test_without_conda_the_users_mirror_beats_the_public_ones(mirror, tmp_path, 
     assert mirror.asked == [f"/conda-forge/{PATH}"]
 
 
-@pytest.mark.parametrize("ending", ["exit 1", "echo '{'"])
-def test_a_broken_conda_is_named_and_asked_only_for_a_fetch(mirror, tmp_path, monkeypatch, ending):
-    write(tmp_path, {"conda": f"#!/bin/sh\necho asked >> '{tmp_path}/calls'\n{ending}\n"})
+def test_a_broken_conda_is_named_and_asked_only_for_a_fetch(mirror, tmp_path, monkeypatch):
+    write(tmp_path, {"conda": f"#!/bin/sh\necho asked >> '{tmp_path}/calls'\nexit 1\n"})
     (tmp_path / "conda").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     events = []

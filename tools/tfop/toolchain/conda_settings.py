@@ -8,7 +8,6 @@ token masked, and a private mirror needs its token.
 from __future__ import annotations
 
 import functools
-import json
 import os
 import re
 import shutil
@@ -30,7 +29,8 @@ def _find_program(variable: str, *names: str) -> str | None:
 
 
 def _ask(program: str, *question: str) -> str:
-    result = process.run([program, *question], fix=_FIX)
+    plain = {"CONDA_JSON": "false", "MAMBA_JSON": "false"}  # Whatever the settings prefer.
+    result = process.run([program, *question], fix=_FIX, env=os.environ | plain)
     if result.code:
         # Its output is left out, since that may quote a setting with a password.
         raise TfopError(f"`{program} {' '.join(question)}` fails.", _FIX)
@@ -38,14 +38,9 @@ def _ask(program: str, *question: str) -> str:
 
 
 def _ask_conda(program: str) -> list[Path]:
-    output = _ask(program, "config", "--show-sources", "--json")
-    # A plugin's warnings may stand around the answer.
-    answer = re.search(r"(?ms)^\{.*^\}", output)
-    try:
-        sources = json.loads(answer[0] if answer else output)
-    except ValueError:
-        raise TfopError(f"{program} does not list its settings as JSON.", _FIX) from None
-    return [Path(source) for source in sources if os.path.isabs(source)]
+    # Only the plain answer has the files in the order that conda reads them in: --json sorts them.
+    output = _ask(program, "config", "--show-sources")
+    return list(map(Path, re.findall(r"(?m)^==> (/.*) <==$", output)))
 
 
 def _ask_mamba(program: str) -> list[Path]:
