@@ -105,7 +105,7 @@ def test_it_takes_only_old_c_functions_and_exports_only_its_own(library):
     needed = (symbol.name for symbol in found.imports if not symbol.weak)
     theirs = {name for name in needed if re.search("^TF_|tensorflow|absl|tsl", name)}
     assert "TF_SetOutput" in theirs and theirs <= releases.read_stable_functions()
-    assert sorted(set(found.list_exports()) - {stable_symbols.START_HOOK}) == [
+    assert sorted(set(found.list_exports()) - {releases.START_HOOK}) == [
         f"tfop_stable_abi_{name}" for name in ("1", "shapes_1", "threads_1")
     ]
 

@@ -8,10 +8,7 @@ from tfop import releases
 from tfop.binary import elf, mangling, tensorflow_names
 from tfop.catalogue.findings import Finding, make_finding
 from tfop.check.resolver import Resolver
-from tfop.loader import loader_jit
 
-# Through this export, a preloaded library learns that `main` starts. See runtime/startup.cc.
-START_HOOK = "__libc_start_main"
 _LINKERS_OWN = {"__bss_start", "_edata", "_end", "_fini", "_init"}
 # By the name that TFOP_NOTE leaves in the .comment section.
 _NOTES = {
@@ -76,8 +73,7 @@ def explain_unstable(imports: list[str], exports: Iterable[str]) -> list[Finding
     leaked = [
         mangling.demangle(name)
         for name in exports
-        if not name.startswith(releases.STABLE_MARK)
-        and name not in {START_HOOK, loader_jit.SETTINGS, *_LINKERS_OWN}
+        if not name.startswith(releases.STABLE_EXPORTS) and name not in _LINKERS_OWN
     ]
     return findings + ([make_finding("not-stable/exports", leaked)] if leaked else [])
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from tfop import releases
 from tfop.binary import elf, tensorflow_names
 from tfop.check import needs, stable_symbols
 from tfop.doctor.hosts import PRELOAD, name_copy
@@ -18,7 +19,7 @@ def find_objection(ops: Sequence[elf.Library], libraries: Sequence[elf.Library])
     for library in ops:
         if not stable_symbols.is_marked(library):
             return f"{library.label} is not built on the stable ABI"
-        if not library.defines(stable_symbols.START_HOOK):
+        if not library.defines(releases.START_HOOK):
             return (
                 f"{library.label} would register its kernels before the server is ready for them. "
                 "Build it again with this release of tfop"
