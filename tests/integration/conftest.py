@@ -15,7 +15,7 @@ os.environ["TFOP_BAZEL"] = str(testbed.bazel())
 
 # A worker takes whole files in this order, and the rest after them. So the quick files come last,
 # and both workers finish together.
-SLOW_FILES = """develop projects stable_wheel jit stable_abi samples targets packager serving
+SLOW_FILES = """guides develop projects stable_wheel jit stable_abi samples targets packager serving
 old_code direct_build hermetic remote_execution debugging production opcheck run_tests release
 doctor cuda build_check monorepo environments next_tensorflow in_place upgrade rebuilds
 installed_tests"""

@@ -13,7 +13,7 @@ from tfop.check import bridging, libraries
 from tfop.loader import loader
 
 FOLDER = ROOT / "tests/fixtures/jit"
-GUIDE = ROOT / "docs/jit.md"
+GUIDE = ROOT / "docs/guides/jit.md"
 SETTINGS = ["--jit-constant=Count.shape", "--jit-bound=Positives.y=x.size"]
 SETTINGS += ["--jit-bound=Loose.y=2 * most + extra + x.rank", "--jit-bound=Flat.y=x.size, 1"]
 LOAD = (

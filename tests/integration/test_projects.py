@@ -1,4 +1,4 @@
-"""Generated projects: the tutorial, the build backend, several TensorFlows and CI files."""
+"""Generated projects: the build backend, several TensorFlows and CI files."""
 
 import os
 import re
@@ -26,8 +26,6 @@ class Case(unittest.TestCase):
 if __name__ == "__main__":
     unittest.main()
 """
-TUTORIAL = (helpers.ROOT / "docs/tutorial.md").read_text()
-STEPS = re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S)
 
 
 @pytest.fixture(scope="module")
@@ -41,24 +39,6 @@ def fresh(tmp_path_factory, oldest):
 def root(fresh, tmp_path):
     """A new project, for a test that starts no Bazel."""
     return shutil.copytree(fresh, tmp_path / "ops")
-
-
-def test_the_tutorial(tmp_path, newest):
-    """test_release.py takes its last step, which publishes."""
-    source = helpers.copy_checkout(tmp_path / "tfop")
-    python = helpers.overlay(tmp_path / "env", newest)
-    with helpers.workspace(tmp_path / "my_ops") as space:
-        path = f"{python.parent}:{space.program.parent}:{os.environ['PATH']}"
-        env = space.env | {"PATH": path, "TFOP_SOURCE": source}
-        printed = run("bash", "-euc", "".join(STEPS[:-1]), cwd=tmp_path, env=env).stdout
-    assert "[2. 4.]\n" in printed
-    report = re.search(r"(?s)```text\n(.*?)```", TUTORIAL)[1]
-    assert " ".join(report.split()) in " ".join(re.sub("(?m)^E ", "", printed).split())
-    assert "2 tests pass" in printed and "\n[2. 4.] [0.]\n" in printed
-    pyproject = (space.root / "pyproject.toml").read_text()
-    assert re.search(rf'"tfop @ git\+file://localhost{source}@[0-9a-f]{{40}}"', pyproject)
-    assert not list(space.root.glob("my_ops/**/*.bzl"))
-    assert (space.root / ".github/workflows/wheels.yml").is_file()
 
 
 @pytest.mark.matrix

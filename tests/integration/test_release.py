@@ -7,6 +7,7 @@ import tarfile
 
 import pytest
 
+import guides
 import helpers
 import testbed
 from helpers import call, replace, run, tfop, write
@@ -24,8 +25,7 @@ GIT = [
     "protocol.file.allow=always",
 ]
 NO_BAZEL = {"TFOP_BAZEL": "absent"}  # A project with only tracked files needs none.
-# The tutorial's last step.
-PUBLISH = re.findall(r"(?s)```sh\n(.*?)```", (helpers.ROOT / "docs/tutorial.md").read_text())[-1]
+PUBLISH = dict(guides.read_blocks("docs/guides/publish.md"))["sh"]
 CALL = "import my_ops, tensorflow as tf; print(my_ops.scale([1.0]).numpy(), tf.__version__[:4])"
 
 
