@@ -2,15 +2,18 @@
 
 import ast
 import re
+import shlex
 
 import pytest
 
 import commands_page
 import errors_page
+import guides
 import helpers
-from tfop import __version__
+from tfop import __version__, cli
 
-PAGES = [helpers.ROOT / "README.md", *sorted((helpers.ROOT / "docs").glob("*.md"))]
+
+INDEXES = ["README.md", "docs/contributing/architecture.md"]
 
 
 @pytest.mark.parametrize("generator", [commands_page, errors_page])
@@ -18,8 +21,39 @@ def test_a_generated_page_is_current(generator):
     assert generator.PAGE.read_text() == generator.render(), f"Run {generator.__file__}"
 
 
+def test_the_table_of_settings_is_current():
+    assert commands_page.render_settings() in commands_page.SETTINGS_PAGE.read_text()
+
+
+def test_each_page_is_linked_from_the_readme_or_from_the_architecture():
+    text = "".join((helpers.ROOT / name).read_text() for name in INDEXES)
+    assert [page.name for page in guides.PAGES[1:] if f"{page.name})" not in text] == []
+
+
+def test_each_page_that_the_source_names_exists():
+    listing = helpers.run("git", "grep", "-ohE", r"docs/[a-z/-]+\.md", "tools", cwd=helpers.ROOT)
+    assert [name for name in listing.stdout.split() if not (helpers.ROOT / name).is_file()] == []
+
+
+def test_each_command_in_a_block_parses():
+    """This also reaches the blocks that no test can run."""
+    text = "".join(text for page in guides.PAGES for _, text in guides.read_blocks(page))
+    lines = re.findall(r"(?m)^(?:\$ )?tfop (.*?)(?: -- .*| [<>] .*)?$", text)
+    assert len(lines) > 50
+    for line in lines:
+        name, *words = shlex.split(line, comments=True)
+        cli.load_command(name)[1].parse_intermixed_args(words)
+
+
+def test_a_line_on_a_page_must_be_printed_whole_and_in_order():
+    printed = "one  two\n== 3 passed in 1s ==\n"
+    assert guides.find_missing_line(["one two", "3 passed ..."], printed) is None
+    assert guides.find_missing_line(["one"], printed) == "one"
+    assert guides.find_missing_line(["3 passed ...", "one ..."], printed) == "one ..."
+
+
 def test_every_link_leads_to_a_page_and_a_heading():
-    for page in PAGES:
+    for page in [*guides.PAGES, helpers.ROOT / "CHANGELOG.md"]:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
             anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
@@ -28,7 +62,7 @@ def test_every_link_leads_to_a_page_and_a_heading():
 
 def test_the_reference_has_every_rule_with_every_attribute():
     rules = helpers.ROOT / "third_party/tf/rules"
-    text = (helpers.ROOT / "docs/rules.md").read_text()
+    text = (helpers.ROOT / "docs/reference/rules.md").read_text()
     sections = dict(re.findall(r"(?ms)^## (\S+)\n(.*?)(?=^## )", text))
     public = set(re.findall(r"(?m)^([a-z]\w+) = ", (rules / "defs.bzl").read_text()))
     attributes = {}
