@@ -84,6 +84,7 @@ def find_missing_line(shown, printed):
 def make_environment(folder, python, *programs):
     """Returns the variables of a shell with an active environment that has tfop, and Bazel."""
     scripts = helpers.overlay(folder, python).parent
+    helpers.write(helpers.site_of(scripts / "python"), {"tfop.pth": f"{ROOT}/tools\n"})
     for name in ("pytest", "tfop"):
         start = f"import runpy; runpy.run_module({name!r}, run_name='__main__', alter_sys=True)"
         helpers.write(scripts, {name: f"#!{scripts}/python\n{start}\n"})
@@ -105,8 +106,9 @@ def follow(page, folder, env):
         log = shlex.quote(str(logs / str(number)))
         script += f"{{ {step.command}\n}} > {log} 2>&1\n"
         script += f"[ $? {expected} 0 ] || {{ cat {log}; exit 1; }}\n"
+    (logs / "steps.sh").write_text(script)
     with helpers.workspace(folder / "my_ops"):  # This stops the Bazel of the page's project.
-        run("bash", "-uc", script, cwd=folder, env=env)
+        run("bash", "-u", logs / "steps.sh", cwd=folder, env=env)
     for number, step in enumerate(steps):
         printed = (logs / str(number)).read_text(errors="replace")
         missing = find_missing_line(step.shown, printed)
