@@ -1,4 +1,9 @@
-"""Measures builds without Bazel, and calls of ops on the stable ABI."""
+"""Measures builds without Bazel, and calls of ops on the stable ABI.
+
+`tfop build` compiles the zero_out sample as one file, with all checks. The first time, the cache
+has only the compiler. An edit is a build that finds the precompiled header there. `tfop.load` is
+timed in a process that has imported TensorFlow, and a cached load from `import tfop` on.
+"""
 
 from __future__ import annotations
 

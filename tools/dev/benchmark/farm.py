@@ -1,4 +1,9 @@
-"""The benchmark's rows for remote execution."""
+"""The benchmark's rows for remote execution.
+
+The farm is BuildBox, with a worker that has only a shell and glibc, and no header is cached. The
+client's CPU is that of Bazel and the programs that it starts. The second checkout lies in another
+folder, and finds the first one's results on the server.
+"""
 
 from __future__ import annotations
 

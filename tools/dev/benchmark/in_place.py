@@ -1,4 +1,7 @@
-"""Measures `tfop develop`, and imports through the editable install that it makes."""
+"""Measures `tfop develop`, and imports through the editable install that it makes.
+
+An import is timed after TensorFlow's, in a project as `tfop new` writes it.
+"""
 
 from __future__ import annotations
 

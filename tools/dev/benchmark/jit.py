@@ -1,4 +1,9 @@
-"""Measures ordinary kernels inside compiled functions, and the build of their bridge."""
+"""Measures ordinary kernels inside compiled functions, and the build of their bridge.
+
+The op negates floats into an output of its own. Its time is what 1,000 more calls, or 20 more on
+2^20 floats, add to a chain. The training step has that op among 20 dense layers of 32 units. Those
+are medians of 21 rounds, and the first build is a single run.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Measures projects of 20 and of 200 op libraries."""
+"""Measures projects of 20 and of 200 op libraries.
+
+They are as `tfop new` and `tfop add-op` write them, except that no two kernels start alike. Memory
+is the sampled peak of Bazel and all its children. g++ runs once. Analysis is `bazel build
+--nobuild` on a started server, for which a ratio of 10 would be linear.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Measures configure and cold builds of the samples."""
+"""Measures configure and cold builds of the samples.
+
+The file cache is warm, and Python's bytecode is compiled. The first configure depends on the
+network, and runs once.
+"""
 
 from __future__ import annotations
 

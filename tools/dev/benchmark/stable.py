@@ -1,4 +1,8 @@
-"""Measures builds on the stable ABI, and calls of its ops."""
+"""Measures builds on the stable ABI, and calls of its ops.
+
+The eager call is on three integers. The traced ops have a shape function that reads an attribute,
+and both come from tfop's loader.
+"""
 
 from __future__ import annotations
 

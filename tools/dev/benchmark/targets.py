@@ -1,4 +1,8 @@
-"""The benchmark's builds for other platforms, beside the same build for this machine."""
+"""The benchmark's builds for other platforms, beside the same build for this machine.
+
+The project is new, has one stable op, and finds no header in the cache. The builds include the
+audit, and not the packager's load under an emulator.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Measures `tfop wheel`, the doctor, the samples' kernels and the packager's memory."""
+"""Measures `tfop wheel`, the doctor, the samples' kernels and the packager's memory.
+
+The large wheel has 1 GiB of random bytes. It is packed once, with --no-verify, since importing
+TensorFlow would hide the packager's memory.
+"""
 
 from __future__ import annotations
 
