@@ -1,7 +1,7 @@
 """The tutorial and the guides, as they are printed. tests/guides.py says how a page is read.
 
-The guides on migration and on jit_compile=True have tests of their own, and test_release.py takes the
-step that publishes.
+The guides on migration and on jit_compile=True have tests of their own, and test_release.py takes
+the step that publishes.
 """
 
 import re
@@ -16,7 +16,9 @@ from helpers import run
 
 
 def in_matrix(part, page, *tools):
-    return pytest.param(page, tools, marks=[pytest.mark.matrix, getattr(pytest.mark, part)], id=page)
+    return pytest.param(
+        page, tools, marks=[pytest.mark.matrix, getattr(pytest.mark, part)], id=page
+    )
 
 
 def test_the_tutorial(tmp_path, newest):
@@ -57,7 +59,9 @@ def test_the_guide_on_build_farms(tmp_path, newest):
     env["TFOP_BAZEL"] = testbed.bazel()  # The shared disk cache would leave the farm no work.
     env["PATH"] = f"{env['TFOP_BAZEL'].parent}:{env['PATH']}"
     with build_farm.serve(tmp_path / "farm") as farm:
-        guides.follow("docs/guides/build-farms.md", tmp_path, env | {"FARM": farm.flag.partition("=")[2]})
+        guides.follow(
+            "docs/guides/build-farms.md", tmp_path, env | {"FARM": farm.flag.partition("=")[2]}
+        )
 
 
 @pytest.mark.matrix

@@ -11,7 +11,9 @@ import testbed
 from helpers import call, run, write
 from tfop import releases
 
-BLOCKS = re.findall(r"(?s)```\w+\n(.*?)```", (helpers.ROOT / "docs/guides/migration.md").read_text())
+BLOCKS = re.findall(
+    r"(?s)```\w+\n(.*?)```", (helpers.ROOT / "docs/guides/migration.md").read_text()
+)
 FILES = [match.groups() for block in BLOCKS if (match := re.match(r"(?s)# (\S+)\n(.*)", block))]
 BEFORE, AFTER, EDITED = dict(FILES[:6]), dict(FILES[6:9]), dict(FILES[9:])
 ZERO_OUT = "".join(path.read_text() for path in helpers.ROOT.glob("tensorflow_zero_out/*.cc"))

@@ -1,6 +1,5 @@
 """Generated projects: the build backend, several TensorFlows and CI files."""
 
-import os
 import re
 import shutil
 import sys

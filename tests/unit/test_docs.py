@@ -12,7 +12,7 @@ import guides
 import helpers
 from tfop import __version__, cli
 
-
+OF_EVERY_RULE = ("name", "visibility")
 INDEXES = ["README.md", "docs/contributing/architecture.md"]
 
 
@@ -54,7 +54,8 @@ def test_a_line_on_a_page_must_be_printed_whole_and_in_order():
 
 def test_every_link_leads_to_a_page_and_a_heading():
     for page in [*guides.PAGES, helpers.ROOT / "CHANGELOG.md"]:
-        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (name or page.name)).read_text())
             anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert anchor in ["", *anchors], (page.name, name, anchor)
@@ -77,7 +78,7 @@ def test_the_reference_has_every_rule_with_every_attribute():
                     attributes[node.targets[0].id] = [key.value for key in keyword.value.keys]
     assert len(public) >= 7
     for rule in public:
-        wanted = [name for name in attributes[rule] if name[0] != "_" and name != "name"]
+        wanted = [name for name in attributes[rule] if name[0] != "_" and name not in OF_EVERY_RULE]
         assert [name for name in wanted if f"`{name}`" not in sections[rule]] == [], rule
 
 

@@ -1,4 +1,4 @@
-"""Measures tfop beside its baselines, in one run. See docs/performance.md for the method."""
+"""Times tfop and its baselines in one run. docs/reference/performance.md has the method."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def main() -> None:
         runs = 1 if name == "farm" else arguments.runs  # Each of its builds needs an empty farm.
         results = {version: measure_part(name, version, runs) for version in arguments.tensorflow}
         if arguments.write:
-            report.write(name, results, runs, provide.ROOT / "docs/performance.md")
+            report.write(name, results, runs, provide.ROOT / "docs/reference/performance.md")
 
 
 if __name__ == "__main__":

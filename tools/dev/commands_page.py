@@ -8,7 +8,7 @@ import provide
 from tfop import cli, settings
 from tfop.commands import COMMANDS
 
-PAGE = provide.ROOT / "docs/commands.md"
+PAGE = provide.ROOT / "docs/reference/commands.md"
 SETTINGS_PAGE = provide.ROOT / "docs/reference/settings.md"
 _TABLE_START, _TABLE_END = "<!-- settings -->\n", "<!-- end -->\n"
 _HEAD = """# Commands

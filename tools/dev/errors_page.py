@@ -1,4 +1,4 @@
-"""Writes docs/errors.md from the catalogue of causes. Usage: errors_page.py"""
+"""Writes docs/reference/errors.md from the catalogue of causes. Usage: errors_page.py"""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import provide
 from tfop.catalogue import entries
 from tfop.logs import causes, patterns
 
-PAGE = provide.ROOT / "docs/errors.md"
+PAGE = provide.ROOT / "docs/reference/errors.md"
 _HEAD = """# Errors and their codes
 
 A build, the packager and `tfop doctor` report each fault with a code, a cause and a fix.

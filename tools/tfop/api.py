@@ -1,4 +1,4 @@
-"""tfop for programs. docs/api.md is the reference.
+"""tfop for programs. docs/reference/api.md is the reference.
 
 Each use case takes values, returns a frozen record, raises `TfopError`, and prints nothing: it
 reports to a `progress` callback.

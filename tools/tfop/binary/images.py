@@ -50,6 +50,7 @@ def require_lief() -> Any:
             shlex.join([sys.executable, "-m", "pip", "install", *releases.CROSS_EXTRA]),
         ) from None
     lief.logging.disable()
+    lief.disable_leak_warning()  # It would list every object that is alive when Python ends.
     return lief
 
 

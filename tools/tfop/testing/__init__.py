@@ -1,4 +1,4 @@
-"""Checks how an op behaves. docs/opcheck.md is the manual.
+"""Checks how an op behaves. docs/reference/opcheck.md is the manual.
 
 This package runs in the target Python, which may be as old as 3.7 and need not have tfop: every
 `op_py_test` gets a copy. So it imports only itself, the standard library, TensorFlow and NumPy.
