@@ -7,6 +7,7 @@ import pytest
 
 import provide
 from helpers import write
+from tfop.errors import InputError
 from tfop.toolchain import mirrors
 
 pytestmark = [pytest.mark.matrix, pytest.mark.platforms]
@@ -40,3 +41,10 @@ def test_the_file_that_wins_in_conda_wins_here(installed, tmp_path):
     write(tmp_path, files)
     route = mirrors.find_route()
     assert (route.channel, route.verifies) == ("https://winner.example/conda-forge", False)
+
+
+@pytest.mark.parametrize("installed", ["micromamba"], indirect=True)
+def test_a_file_that_mamba_passes_over_is_named(installed, tmp_path):
+    write(tmp_path, {".conda/.condarc": "channel_alias: [https://m.example"})
+    with pytest.raises(InputError, match="is not valid YAML"):
+        mirrors.find_route()

@@ -201,6 +201,17 @@ def test_a_library_that_loads_only_after_another_is_refused(tmp_path):
     assert [finding.code for finding in checked.findings] == ["missing-library"]
 
 
+def test_a_library_that_only_lies_beside_a_supplied_one_is_missing(tmp_path):
+    back = helpers.shared_library(tmp_path / "libs/libback.so", "int Back() { return 7; }")
+    front = helpers.shared_library(
+        tmp_path / "libs/libfront.so", "int Back(); int n = Back();", back
+    )
+    path = helpers.shared_library(tmp_path / "op.so", "extern int n; int m = n;", front)
+    link = libraries.Link("op.so", path, [front], [], [], stable_abi=False)
+    checked = libraries.check_bazel_link(helpers.facts(testbed.OLDEST), link, None)
+    assert [finding.code for finding in checked.findings] == ["missing-library"]
+
+
 def test_a_direct_build_notes_its_cpu_features(build, oldest, tmp_path):
     def read_notes(*words):
         library = build("op.o", "kernel.o", "helper.c", "--copt=-mavx2", *words).library

@@ -52,6 +52,8 @@ class Variant:
     # Those of them that fit every release with the stable ABI, whatever the others fit. They lie
     # relative to the record and not to `folder`, and are the same in all variants.
     stable_libraries: list[str] = field(default_factory=list)
+    # The other TensorFlows that were named for the wheel, and that this one stable build serves.
+    also_for: list[str] = field(default_factory=list)
 
     def fits(self, target: TensorFlow) -> bool:
         return loader.fits(asdict(self), target.version, target.cxx11_abi, target.cxx_library)

@@ -42,11 +42,13 @@ def test_code_for_another_platform_is_not_called_misspelt():
 
 
 def test_a_header_that_the_sandbox_hides_is_named(tmp_path, monkeypatch):
-    for name in ("a.cc", "hidden.h"):
+    for name in ("a.cc", "cuda_utils.h"):
         (tmp_path / name).touch()
     (tmp_path / "sandbox").mkdir()
     (tmp_path / "sandbox/a.cc").symlink_to(tmp_path / "a.cc")
     monkeypatch.chdir(tmp_path / "sandbox")
-    output = ABSENT.format("hidden.h")
+    output = ABSENT.format("cuda_utils.h")
     found = explain(output + messages.note_hidden_header(output))
-    assert found.cause.startswith(f"{tmp_path}/hidden.h exists") and "`srcs`" in found.fix
+    assert found.cause.startswith(f"{tmp_path}/cuda_utils.h exists") and "`srcs`" in found.fix
+    stable = messages.add_stable_notes(output + messages.note_hidden_header(output), [])
+    assert explain(stable, recorded.tensorflow("macos-arm64")).cause == found.cause

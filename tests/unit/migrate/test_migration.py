@@ -262,7 +262,7 @@ def test_only_stale_options_leave_a_bazelrc():
     ]
     others = ["-c opt", "--copt='-DX --crosstool_top=y'", "--action_env TF_OWN=1", r"--x=a\ b"]
     others += ["--crosstool_top=//arm:b", "--host_cxxopt=-std=c++17"]
-    stale += ["--distinct_host_configuration=false"]
+    stale += ["--distinct_host_configuration=false", "--nodistinct_host_configuration"]
     chance = random.Random(3)
     for _ in range(300):
         chosen = chance.choices(stale + others, k=chance.randrange(1, 5))
@@ -336,3 +336,12 @@ def test_a_script_that_reads_a_removed_option_is_named(tmp_path):
     }
     notes = apply(tmp_path, files)[1]
     assert notes.startswith("pack.sh: may read TF_NEED_CUDA") and "other.sh" not in notes
+
+
+def test_nothing_is_shown_while_git_cannot_say_what_it_ignores(tmp_path):
+    options = "build --remote_header=key=secret --nodistinct_host_configuration\n"
+    write(tmp_path, {"WORKSPACE": "# tensorflow", ".bazelrc": options, ".gitignore": ".bazelrc"})
+    run("git", "init", "-q", tmp_path)
+    as_another_user = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": 1, "GIT_CONFIG_GLOBAL": "/dev/null"}
+    result = tfop("migrate", cwd=tmp_path, env=as_another_user | {"GIT_CONFIG_NOSYSTEM": 1}, code=1)
+    assert "safe.directory" in result.stderr and "secret" not in result.text

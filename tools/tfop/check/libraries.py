@@ -21,6 +21,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,7 +49,7 @@ from tfop.util import events
 _SANITIZER = re.compile(r"lib(clang_rt\.)?(a|hwa|l|t)san\b")
 _NOT_LOADED = LoadTest([], None, [], {}, [])
 
-# It loads one library with no other. It gets the name, the path, and folders to find others in.
+# It loads one library with no other. It gets the name, the path, and the supplied libraries.
 _LoadAlone = Callable[[str, Path, Sequence[Path]], LoadTest]
 
 
@@ -100,9 +101,14 @@ def _load_quickly(
         return finish()
 
 
-def _load_alone(target: TensorFlow, name: str, path: Path, folders: Sequence[Path]) -> LoadTest:
-    with load_test.start(target, {name: path}, quick=True, folders=folders) as finish:
-        return finish()
+def _load_alone(target: TensorFlow, name: str, path: Path, supplied: Sequence[Path]) -> LoadTest:
+    # The folders of the supplied libraries may hold others, such as one that an earlier build
+    # declared. The load must not find those, so it gets a folder with only the supplied ones.
+    with tempfile.TemporaryDirectory() as folder:
+        for file_name, other in {other.name: other for other in supplied}.items():
+            Path(folder, file_name).symlink_to(other.absolute())
+        with load_test.start(target, {name: path}, quick=True, folders=[Path(folder)]) as finish:
+            return finish()
 
 
 def _find_bridge(supplied: Sequence[Path]) -> Path | None:
@@ -138,13 +144,12 @@ def _read(
         if resolver:
             library = elf.Library(path, name)
             linked = [other.path for other in resolver.resolve(library).libraries]
-            folders = [other.absolute().parent for other in linked if other in supplied]
-            reading.folders += folders
+            reading.folders += [other.absolute().parent for other in linked if other in supplied]
             obstacles = linkage.predict_obstacles(resolver, library)
             # The library is loaded alone, since in company it could load by luck: an earlier
             # library or an imported package may have brought in what it cannot find by itself.
             can_try = obstacles and target.python and not _find_sanitizer_runtime(library)
-            if can_try and not load_results.is_refused(load_alone(name, path, folders)):
+            if can_try and not load_results.is_refused(load_alone(name, path, supplied)):
                 obstacles = []
             verdict = linkage.judge(resolver, library, obstacles, must_be_stable=is_stable)
         else:

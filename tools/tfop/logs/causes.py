@@ -1,4 +1,7 @@
-"""Explains a log: by its known words, and by looking its names up. It never guesses."""
+"""Explains a log: by its known words, and by looking its names up. It never guesses.
+
+The known words, with their causes and fixes, are in catalogue/causes.toml. Add a new one there.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from typing import NamedTuple
 
 from tfop.binary import tensorflow_names
 from tfop.catalogue.findings import Builder, Finding, make_finding, wrap_message
+from tfop.cc_wrapper import messages
 from tfop.facts import TensorFlow
 from tfop.logs import op_packages, other_platform, patterns, places, stable_gaps, undefined_symbols
 from tfop.logs.lookups import LOOKUPS, Evidence
@@ -124,6 +128,8 @@ def _explain_build_mode(text: str, target: TensorFlow | None, builder: Builder) 
     These come first. The catalogue's other entries assume this machine and all of TensorFlow's
     headers, so they would name a false cause.
     """
+    if messages.UNDECLARED_NOTE.search(text):
+        return None  # The missing header is the project's own, whatever its name suggests.
     gap = stable_gaps.explain(text, builder)
     if not (target and target.platform_name):
         return gap

@@ -79,5 +79,5 @@ def list_notes(files: Files, root: Path) -> list[str]:
             continue
         library = max(candidates, key=lambda one: len(posixpath.commonpath([one, name])))
         new = _format_lines(prefix, library, loaders[library], len(candidates) == 1)
-        notes.append("\n  ".join([f"{note} needs this in its place:", *new]))
+        notes.append("\n  ".join([f"{note} needs this import and call in its place:", *new]))
     return notes

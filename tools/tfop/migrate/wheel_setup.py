@@ -18,8 +18,8 @@ from tfop.workspace import choices
 
 _HOLDS_METADATA = (
     f"{pyproject_edits.NAME}: holds the metadata now, so raise the version there for each release. "
-    "tfop runs no setup.py, and no script that packed the old wheel. Delete those once you have "
-    "checked the new wheel."
+    "From now on, tfop runs no setup.py, and no script that packed the old wheel. Delete those "
+    "once you have checked the new wheel."
 )
 # What a build leaves in the workspace: a line for .gitignore, by a path that it covers.
 _OUTPUTS = {"bazel-bin": "/bazel-*", "dist/a.whl": "/dist/", "a/__pycache__/a.pyc": "__pycache__/"}

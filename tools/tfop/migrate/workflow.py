@@ -145,6 +145,7 @@ def migrate(root: Path, apply: bool, packaging: wheel_setup.Request | None = Non
             f"{root} has no WORKSPACE and no MODULE.bazel, so there is nothing to migrate.",
             "Run this in a Bazel repository. `tfop new` starts one, and `tfop flags` serves Make.",
         )
+    git_files.require_answers(root)  # An ignored .bazelrc may hold secrets, and must not be shown.
     with locks.lock_folder(root):
         bazelrc.has_byte_order_mark(root)  # It refuses a file that Bazel cannot read.
         saved = survey.read(root)

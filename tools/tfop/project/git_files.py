@@ -62,15 +62,25 @@ def _list_files(root: Path, *options: str) -> list[str]:
     if answer.failure is not None:
         message = textwrap.indent(answer.failure, "  ")
         raise TfopError(
-            f"git cannot list the files that belong in the sdist:\n{message}",
+            f"git cannot list the project's files:\n{message}",
             "Correct what git names, so that `git ls-files` works here.",
         )
     return answer.list_names()
 
 
+def _has_repository(root: Path) -> bool:
+    return any((folder / ".git").exists() for folder in (root, *root.parents))
+
+
+def require_answers(root: Path) -> None:
+    """Refuses a repository that git cannot read, whose ignored files would pass for others."""
+    if _has_repository(root):
+        _list_files(root, "--", ".gitignore")
+
+
 def is_in_git(root: Path) -> bool:
     """Returns whether a repository has the project, not an unpacked sdist or an ignored folder."""
-    if not any((folder / ".git").exists() for folder in (root, *root.parents)):
+    if not _has_repository(root):
         return False
     others = [] if (root / "PKG-INFO").exists() else ["--others", "--exclude-standard"]
     return bool(_list_files(root, "--cached", *others, "--", "pyproject.toml"))
@@ -104,6 +114,7 @@ def list_ignored(root: Path) -> set[str]:
 
 def divide(root: Path) -> Division:
     """Divides a project's files by whether git ignores them."""
+    require_answers(root)
     ignored = list_ignored(root)
     names = (path.relative_to(root).as_posix() for path in walk_project(root) if path.is_file())
     return Division([name for name in names if name not in ignored], ignored)

@@ -55,7 +55,11 @@ def read_wheel(path: Path) -> Candidate:
         contents = scan(root)
         info = archive.find_dist_info(root)
         headers = dist_info.read_headers(info / "METADATA")
-        versions = [environments.name_release(variant.tensorflow) for variant in contents.variants]
+        versions = [
+            environments.name_release(version)
+            for variant in contents.variants
+            for version in (variant.tensorflow, *variant.also_for)
+        ]
         required = (Requirement(text).name for text in headers.get_all("Requires-Dist", []))
         return Candidate(
             path,

@@ -45,7 +45,9 @@ def _ask_conda(program: str) -> list[Path]:
 
 def _ask_mamba(program: str) -> list[Path]:
     lines = _ask(program, "config", "sources").splitlines()  # The file that wins comes first.
-    return [Path(line).expanduser() for line in reversed(lines) if line.startswith(("/", "~/"))]
+    # mamba passes over a file that it cannot parse. That may name a mirror, so it must be reported.
+    names = [line.removesuffix(" (invalid)") for line in reversed(lines)]
+    return [Path(name).expanduser() for name in names if name.startswith(("/", "~/"))]
 
 
 def _list_files() -> list[Path]:
@@ -71,7 +73,8 @@ def _list_files() -> list[Path]:
     # The user's own files count even where no conda is installed.
     named = filter(None, map(os.environ.get, ["CONDARC", "MAMBARC"]))
     own = [Path.home() / ".condarc", Path.home() / ".mambarc", *map(Path, named)]
-    return [file for file in dict.fromkeys([*files, *own]) if os.path.isfile(file)]
+    unlisted = [file for file in dict.fromkeys(own) if file not in files]
+    return [file for file in [*unlisted, *files] if os.path.isfile(file)]
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -90,14 +90,24 @@ def compile_option(names: str) -> re.Pattern[str]:
 
 
 def drop_options(line: str, starts: Sequence[str]) -> str:
-    """Drops from a line each option whose start matches one of the patterns, with its value.
+    """Drops from a line each option whose start matches one of the patterns.
 
-    All else stays as it is written. Of a line that loses its last option, only the comment stays.
+    It drops the words that a pattern reaches into. So the pattern of an option that takes a value
+    must match the start of that value, and a switch keeps the word that follows it. All else stays
+    as it is written. Of a line that loses its last option, only the comment stays.
     """
-    option = rf"--{_PIECE}+?(?:={_PIECE}+|[ \t]+(?!--){_PIECE}+|(?!\S))"
-    dropped = rf"{_GAP}(?={'|'.join(starts)}){option}"
+    start, reach = re.compile("|".join(starts)), 0
+
+    def keep_or_drop(match: re.Match[str]) -> str:
+        nonlocal reach
+        if not match["word"]:
+            return match[0]
+        if option := start.match(line, match.start("word")):
+            reach = option.end()
+        return "" if match.start("word") < reach else match[0]
+
     # A comment or another word is taken whole, since it may hold such an option in its text.
-    new = re.sub(rf"{dropped}|(#.*|{_PIECE}+)", r"\1", line)
+    new = re.sub(rf"{_GAP}(?P<word>{_PIECE}+)|#.*|{_PIECE}+", keep_or_drop, line)
     emptied = re.fullmatch(rf"\s*[\w:-]+(?:\s|{_CONTINUATION})*(#[^\n]*\n?)?", new)
     if emptied and new != line:
         return emptied[1] or ""

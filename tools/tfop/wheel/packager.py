@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.tags import Tag
@@ -53,6 +53,7 @@ def _gather(payloads: Sequence[Payload], scratch: Path) -> tuple[Path, dict[str,
         return scratch / "merged", merge.merge(payloads, scratch / "merged")
     for record in contents.records:
         variant = payloads[0].describe_variant(record.parent, payloads[0].verdict.stable)
+        variant = replace(variant, also_for=[other.target.version for other in payloads[1:]])
         record.write_text(stored_json.serialize(Variants([variant])))
     return contents.root, contents.roles
 
