@@ -208,6 +208,8 @@ def test_an_import_survives_the_loss_of_the_configuration(project):
     assert '"hermetic": "True"' in (project.root / ".tfop/current/choices.json").read_text()
 
 
+@pytest.mark.matrix
+@pytest.mark.bazels
 def test_uv_installs_the_same_hook_and_removes_it_whole(project, tmp_path):
     python = helpers.overlay(tmp_path / "env", sys.executable)
     site = helpers.site_of(python)

@@ -168,6 +168,7 @@ def script(text):
     return PRELUDE + textwrap.dedent(text)
 
 
+@pytest.mark.matrix
 def test_load_builds_once_for_several_processes_and_never_runs_old_code(tmp_path, newest):
     write(tmp_path, {"op.cc": OP + KERNEL, "second/number.h": "#define NUMBER 1"})
     env = {"TFOP_CACHE": str(tmp_path / "cache"), "PATH": "/usr/bin:/bin"}

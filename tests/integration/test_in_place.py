@@ -35,6 +35,7 @@ def type_hint(printed, space):
     return run("bash", "-c", command, cwd=space.root.parent, env=space.env).stdout
 
 
+@pytest.mark.matrix
 def test_from_a_new_project_to_a_wheel_with_openmp(tmp_path, oldest):
     with helpers.warm_workspace() as space:
         root, folder = space.root, space.root / "ops/scale_op"

@@ -78,6 +78,8 @@ def test_random_bounds_are_read_or_refused(built, newest, tmp_path):
     run(newest, FOLDER / "bounds.py", tmp_path / "bounds.so", bridge, env=QUIET)
 
 
+@pytest.mark.matrix
+@pytest.mark.tools
 def test_a_wrong_setting_stops_the_build(tmp_path, newest):
     words = ["build", *ROOT.glob("tensorflow_zero_out/*.cc"), "--hermetic", "--python", newest]
     message = refused(*words, "--jit", '--jit-constant=ZeroOut.size"', cwd=tmp_path)

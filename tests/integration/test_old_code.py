@@ -133,6 +133,7 @@ def test_what_headers_include_from_external_is_on_the_path(version):
     assert len(wanted) > 400 and absent & endings == set()
 
 
+@pytest.mark.matrix
 def test_a_migrated_repository_builds_with_its_old_flags(newest):
     files = LEGACY | {"op/idioms.cc": IDIOMS.read_text()}
     with helpers.warm_workspace(files, releases.WORKSPACE_BAZEL) as space:

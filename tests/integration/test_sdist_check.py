@@ -101,13 +101,8 @@ def refuse_in_git(space, *ignored):
     return message
 
 
-@pytest.mark.parametrize(
-    "bazel",
-    [
-        provide.PINNED_BAZEL,
-        *(pytest.param(v, marks=pytest.mark.matrix) for v in ("6.6.0", "7.7.1")),
-    ],
-)
+@pytest.mark.matrix
+@pytest.mark.parametrize("bazel", [provide.PINNED_BAZEL, "6.6.0", "7.7.1"])
 def test_outside_git_an_sdist_holds_what_bazel_reads_on_any_platform(tmp_path, oldest, bazel):
     with make_project(tmp_path, oldest, bazel) as space:
         root = write(space.root, dict.fromkeys([*STRAYS, "env/pyvenv.cfg"], ""))
@@ -127,6 +122,7 @@ def test_outside_git_an_sdist_holds_what_bazel_reads_on_any_platform(tmp_path, o
     assert b"//:release" in files["pyproject.toml"]
 
 
+@pytest.mark.matrix
 def test_an_ignored_bazelrc_is_named_with_its_option(space):
     message = refuse_in_git(space, ".bazelrc")
     assert "only the project has `-DTEAM`" in message and "`git add -f .bazelrc`" in message

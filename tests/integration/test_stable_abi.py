@@ -207,6 +207,7 @@ struct K : OpKernel { using OpKernel::OpKernel; void Compute(OpKernelContext* c)
 """
 
 
+@pytest.mark.matrix
 def test_one_build_lists_all_that_the_sources_lack(tmp_path):
     uses = "c->resource_manager(); c->input(0).scalar<Variant>(); c->frame_iter()"
     include = '#include "tensorflow/core/framework/dataset.h"'
@@ -241,6 +242,7 @@ def test_a_build_notes_a_kernel_that_is_left_out_and_a_shape_that_needs_the_load
     assert "tf.load_op_library" in first and "left out" in second
 
 
+@pytest.mark.matrix
 def test_a_gpu_kernel_is_not_even_compiled(tmp_path):
     after = """
 template <class Device> struct G : K {

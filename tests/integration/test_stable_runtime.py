@@ -22,6 +22,7 @@ CALL = "import tensorflow as tf\nprint(tf.load_op_library('{}').zero_out([7, 8])
 COMPILING = "Compiling the stable ABI's runtime"
 
 
+@pytest.mark.matrix
 def test_two_builds_share_one_runtime_whatever_else_they_differ_in(tmp_path, newest):
     write(tmp_path, {"op.cc": SAMPLE, "own/locale.h": "#include_next <locale.h>"})
     # The runtime gets this macro, so no earlier run has left one for it in the cache.
