@@ -89,7 +89,9 @@ def test_the_verdict_on_published_wheels_is_tensorflows(row, tmp_path):
         age = re.search("(an older|a newer) TensorFlow", row["cause"])[0]
         assert age in findings(report)["other-tensorflow"]["cause"]
         assert ("string-abi" in findings(report)) == ("string ABI" in row["cause"])
-        pasted = doctor(python, "-", stdin=f"undefined symbol: {row['first missing symbol']}\n")
+        # A symbol of Abseil's could be any library's, so the doctor needs TensorFlow's whole line.
+        line = f"NotFoundError: {row['library']}: undefined symbol: {row['first missing symbol']}\n"
+        pasted = doctor(python, "-", stdin=line)
         assert set(findings(pasted)) <= set(findings(report))
 
 

@@ -5,15 +5,16 @@ import shlex
 
 import pytest
 
+import guides
 import helpers
 import provide
 import testbed
 from helpers import call, run, write
 from tfop import releases
 
-BLOCKS = re.findall(
-    r"(?s)```\w+\n(.*?)```", (helpers.ROOT / "docs/guides/migration.md").read_text()
-)
+BLOCKS = [text for _, text in guides.read_blocks("docs/guides/migration.md")]
+(COMMAND,) = [block for block in BLOCKS if block.startswith("tfop migrate")]
+(REPORT,) = [block for block in BLOCKS if block.startswith("Left for you:")]
 FILES = [match.groups() for block in BLOCKS if (match := re.match(r"(?s)# (\S+)\n(.*)", block))]
 BEFORE, AFTER, EDITED = dict(FILES[:6]), dict(FILES[6:9]), dict(FILES[9:])
 ZERO_OUT = "".join(path.read_text() for path in helpers.ROOT.glob("tensorflow_zero_out/*.cc"))
@@ -32,8 +33,8 @@ def test_the_guide_takes_its_repository_to_a_wheel(tmp_path, newest):
     old = write(tmp_path / "old", BEFORE | {"zero_out/zero_out.cc": ZERO_OUT})
     run("git", "init", "-q", old)
     with helpers.workspace(old, releases.WORKSPACE_BAZEL) as space:
-        report = space.tfop(*shlex.split(BLOCKS[7])[1:], "--python", newest).stderr
-    assert report.endswith(BLOCKS[8])
+        report = space.tfop(*shlex.split(COMMAND)[1:], "--python", newest).stderr
+    assert report.endswith(REPORT)
     assert {name: (old / name).read_text() for name in AFTER} == AFTER
     run(*GIT, "add", "-A", cwd=old)
     run(*GIT, "commit", "-qm", "Migrate", cwd=old)
