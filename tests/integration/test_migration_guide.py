@@ -1,7 +1,9 @@
 """docs/guides/migration.md, from its old repository to a tested wheel."""
 
+import os
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -33,6 +35,8 @@ def test_the_guide_takes_its_repository_to_a_wheel(tmp_path, newest):
     old = write(tmp_path / "old", BEFORE | {"zero_out/zero_out.cc": ZERO_OUT})
     run("git", "init", "-q", old)
     with helpers.workspace(old, releases.WORKSPACE_BAZEL) as space:
+        # As for a reader, tfop is on PATH. Otherwise it would suggest `python -m tfop`.
+        space.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
         report = space.tfop(*shlex.split(COMMAND)[1:], "--python", newest).stderr
     assert report.endswith(REPORT)
     assert {name: (old / name).read_text() for name in AFTER} == AFTER
