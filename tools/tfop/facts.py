@@ -274,3 +274,8 @@ class LoadTest:
     xla_fault: str = ""  # TensorFlow's last words, if compiling with XLA ended the process.
     exit_fault: str = ""  # What happened, if the process then crashed or hung as it ended.
     ops_without_kernel: list[str] = field(default_factory=list)  # Of the libraries', at the end.
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether the dynamic linker did not open a library, so that none of its code ran."""
+        return self.load_failure is not None and self.load_failure.ending == "error"

@@ -44,10 +44,6 @@ def find_stable_root(options: list[str]) -> str | None:
     return next((word for word in options if word.endswith(_STABLE_ROOT)), None)
 
 
-def find_platform(options: list[str]) -> str | None:
-    return next((word[len(PLATFORM) :] for word in options if word.startswith(PLATFORM)), None)
-
-
 def adapt_options(options: list[str], standard: str, abi: str) -> Agreed:
     """Replaces the options that disagree with TensorFlow's C++ standard and string ABI.
 

@@ -149,7 +149,7 @@ def _read(
             # The library is loaded alone, since in company it could load by luck: an earlier
             # library or an imported package may have brought in what it cannot find by itself.
             can_try = obstacles and target.python and not _find_sanitizer_runtime(library)
-            if can_try and not load_results.is_refused(load_alone(name, path, supplied)):
+            if can_try and not load_alone(name, path, supplied).is_refused:
                 obstacles = []
             verdict = linkage.judge(resolver, library, obstacles, must_be_stable=is_stable)
         else:
@@ -289,7 +289,8 @@ def check_other_rule(target: TensorFlow, name: str, path: Path) -> Checked:
     return reading.conclude(test, _check_part(test))
 
 
-def _select_checked(root: Path, roles: Mapping[str, Role]) -> dict[str, Path]:
+def select_checked(root: Path, roles: Mapping[str, Role]) -> dict[str, Path]:
+    """Returns the paths by name of the op libraries, but for those with `check_symbols = False`."""
     return {name: root / name for name, role in roles.items() if role != "unchecked-op"}
 
 
@@ -305,7 +306,7 @@ def check_editable(
     standby: Standby | None,
 ) -> Checked:
     """Checks the op libraries of an editable install together. `roles` names them below `root`."""
-    libraries = _select_checked(root, roles)
+    libraries = select_checked(root, roles)
     reading = _read(target, libraries, supplied)
     if unloaded := _end_build_unloaded(target, libraries, reading):
         return unloaded
@@ -325,7 +326,7 @@ def check_wheel(
     `excluded` are the libraries that the wheel leaves for its users to install.
     """
     root = Path(packages.root)
-    libraries = _select_checked(root, roles)
+    libraries = select_checked(root, roles)
     reading = _read(target, libraries, excluded, wheel_root=root)
     if reading.unloadable or not target.python:
         return reading.conclude()

@@ -49,11 +49,6 @@ def check_loading(test: LoadTest) -> list[Finding]:
     return findings + ([_explain_failure(test.load_failure)] if test.load_failure else [])
 
 
-def is_refused(test: LoadTest) -> bool:
-    """Returns whether the dynamic linker did not open a library, so that none of its code ran."""
-    return test.load_failure is not None and test.load_failure.ending == "error"
-
-
 def check_ending(test: LoadTest) -> list[Finding]:
     """Returns a finding if the process crashed or hung as it ended."""
     names = [library.name for library in test.libraries]

@@ -79,7 +79,7 @@ def check_and_describe(
     definitions = hashlib.sha256(repr([target.fingerprint, loaded]).encode()).hexdigest()
     stubs = last.stubs
     if definitions != last.definitions or not all(Path(stub).is_file() for stub in stubs):
-        paths = {name: contents.root / name for name in roles if roles[name] != "unchecked-op"}
+        paths = libraries.select_checked(contents.root, roles)
         stubs = _write_stubs(Path(install.workspace), target, contents, paths)
         for stale in set(last.stubs) - set(stubs):
             Path(stale).unlink(missing_ok=True)

@@ -214,7 +214,7 @@ def start(
         outcome = read_outcome(result)
         # The standby's ld.so still ignores a folder that was absent when it first looked there.
         # So only a new process may say that a library cannot be opened.
-        if outcome and outcome.load_failure and outcome.load_failure.ending == "error":
+        if outcome and outcome.is_refused:
             return run_alone(launch)
         return result
 
